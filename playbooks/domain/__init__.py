@@ -1,0 +1,1 @@
+"""Values in, values out: no Django, clock or network."""

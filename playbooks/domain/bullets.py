@@ -1,0 +1,79 @@
+"""A playbook's content at one revision."""
+
+import hashlib
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from playbooks.domain.text import fold
+
+# Positions are sparse, so that placing a bullet between two others rewrites neither.
+POSITION_STEP = 1024
+
+
+class Source(StrEnum):
+    SEED = "seed"
+    LEARNED = "learned"
+    MANUAL = "manual"
+    REFLECTOR = "reflector"
+
+
+@dataclass(frozen=True)
+class Bullet:
+    id: str
+    section: str
+    content: str
+    source: Source = Source.MANUAL
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    helpful: int = 0
+    harmful: int = 0
+    version: int = 1
+    position: int | None = None  # None: at the end of its section
+    touched_at: datetime | None = None  # the last edit or helpful vote; None: just now
+
+    @property
+    def utility(self) -> float:
+        votes = self.helpful + self.harmful
+        return self.helpful / votes if votes else 0.5
+
+    def reads_like(self, other: "Bullet") -> bool:
+        """True if no edit separates the two. Votes are not edits."""
+        return (self.content, self.section, self.tags, self.pinned) == (
+            other.content,
+            other.section,
+            other.tags,
+            other.pinned,
+        )
+
+
+@dataclass(frozen=True)
+class Content:
+    description: str = ""
+    sections: tuple[str, ...] = ()
+    bullets: tuple[Bullet, ...] = ()
+
+    def by_section(self) -> dict[str, list[Bullet]]:
+        """Every section in order, the empty ones too."""
+        grouped: dict[str, list[Bullet]] = {name: [] for name in self.sections}
+        for bullet in self.bullets:
+            grouped[bullet.section].append(bullet)
+        return grouped
+
+
+def fingerprint(content: str) -> str:
+    """Equal for duplicates: texts that differ only in case, spacing or the closing stop."""
+    return hashlib.sha256(fold(content).rstrip(".!。！ ").encode()).hexdigest()
+
+
+def new_bullet_id(playbook: str, content: str, is_taken: Callable[[str], bool]) -> str:
+    """The id that this text gets on joining this playbook.
+
+    It can be known before the bullet is accepted, so a job verifies the very prompt that will be
+    served. A text that was accepted before finds its first id taken and gets the next one.
+    """
+    seeds = (f"{playbook}\n{fingerprint(content)}\n{turn}" for turn in itertools.count())
+    ids = ("b-" + hashlib.sha256(seed.encode()).hexdigest()[:8] for seed in seeds)
+    return next(candidate for candidate in ids if not is_taken(candidate))

@@ -1,0 +1,71 @@
+"""Small rules about text that every layer must agree on."""
+
+import re
+import unicodedata
+
+from playbooks.domain.errors import Invalid
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_QUOTED = re.compile(r'"([^"]*)"|“([^”]*)”|`([^`]*)`')
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """The text without the differences of case, spacing and Unicode spelling."""
+    return one_line(unicodedata.normalize("NFC", text).casefold())
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quotations(text: str) -> list[str]:
+    return [found for match in _QUOTED.findall(text) if (found := "".join(match).strip())]
+
+
+def without_quotations(text: str) -> str:
+    return _QUOTED.sub(" ", text)
+
+
+def is_storable(text: str) -> bool:
+    """Postgres takes neither NUL nor half of a surrogate pair."""
+    return not _UNSTORABLE.search(text)
+
+
+def make_storable(text: str) -> str:
+    """For a model's reply, which cannot be sent back to be corrected."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def check_slug(slug: str) -> None:
+    if not _SLUG.fullmatch(slug):
+        raise Invalid(
+            f"“{clip(slug, 80)}” cannot be a slug. Use up to 64 letters, digits, hyphens and "
+            "underscores, starting with a letter or a digit.",
+            field="slug",
+        )
+
+
+def clean_name(name: str, *, field: str, longest: int = 200) -> str:
+    """A name is one line, so that it can head a section of a prompt without starting another."""
+    name = one_line(name)
+    if not name:
+        raise Invalid(f"The {field} is empty.", field=field)
+    if len(name) > longest:
+        raise Invalid(
+            f"The {field} has {len(name):,} characters; the limit is {longest}.", field=field
+        )
+    return name
+
+
+def clean_paragraph(text: str) -> str:
+    """Browsers send CRLF and programs send LF; both must give the same prompt."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -1,0 +1,77 @@
+"""From a file's bytes to its text, however it was saved."""
+
+import codecs
+import re
+import unicodedata
+
+from charset_normalizer import from_bytes
+
+from playbooks.domain.errors import Invalid
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    b"%PDF-": "a PDF",
+    b"\x1f\x8b": "a gzip archive",
+    b"\x89PNG": "an image",
+}
+_WINDOWS_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+
+
+def decode(data: bytes) -> tuple[str, list[str]]:
+    """The text with LF line ends and composed accents, and a warning if its encoding is a guess."""
+    for signature, kind in _NOT_TEXT.items():
+        if data.startswith(signature):
+            raise Invalid(f"This file is {kind}. Save it as CSV or JSONL.", field="file")
+    encoding, warnings = _declared_encoding(data), []
+    if encoding is None:
+        encoding = _guess_encoding(data)
+        warnings.append(
+            f"The file is not UTF-8, so it was read as {encoding}. "
+            "If accents look wrong, save it as UTF-8 and upload it again."
+        )
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise Invalid(
+            f"Line {line}: a character is not valid {encoding}. Save the file as UTF-8.",
+            field="file",
+        ) from error
+    text = re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Invalid(f"Line {line}: a NUL character, which text cannot hold.", field="file")
+    return unicodedata.normalize("NFC", text), warnings
+
+
+def _declared_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    head = data[:400]
+    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
+        if head[offset::2].count(0) > len(head) / 4:
+            return encoding
+    # One damaged byte does not make a UTF-8 file something else: reading it so would garble it all.
+    lenient = data.decode("utf-8", "replace")
+    damaged = lenient.count("\ufffd") - data.count("\ufffd".encode())
+    sound = len(lenient) - len(lenient.encode("ascii", "ignore")) - damaged
+    return "utf-8" if sound >= damaged else None
+
+
+def _guess_encoding(data: bytes) -> str:
+    """Windows-1252 where accents stand among ASCII letters, as in Western European text."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    if sum(map(len, runs)) < 1.5 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data):
+        return "cp1252"
+    best = from_bytes(data, cp_isolation=_WINDOWS_ENCODINGS).best()
+    return best.encoding if best else "cp1252"
