@@ -1,0 +1,1 @@
+"""The engine's Protocols, carried out by real models and libraries."""

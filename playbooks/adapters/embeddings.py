@@ -1,0 +1,91 @@
+"""Sentence embeddings from a local ONNX model."""
+
+import logging
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from playbooks.domain.errors import ModelUnavailable
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+
+logger = logging.getLogger(__name__)
+
+MODEL_FILE = "onnx/model.onnx"
+REMEMBERED = 100_000  # vectors; 150 MB at 384 dimensions
+
+
+class LocalEmbedder:
+    """`name` is a Hugging Face repository or a folder. The model loads on first use."""
+
+    def __init__(self, name: str, cache_dir: Path) -> None:
+        self.name = name
+        self._cache_dir = cache_dir
+        self._model: TextEmbedding | None = None
+        self._vectors: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        if not texts:
+            return np.empty((0, 0), dtype=np.float32)
+        with self._lock:
+            # Sorted by length, since a batch is padded to its longest text.
+            new = sorted({t for t in texts if t not in self._vectors}, key=lambda t: (len(t), t))
+            if new:
+                self._model = self._model or self._load()
+                vectors = self._model.embed(new, batch_size=32)
+                self._vectors.update(zip(new, (v.astype(np.float32) for v in vectors), strict=True))
+            rows = np.stack([self._vectors[text] for text in texts])
+            while len(self._vectors) > REMEMBERED:
+                self._vectors.popitem(last=False)
+            return rows
+
+    def _load(self) -> "TextEmbedding":
+        # onnxruntime reads this as it is imported, and otherwise reports usage to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+
+        folder = Path(self.name).expanduser()
+        is_folder = folder.is_absolute() or folder.is_dir()
+        try:
+            known = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
+            if self.name.lower() not in known:
+                TextEmbedding.add_custom_model(
+                    model=self.name,
+                    pooling=PoolingType.MEAN,
+                    normalization=True,
+                    sources=ModelSource(hf=self.name),
+                    dim=384,  # only a description: the vectors are as long as the model makes them
+                    model_file=MODEL_FILE,
+                )
+            return TextEmbedding(
+                self.name,
+                cache_dir=str(self._cache_dir),
+                specific_model_path=str(folder) if is_folder else None,
+            )
+        except Exception as error:  # the hub, the tokenizer and onnxruntime share no base class
+            logger.warning("The embedding model %s did not load: %s", self.name, error)
+            raise ModelUnavailable(
+                f"The embedding model {self.name} could not be loaded. Let the server reach "
+                "huggingface.co once, or set PLAYBOOK_DESK_EMBEDDING_MODEL to a folder that holds "
+                f"the model's {MODEL_FILE} and its tokenizer files."
+            ) from error
+
+
+def embedder() -> LocalEmbedder:
+    """This process's copy of the configured model."""
+    return _embedder(settings.EMBEDDING_MODEL, settings.MODEL_CACHE)
+
+
+_embedder = cache(LocalEmbedder)

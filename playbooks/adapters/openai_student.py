@@ -1,0 +1,27 @@
+"""A language model as the student."""
+
+from dataclasses import dataclass
+
+from openai.types.chat import ChatCompletionMessageParam
+
+from playbooks.adapters.openai_chat import Chat
+from playbooks.engine.contracts import Prompt, Reply
+
+
+@dataclass(frozen=True)
+class ChatStudent:
+    chat: Chat
+    seed: int | None = None
+
+    @property
+    def identity(self) -> str:
+        return f"{self.chat.endpoint.identity}:seed={self.seed}"
+
+    def answer(self, prompt: Prompt, run: int) -> Reply:
+        messages: list[ChatCompletionMessageParam] = [{"role": "user", "content": prompt.input}]
+        if prompt.system:
+            messages.insert(0, {"role": "system", "content": prompt.system})
+        # With one seed for all of them, separate runs would be copies.
+        extras = {} if self.seed is None else {"seed": self.seed + run}
+        completion = self.chat.complete(messages, **extras)
+        return Reply(completion.text, completion.prompt_tokens, completion.completion_tokens)

@@ -1,0 +1,55 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from playbooks.domain.roles import MEMBER_ROLES, Actor, Role
+from playbooks.models.common import choices
+
+
+class User(AbstractUser):
+    """Ours from the first migration, since Django cannot swap the user model later."""
+
+
+class Team(models.Model):
+    slug = models.SlugField(max_length=64, unique=True)
+    name = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(models.Model):
+    team = models.ForeignKey(Team, models.PROTECT, related_name="memberships")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=16, choices=choices(MEMBER_ROLES))
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["team", "user"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.team}"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.team_id, Role(self.role), f"user:{self.user_id}", self.user.username)
+
+
+class Token(models.Model):
+    """Only a digest is kept. The secret is 256 random bits, so a slow hash would add nothing."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=16, choices=choices(Role))
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(max_length=12)
+    created_by = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"token {self.name} ({self.prefix})"
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.team_id, Role(self.role), f"token:{self.pk}", str(self))

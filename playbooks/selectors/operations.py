@@ -1,0 +1,78 @@
+from collections.abc import Iterable
+
+from django.db.models import Count, Prefetch, Q, QuerySet
+
+from playbooks.domain.evidence import Verdict
+from playbooks.domain.ops import outdated
+from playbooks.domain.roles import Actor
+from playbooks.engine.contracts import Rejection
+from playbooks.models import Operation, OperationTarget, OpStatus, Playbook, Proposal
+from playbooks.selectors.common import one
+from playbooks.selectors.content import live_bullets
+
+REJECTIONS_REMEMBERED = 1000
+
+
+def operations(actor: Actor) -> QuerySet[Operation]:
+    targets = OperationTarget.objects.select_related("version__bullet", "version__section")
+    return (
+        Operation.objects.filter(proposal__playbook__team_id=actor.team_id)
+        .select_related("proposal__playbook", "made")
+        .prefetch_related(Prefetch("targets", targets))
+        .order_by("proposal_id", "position")
+    )
+
+
+def operation(actor: Actor, op_id: int) -> Operation:
+    return one(operations(actor).filter(pk=op_id), f"op {op_id}")
+
+
+def stale_ids(playbook: Playbook, ops: Iterable[Operation]) -> set[int]:
+    """Those of the pending ops whose bullets have changed since their author saw them."""
+    values = {op.pk: op.as_value() for op in ops if op.status == OpStatus.PENDING}
+    live = live_bullets(playbook, {seen.id for op in values.values() for seen in op.seen})
+    return {op_id for op_id, op in values.items() if outdated(op, live)}
+
+
+def proposals(actor: Actor) -> QuerySet[Proposal]:
+    """Each with the counts `total`, `waiting` and, among those waiting, `verified`."""
+    pending = Q(operations__status=OpStatus.PENDING)
+    return (
+        Proposal.objects.filter(playbook__team_id=actor.team_id)
+        .select_related("playbook", "job__dataset")
+        .annotate(
+            total=Count("operations"),
+            waiting=Count("operations", filter=pending),
+            verified=Count("operations", filter=pending & Q(operations__verdict=Verdict.VERIFIED)),
+        )
+        .order_by("pk")
+    )
+
+
+def proposals_waiting(actor: Actor) -> QuerySet[Proposal]:
+    pending = Operation.objects.filter(status=OpStatus.PENDING)
+    return proposals(actor).filter(pk__in=pending.values("proposal_id"))
+
+
+def proposal(actor: Actor, proposal_id: int) -> Proposal:
+    return one(proposals(actor).filter(pk=proposal_id), f"proposal {proposal_id}")
+
+
+def next_pending(actor: Actor, proposal: Proposal, *, after: int) -> Operation | None:
+    """The first pending op past this position, going round to those that were skipped."""
+    pending = operations(actor).filter(proposal=proposal, status=OpStatus.PENDING)
+    return pending.filter(position__gt=after).first() or pending.first()
+
+
+def latest_decision(actor: Actor, proposal: Proposal) -> list[Operation]:
+    """The ops of this proposal that the actor decided last, in one go."""
+    own = operations(actor).filter(proposal=proposal, decided_by_key=actor.key)
+    last = own.order_by("-decided_at").first()
+    return list(own.filter(decision_id=last.decision_id)) if last else []
+
+
+def rejections(playbook: Playbook) -> tuple[Rejection, ...]:
+    """The texts that reviewers turned down, newest first."""
+    rows = Operation.objects.filter(proposal__playbook=playbook, status=OpStatus.REJECTED)
+    recent = rows.exclude(content="").order_by("-decided_at")[:REJECTIONS_REMEMBERED]
+    return tuple(Rejection(*row) for row in recent.values_list("content", "decision_reason"))

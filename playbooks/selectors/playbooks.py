@@ -1,0 +1,31 @@
+from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+
+from playbooks.domain.roles import Actor
+from playbooks.models import BulletVersion, Operation, OpStatus, Playbook, Program
+from playbooks.models.content import LIVE
+from playbooks.selectors.common import one
+
+
+def playbooks(actor: Actor) -> QuerySet[Playbook]:
+    """Each with `waiting`, its number of pending ops."""
+    pending = Operation.objects.filter(proposal__playbook=OuterRef("pk"), status=OpStatus.PENDING)
+    waiting = pending.values("status").annotate(count=Count("pk")).values("count")
+    rows = Playbook.objects.filter(team_id=actor.team_id).order_by("name", "pk")
+    return rows.annotate(waiting=Coalesce(Subquery(waiting), 0))
+
+
+def playbook(actor: Actor, slug: str) -> Playbook:
+    return one(playbooks(actor).filter(slug=slug), f"playbook “{slug}”")
+
+
+def program(playbook: Playbook) -> Program:
+    return Program.objects.select_related("student", "teacher").get(playbook=playbook)
+
+
+def stats(playbook: Playbook) -> dict[str, int]:
+    return BulletVersion.objects.filter(LIVE, playbook=playbook).aggregate(
+        bullets=Count("pk"),
+        helpful=Sum("bullet__helpful", default=0),
+        harmful=Sum("bullet__harmful", default=0),
+    )

@@ -1,0 +1,32 @@
+from django.db.models import QuerySet
+
+from playbooks.domain.audit import digest
+from playbooks.domain.roles import Actor
+from playbooks.models import Membership, Team, Token, User
+from playbooks.selectors.common import one
+
+
+def team_named(slug: str) -> Team:
+    """For the operator's commands, which belong to no team."""
+    return one(Team.objects.filter(slug=slug), f"team “{slug}”")
+
+
+def memberships_of(user: User) -> QuerySet[Membership]:
+    return user.memberships.select_related("team").order_by("pk")
+
+
+def members(actor: Actor) -> QuerySet[Membership]:
+    rows = Membership.objects.filter(team_id=actor.team_id)
+    return rows.select_related("user").order_by("user__username")
+
+
+def tokens(actor: Actor) -> QuerySet[Token]:
+    return Token.objects.filter(team_id=actor.team_id).order_by("-revoked_at", "-pk")
+
+
+def token(actor: Actor, token_id: int) -> Token:
+    return one(tokens(actor).filter(pk=token_id), f"token {token_id}")
+
+
+def token_for_secret(secret: str) -> Token | None:
+    return Token.objects.filter(digest=digest(secret), revoked_at=None).first()

@@ -1,0 +1,5 @@
+"""The only writers: permission, lock, change and audit in one transaction.
+
+Locks are taken in one order, job, then playbook, then the head of the audit chain. No model is
+called inside a transaction.
+"""

@@ -1,0 +1,122 @@
+"""A worker's hold on a job. Writes are fenced, so a replaced worker changes nothing."""
+
+import logging
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import F
+from django.db.models.functions import Coalesce, Now
+
+from playbooks.domain import jobs
+from playbooks.domain.jobs import JobResult, JobStatus, Outcome, Progress, Usage
+from playbooks.engine.contracts import Reply
+from playbooks.models import Job, Rollout, Trial
+from playbooks.services.jobs import LEASE
+from playbooks.services.proposals import proposal_from_job
+
+logger = logging.getLogger(__name__)
+
+KEYS_PER_QUERY = 5000
+
+
+class ClaimLost(Exception):
+    """The job was cancelled, or handed to another worker."""
+
+
+class Claim:
+    """The engine's Observer and RolloutStore, on Postgres."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._own = Job.objects.filter(pk=job.pk, attempt=job.attempt, status=JobStatus.RUNNING)
+
+    @classmethod
+    @transaction.atomic
+    def take(cls, job_id: int) -> Self | None:
+        """None if the job is not waiting: another worker has it, or it has ended."""
+        claimed = Job.objects.filter(pk=job_id, status=JobStatus.QUEUED).update(
+            status=JobStatus.RUNNING,
+            attempt=F("attempt") + 1,
+            lease_until=Now() + LEASE,
+            started_at=Coalesce("started_at", Now()),
+        )
+        if not claimed:
+            return None
+        Trial.objects.filter(job_id=job_id).delete()  # an attempt replays from the rollouts
+        return cls(Job.objects.select_related("playbook", "dataset").get(pk=job_id))
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Renew the lease from a thread, since one model call can outlast it."""
+        finished = threading.Event()
+
+        def renew() -> None:
+            while not finished.wait(LEASE.total_seconds() / 6):
+                try:
+                    self._own.update(lease_until=Now() + LEASE)
+                except DatabaseError:
+                    logger.warning("The lease on %s could not be renewed.", self.job)
+                finally:
+                    connection.close()
+
+        thread = threading.Thread(target=renew, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            thread.join()
+
+    def progressed(self, progress: Progress, usage: Usage) -> None:
+        self._write(progress_data=progress.model_dump(), usage_data=usage.model_dump())
+
+    def measured(self, result: JobResult) -> None:
+        self._write(result_data=result.model_dump(mode="json"))
+
+    @transaction.atomic
+    def tried(self, trial: jobs.Trial) -> None:
+        self._write(lease_until=Now() + LEASE)
+        Trial.objects.create(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
+
+    @transaction.atomic
+    def succeed(self, result: JobResult) -> None:
+        self.measured(result)
+        self._write(status=JobStatus.SUCCEEDED, finished_at=Now())
+        trials = (row.record for row in self.job.trials.all())
+        if kept := [trial for trial in trials if trial.outcome is Outcome.KEPT]:
+            proposal_from_job(self.job, kept)
+
+    def fail(self, error: str) -> None:
+        self._own.update(status=JobStatus.FAILED, error=error, finished_at=Now())
+
+    def load(self, keys: Collection[str]) -> Mapping[str, str]:
+        rollouts = Rollout.objects.filter(team_id=self.job.playbook.team_id).order_by("pk")
+        if self.job.options.fresh:
+            rollouts = rollouts.filter(job=self.job)
+        wanted, found = list(keys), {}
+        for start in range(0, len(wanted), KEYS_PER_QUERY):
+            chunk = rollouts.filter(key__in=wanted[start : start + KEYS_PER_QUERY])
+            found.update(dict(chunk.values_list("key", "output")))  # the newest wins
+        return found
+
+    def save(self, replies: Mapping[str, Reply]) -> None:
+        """Not fenced: an answer to a prompt stays true, whoever holds the job by now."""
+        rows = (
+            Rollout(
+                team_id=self.job.playbook.team_id,
+                job=self.job,
+                key=key,
+                output=reply.output,
+                prompt_tokens=reply.prompt_tokens,
+                completion_tokens=reply.completion_tokens,
+            )
+            for key, reply in replies.items()
+        )
+        Rollout.objects.bulk_create(rows, ignore_conflicts=True)
+
+    def _write(self, **fields: Any) -> None:
+        if not self._own.update(**fields):
+            raise ClaimLost

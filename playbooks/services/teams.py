@@ -1,0 +1,80 @@
+import secrets
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from playbooks.domain.audit import Action, digest
+from playbooks.domain.errors import Conflict, Invalid
+from playbooks.domain.roles import MEMBER_ROLES, Ability, Actor, Role
+from playbooks.domain.text import check_slug, clean_name
+from playbooks.models import AuditHead, Membership, Team, Token, User
+from playbooks.services.audit import audit_record
+from playbooks.services.common import unless_taken
+
+TOKEN_PREFIX = "pbd_"
+
+
+@transaction.atomic
+def team_create(*, slug: str, name: str = "") -> Team:
+    check_slug(slug)
+    with unless_taken(f"team “{slug}”"):
+        team = Team.objects.create(slug=slug, name=clean_name(name or slug, field="name"))
+    AuditHead.objects.create(team=team)
+    operator = Actor.operator(team.pk)
+    audit_record(operator, Action.TEAM_CREATED, f"team {slug}", after={"name": team.name})
+    return team
+
+
+@transaction.atomic
+def member_create(*, actor: Actor, username: str, role: Role, password: str) -> Membership:
+    """Add a user to the team. Someone who already has an account must come with its password."""
+    actor.require(Ability.ADMINISTER)
+    if role not in MEMBER_ROLES:
+        raise Invalid(f"The role {role} is for tokens only.", field="role")
+    user = User.objects.filter(username=username).first()
+    if user is None:
+        user = _user_create(username, password)
+    elif not user.check_password(password):
+        raise Conflict(f"“{username}” already has an account, with another password.")
+    with unless_taken(f"member “{username}” in this team"):
+        member = Membership.objects.create(team_id=actor.team_id, user=user, role=role)
+    audit_record(actor, Action.MEMBER_ADDED, f"member {username}", after={"role": role})
+    return member
+
+
+def _user_create(username: str, password: str) -> User:
+    user = User(username=username)
+    user.set_password(password)
+    try:
+        user.full_clean()
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages)) from error
+    user.save()
+    return user
+
+
+@transaction.atomic
+def token_create(*, actor: Actor, role: Role, name: str = "") -> tuple[Token, str]:
+    """The token and its secret, which is stored nowhere and cannot be shown again."""
+    actor.require(Ability.ADMINISTER)
+    secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    token = Token.objects.create(
+        team_id=actor.team_id,
+        name=clean_name(name or role, field="name", longest=100),
+        role=role,
+        digest=digest(secret),
+        prefix=secret[:10],
+        created_by=actor.name,
+    )
+    audit_record(actor, Action.TOKEN_CREATED, str(token), after={"role": role})
+    return token, secret
+
+
+@transaction.atomic
+def token_revoke(*, actor: Actor, token: Token) -> None:
+    actor.require(Ability.ADMINISTER, token.team_id)
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit_record(actor, Action.TOKEN_REVOKED, str(token), before={"role": token.role})
