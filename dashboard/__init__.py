@@ -1,0 +1,1 @@
+"""The Django project: settings, pages, the REST API and the launcher."""

@@ -1,0 +1,82 @@
+"""Who is behind a page request, and in which team."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import redirect
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from dashboard.errors import error_response
+from playbooks.domain.errors import DeskError, NotFound
+from playbooks.domain.roles import Ability, Actor
+from playbooks.models import Membership, Team, User
+from playbooks.selectors.teams import memberships_of
+
+P = ParamSpec("P")
+
+
+class TeamRequest(HttpRequest):
+    """What a view under `team_page` receives."""
+
+    actor: Actor
+    team: Team
+    memberships: list[Membership]
+    htmx: HtmxDetails
+
+
+def team_page(
+    *, get: Ability | None = None, post: Ability | None = None
+) -> Callable[[Callable[Concatenate[TeamRequest, P], HttpResponse]], Callable[..., HttpResponse]]:
+    """Admit the members of the URL's team who hold the ability named for the request's method.
+
+    An outsider gets 404, a lesser role 403, and any refusal that the view lets pass its own page.
+    """
+    needs = {method: need for method, need in (("GET", get), ("HEAD", get), ("POST", post)) if need}
+
+    def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        @wraps(view)
+        def guarded(request: TeamRequest, team: str, **kwargs: Any) -> HttpResponse:
+            if not isinstance(request.user, User):
+                # A whole page must not be swapped into part of one.
+                if request.htmx:
+                    return HttpResponseClientRefresh()
+                return redirect_to_login(request.get_full_path())
+            try:
+                _enter(request, request.user, team)
+                if request.method not in needs:
+                    return HttpResponseNotAllowed(needs)
+                request.actor.require(needs[request.method])
+                response = view(request, **kwargs)
+            except DeskError as error:
+                response = error_response(request, error)
+            add_never_cache_headers(response)  # or Back could show a fragment, or a secret
+            return response
+
+        return guarded
+
+    return decorate
+
+
+def _enter(request: TeamRequest, user: User, slug: str) -> None:
+    request.memberships = list(memberships_of(user))
+    membership = next((m for m in request.memberships if m.team.slug == slug), None)
+    if membership is None:
+        raise NotFound("There is nothing at this address.")
+    request.actor, request.team = membership.actor, membership.team
+
+
+def go(request: TeamRequest, name: str, *args: object) -> HttpResponse:
+    """Redirect to a page of the request's team."""
+    return redirect(name, request.team.slug, *args)
+
+
+def template_context(request: HttpRequest) -> dict[str, Any]:
+    """`team`, and `can.edit` and its kin, so that a page offers only what will be allowed."""
+    actor: Actor | None = getattr(request, "actor", None)
+    can = {ability.value: actor.can(ability) for ability in Ability} if actor else {}
+    return {"team": getattr(request, "team", None), "can": can}

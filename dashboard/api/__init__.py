@@ -1,0 +1,56 @@
+"""The REST API under /api/v1. Each route translates HTTP and calls one service or selector."""
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from dashboard.api import audit, bullets, datasets, jobs, models, operations, playbooks, serving
+from dashboard.api.common import BodyParser, Utf8Renderer
+from dashboard.errors import error_response, json_error
+from playbooks.domain.errors import DeskError, Invalid, TooLarge
+
+api = NinjaAPI(
+    title="Playbook Desk",
+    version="1",
+    urls_namespace="api",
+    docs_url=None,
+    parser=BodyParser(),
+    renderer=Utf8Renderer(),
+)
+for module in (playbooks, bullets, serving, operations, datasets, models, jobs, audit):
+    api.add_router("", module.router)
+
+
+@api.exception_handler(DeskError)
+def _refused(request: HttpRequest, error: DeskError) -> HttpResponse:
+    return error_response(request, error)
+
+
+@api.exception_handler(AuthenticationError)
+def _unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    message = "Send a token that has not been revoked, as “Authorization: Bearer TOKEN”."
+    response = json_error(401, "unauthorized", message)
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(ValidationError)
+def _malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    def place(location: tuple[str | int, ...]) -> str:
+        return ".".join(str(part) for part in location[1:] if part != "body") or str(location[0])
+
+    faults = [f"{place(fault['loc'])}: {fault['msg']}." for fault in error.errors[:5]]
+    return error_response(request, Invalid(" ".join(faults)))
+
+
+@api.exception_handler(HttpError)
+def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    """Ninja wraps whatever the body's parser raises."""
+    cause = error.__cause__
+    return error_response(request, cause if isinstance(cause, DeskError) else Invalid(str(error)))
+
+
+@api.exception_handler(RequestDataTooBig)
+def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return error_response(request, TooLarge("The request's fields are too large."))

@@ -1,0 +1,31 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Query, Router, Schema
+
+from dashboard.api.common import READ, ApiRequest, Listing, Window
+from playbooks.selectors import audit, playbooks
+
+router = Router(tags=["audit"])
+
+
+class EventOut(Schema):
+    sequence: int
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    playbook: str
+    revision: int | None
+    proposal_id: int | None
+    job_id: int | None
+    hash: str
+
+
+@router.get("/audit", auth=READ, response=Listing[EventOut])
+def list_events(request: ApiRequest, window: Query[Window], playbook: str = "") -> dict[str, Any]:
+    about = playbooks.playbook(request.auth, playbook) if playbook else None
+    rows = audit.events(request.auth, playbook=about)
+    return window.of(rows, lambda events: [vars(event) | event.payload.data for event in events])

@@ -1,0 +1,71 @@
+"""Connections, and the program that puts them to work."""
+
+from typing import Any
+
+from ninja import Field, Query, Router, Schema, Status
+
+from dashboard.api.common import ADMINISTER, EDIT, READ, SERVE, ApiRequest, Listing, Window
+from playbooks.domain.ranking import Serving, ServingMode
+from playbooks.selectors import connections, playbooks
+from playbooks.services.connections import ConnectionDetails, connection_create, described
+from playbooks.services.playbooks import program_set
+
+router = Router(tags=["models"])
+
+
+class ConnectionFields(Schema):
+    slug: str
+    base_url: str = Field(max_length=2000)
+    model: str
+    temperature: float | None = Field(None, ge=0, le=2)
+    timeout: float = Field(ConnectionDetails.timeout, ge=1, le=600)
+
+
+class ConnectionIn(ConnectionFields):
+    api_key: str | None = None
+
+
+class ConnectionOut(ConnectionFields):
+    has_key: bool
+
+
+class ServingFields(Schema):
+    mode: ServingMode = ServingMode.FULL
+    k: int | None = Field(None, ge=1, le=1000)
+    max_tokens: int | None = Field(None, ge=1, le=10_000_000)
+
+
+class ProgramFields(Schema):
+    instruction: str
+    student: str
+    teacher: str | None = None
+    metric: str | None = None
+    serving: ServingFields | None = None
+
+
+@router.get("/connections", auth=READ, response=Listing[ConnectionOut])
+def list_connections(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
+    return window.of(connections.connections(request.auth), lambda rows: [*map(described, rows)])
+
+
+@router.post("/connections", auth=ADMINISTER, response={201: ConnectionOut})
+def create_connection(request: ApiRequest, body: ConnectionIn) -> Status[dict[str, Any]]:
+    details = ConnectionDetails(**body.model_dump(exclude={"slug"}))
+    connection = connection_create(actor=request.auth, slug=body.slug, details=details)
+    return Status(201, described(connection))
+
+
+@router.get("/playbooks/{slug}/program", auth=SERVE, response=ProgramFields)
+def get_program(request: ApiRequest, slug: str) -> dict[str, Any]:
+    return playbooks.program(playbooks.playbook(request.auth, slug)).setup.described()
+
+
+@router.put("/playbooks/{slug}/program", auth=EDIT, response=ProgramFields)
+def set_program(request: ApiRequest, slug: str, body: ProgramFields) -> dict[str, Any]:
+    program = program_set(
+        actor=request.auth,
+        playbook=playbooks.playbook(request.auth, slug),
+        serving=Serving(**body.serving.model_dump(exclude_none=True)) if body.serving else None,
+        **body.model_dump(exclude={"serving"}),
+    )
+    return program.setup.described()

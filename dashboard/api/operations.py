@@ -1,0 +1,132 @@
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from ninja import Query, Router, Schema, Status
+
+from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
+from playbooks.domain.evidence import Verdict
+from playbooks.domain.ops import OpType
+from playbooks.models import Operation, OpStatus
+from playbooks.selectors import operations, playbooks
+from playbooks.services import review
+from playbooks.services.proposals import OpRequest, proposal_create
+
+router = Router(tags=["review"])
+
+
+class OpIn(Schema):
+    type: OpType
+    section: str | None = None
+    content: str | None = None
+    bullet_ids: list[str] | None = None
+
+
+class ProposalIn(Schema):
+    reason: str | None = None
+    ops: list[OpIn]
+
+
+class AcceptIn(Schema):
+    content: str | None = None
+    override_reason: str | None = None
+
+
+class RejectIn(Schema):
+    reason: str | None = None
+
+
+class EvidenceOut(Schema):
+    verdict: Verdict
+    fixed: int
+    broke: int
+    unchanged: int
+    p_value: float | None
+    quotes: list[str]
+
+
+class OpOut(Schema):
+    id: int
+    proposal: int
+    type: OpType
+    section: str
+    content: str | None
+    bullet_ids: list[str]
+    status: OpStatus
+    stale: bool
+    evidence: EvidenceOut | None
+    reason: str
+    made_bullet_id: str | None
+    decided_by: str | None
+    decided_at: datetime | None
+    revision: int | None
+
+
+class ProposalOut(Schema):
+    id: int
+    operations: list[OpOut]
+
+
+def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
+    """For ops of one playbook."""
+    stale = operations.stale_ids(ops[0].proposal.playbook, ops) if ops else set()
+    return [
+        {
+            "id": op.pk,
+            "proposal": op.proposal_id,
+            "type": op.type,
+            "section": op.section,
+            "content": op.final_content or None,
+            "bullet_ids": [target.version.bullet.key for target in op.targets.all()],
+            "status": op.status,
+            "stale": op.pk in stale,
+            "evidence": op.evidence and vars(op.evidence) | {"verdict": op.final_verdict},
+            "reason": op.reason or op.proposal.reason,
+            "made_bullet_id": op.made.key if op.made and op.revision else None,
+            "decided_by": op.decided_by or None,
+            "decided_at": op.decided_at,
+            "revision": op.revision,
+        }
+        for op in ops
+    ]
+
+
+@router.post("/playbooks/{slug}/proposals", auth=PROPOSE, response={201: ProposalOut})
+def propose(request: ApiRequest, slug: str, body: ProposalIn) -> Status[dict[str, Any]]:
+    proposal = proposal_create(
+        actor=request.auth,
+        playbook=playbooks.playbook(request.auth, slug),
+        ops=[OpRequest(**op.model_dump(exclude_none=True)) for op in body.ops],
+        reason=body.reason or "",
+    )
+    ops = list(operations.operations(request.auth).filter(proposal=proposal))
+    return Status(201, {"id": proposal.pk, "operations": ops_out(ops)})
+
+
+@router.get("/playbooks/{slug}/operations", auth=READ, response=Listing[OpOut])
+def list_ops(
+    request: ApiRequest, slug: str, window: Query[Window], status: OpStatus | None = None
+) -> dict[str, Any]:
+    playbook = playbooks.playbook(request.auth, slug)
+    rows = operations.operations(request.auth).filter(proposal__playbook=playbook)
+    return window.of(rows.filter(status=status) if status else rows, ops_out)
+
+
+@router.post("/operations/{int:op_id}/accept", auth=REVIEW, response=OpOut)
+def accept_op(request: ApiRequest, op_id: int, body: AcceptIn | None = None) -> dict[str, Any]:
+    op = operations.operation(request.auth, op_id)
+    edits = body.model_dump(exclude_none=True) if body else {}
+    return ops_out([review.op_accept(actor=request.auth, op=op, **edits)])[0]
+
+
+@router.post("/operations/{int:op_id}/reject", auth=REVIEW, response=OpOut)
+def reject_op(request: ApiRequest, op_id: int, body: RejectIn | None = None) -> dict[str, Any]:
+    op = operations.operation(request.auth, op_id)
+    reason = (body.reason if body else "") or ""
+    return ops_out([review.op_reject(actor=request.auth, op=op, reason=reason)])[0]
+
+
+@router.post("/operations/{int:op_id}/undo", auth=REVIEW, response=OpOut)
+def undo_op(request: ApiRequest, op_id: int) -> dict[str, Any]:
+    review.ops_undo(actor=request.auth, ops=[operations.operation(request.auth, op_id)])
+    return ops_out([operations.operation(request.auth, op_id)])[0]

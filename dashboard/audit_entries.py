@@ -1,0 +1,63 @@
+"""Audit events as people read them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playbooks.domain.audit import Action
+from playbooks.domain.word_diff import Span, word_diff
+from playbooks.models import AuditEvent
+
+_VERBS = {
+    Action.MEMBER_ADDED: "added",
+    Action.OP_SENT_TO_REVIEW: "sent to review",
+    Action.OP_UNDONE: "undid the decision on",
+}
+_SHOWN_ELSEWHERE = {"bullets", "status", "content"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    event: AuditEvent
+    verb: str
+    diffs: list[list[Span]]
+    details: list[tuple[str, str]]
+
+    @property
+    def op_id(self) -> str:
+        kind, _, key = self.event.subject.partition(" ")
+        return key if kind == "op" else ""
+
+
+def entry_for(event: AuditEvent) -> Entry:
+    before, after = (event.payload.data[side] or {} for side in ("before", "after"))
+    was, now = ({b["id"]: b for b in side.get("bullets", [])} for side in (before, after))
+    diffs = [
+        word_diff(was.get(key, {}).get("content", ""), now.get(key, {}).get("content", ""))
+        for key in was | now
+    ]
+    if not diffs and "content" in after:
+        diffs = [[Span("same", after["content"])]]
+    details = _details(before, after)
+    for key in was.keys() & now.keys():
+        details += _details(was[key], now[key])
+    verb = _VERBS.get(Action(event.action), event.action.partition(".")[2])
+    return Entry(event, verb, diffs, details)
+
+
+def _details(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, str]]:
+    """What was set or changed, as "old → new" where there was an old."""
+    details = []
+    for name, value in after.items():
+        if name in _SHOWN_ELSEWHERE or value == before.get(name, ""):
+            continue
+        old = f"{_plain(before[name])} → " if name in before else ""
+        details.append((name.replace("_", " "), old + _plain(value)))
+    return details
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{k} {_plain(v)}" for k, v in value.items() if v is not None)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value in (None, "") else str(value)

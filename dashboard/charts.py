@@ -1,0 +1,100 @@
+"""Plotly figures. Colours are the stylesheet's tokens, which static/charts.js resolves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import plotly.graph_objects as go
+
+from playbooks.domain.evidence import Score, Scores
+from playbooks.domain.jobs import JobResult, Outcome, Trial
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    outcome: str
+    scores: Scores  # of the playbook after this step: as before it, unless the bullet was kept
+
+
+@dataclass(frozen=True)
+class Chart:
+    figure: dict[str, Any]
+    steps: list[Step]  # the same numbers, for a table
+
+
+def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
+    """The scores after each proposal. None until one has been measured."""
+    measured = {t.number: t.evidence.after for t in trials if t.evidence and t.evidence.after}
+    if result.before is None or not measured:
+        return None
+    steps = [Step(0, "start", result.before)]
+    for trial in trials:
+        scores = measured[trial.number] if trial.outcome is Outcome.KEPT else steps[-1].scores
+        steps.append(Step(trial.number, trial.outcome, scores))
+
+    figure = go.Figure(layout=_layout(len(steps)))
+    train = {step.number: step.scores.train for step in steps}
+    validation = {step.number: step.scores.validation for step in steps}
+    _add(figure, "train", train, "var(--muted)", mode="lines+markers", line={"dash": "dot"})
+    _add(figure, "validation", validation, "var(--text)", mode="lines+markers")
+    refused = {t.number: measured[t.number].validation for t in trials if t.outcome == "refused"}
+    _add(figure, "refused try", refused, "var(--harmful)", marker={"symbol": "x", "size": 8})
+    ends = ((0, result.before), (steps[-1].number, result.after))
+    test = {number: scores.test for number, scores in ends if scores and scores.test}
+    _add(figure, "test", test, "var(--helpful)", marker={"symbol": "diamond", "size": 11})
+    _label_ends(figure)
+    return Chart(figure.to_plotly_json(), steps)
+
+
+def _add(figure: go.Figure, name: str, points: dict[int, Score], colour: str, **style: Any) -> None:
+    points = {number: score for number, score in points.items() if score.count}
+    if not points:
+        return
+    trace = go.Scatter(
+        name=name,
+        x=list(points),
+        y=[score.mean for score in points.values()],
+        text=[f"{score.points:.6g}/{score.count}" for score in points.values()],
+        hovertemplate=f"{name} %{{y:.1%}} (%{{text}})<extra></extra>",
+        mode="markers",
+        marker={"color": colour, "size": 5},
+        line={"color": colour, "width": 2},
+        cliponaxis=False,
+    )
+    figure.add_trace(trace.update(style))
+
+
+def _label_ends(figure: go.Figure) -> None:
+    """Name each series in the margin, level with its last point and clear of its neighbours."""
+    series = [trace for trace in figure.data if trace.name != "refused try"]
+    heights = [y for trace in figure.data for y in trace.y]
+    gap = max(max(heights) - min(heights), 0.1) / 13
+    floor = -1.0
+    for trace in sorted(series, key=lambda trace: trace.y[-1]):
+        floor = max(trace.y[-1], floor + gap)
+        figure.add_annotation(
+            text=trace.name,
+            font={"color": trace.marker.color},
+            xref="paper",
+            x=1,
+            xanchor="left",
+            y=floor,
+            showarrow=False,
+        )
+    figure.update_yaxes(range=[min(heights) - gap, max(floor, *heights) + gap])
+
+
+def _layout(steps: int) -> dict[str, Any]:
+    axis = {"gridcolor": "var(--line)", "zeroline": False, "fixedrange": True}
+    return {
+        "template": "none",
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "font": {"color": "var(--muted)", "family": "system-ui, sans-serif", "size": 12},
+        "margin": {"l": 44, "r": 72, "t": 8, "b": 44},
+        "showlegend": False,
+        "hovermode": "x",
+        "xaxis": axis | {"title": "After proposal", "showgrid": False, "dtick": 1 + steps // 14},
+        "yaxis": axis | {"tickformat": ".0%"},
+    }

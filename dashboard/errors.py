@@ -1,0 +1,53 @@
+"""A refusal as an HTTP response: JSON under /api/, a page elsewhere."""
+
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from playbooks.domain import errors
+
+_STATUS = (
+    (errors.TooLarge, 413),
+    (errors.Invalid, 422),
+    (errors.Conflict, 409),
+    (errors.Forbidden, 403),
+    (errors.NotFound, 404),
+    (errors.ModelUnavailable, 503),
+)
+
+
+def json_error(status: int, code: str, message: str) -> HttpResponse:
+    return JsonResponse({"error": {"code": code, "message": message}}, status=status)
+
+
+def error_response(request: HttpRequest, error: errors.DeskError) -> HttpResponse:
+    status = next(status for kind, status in _STATUS if isinstance(error, kind))
+    if request.path.startswith("/api/"):
+        return json_error(status, error.code, str(error))
+    if "HX-Request" in request.headers:  # the page shows it in its banner
+        return HttpResponse(str(error), status=status, content_type="text/plain; charset=utf-8")
+    context = {"title": HTTPStatus(status).phrase, "message": error}
+    return render(request, "error.html", context, status=status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_response(request, errors.NotFound("There is nothing at this address."))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request could not be read, or names a host that this server does not answer to."
+    return _bare(request, 400, "bad_request", message)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _bare(request, 500, "server_error", "Something broke on the server. Its log says what.")
+
+
+def _bare(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+    """Rendered without the request, since reading its session may be what failed."""
+    if request.path.startswith("/api/"):
+        return json_error(status, code, message)
+    context = {"title": HTTPStatus(status).phrase, "message": message}
+    return HttpResponse(render_to_string("error.html", context), status=status)

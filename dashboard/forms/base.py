@@ -1,0 +1,46 @@
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+
+from playbooks.domain.errors import Conflict, DeskError, Invalid
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+class Form(forms.Form):
+    refusal: DeskError | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"label_suffix": ""})
+
+    def offer(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = list(choices)
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        """Put a service's refusal beside its cause, keeping what was typed."""
+        try:
+            yield
+        except (Invalid, Conflict) as error:
+            field = error.field if isinstance(error, Invalid) else None
+            self.add_error(field if field in self.fields else None, str(error))
+            self.refusal = error
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        if field and not self.errors:
+            for other in self.fields.values():
+                other.widget.attrs.pop("autofocus", None)
+            self.fields[field].widget.attrs["autofocus"] = True
+        super().add_error(field, error)
+
+
+def text_area(rows: int, **attributes: Any) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, **attributes})

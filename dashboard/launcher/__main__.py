@@ -1,0 +1,140 @@
+import argparse
+import contextlib
+import fcntl
+import os
+import signal
+import sys
+import time
+import webbrowser
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TextIO
+
+import django
+from django.db import OperationalError, connections
+
+from dashboard.home import Home, make_private_folder
+from dashboard.launcher import postgres, servers
+from dashboard.launcher.processes import Child, StartError, say, stop_all, wait_until
+
+if TYPE_CHECKING:
+    from dashboard.launcher.first_start import Welcome
+
+WEB_SECONDS = 120
+DEMO_SECONDS = 45
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/start", description="Run Playbook Desk locally.")
+    parser.add_argument("--port", type=_port, default=8000, help="on 127.0.0.1 (default: 8000)")
+    parser.add_argument("--no-demo", action="store_true", help="start without the demo playbook")
+    arguments = parser.parse_args()
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(name, _interrupt)
+    try:
+        _run(Home.from_environment(), arguments.port, demo=not arguments.no_demo)
+    except KeyboardInterrupt:
+        say("Stopped.")
+    except OperationalError as error:
+        sys.exit(f"The database cannot be reached: {error}")
+    except (StartError, PermissionError, NotADirectoryError) as error:
+        sys.exit(f"Playbook Desk cannot run. {error}")
+
+
+def _run(home: Home, port: int, *, demo: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        lock = stack.enter_context(_only_copy(home))
+        listener = stack.enter_context(servers.listen(port))
+        port = listener.getsockname()[1]
+        url = f"http://{servers.HOST}:{port}"
+        print(f"{url}/", file=lock, flush=True)
+        _set_environment(home)
+        watched: list[Child] = []
+        if not os.environ.get("DATABASE_URL"):
+            say(f"Starting Postgres in {home.path}…")
+            watched.append(stack.enter_context(postgres.running(home)))
+        django.setup()  # only now, since the settings name the running server's socket
+        from dashboard.launcher import first_start
+
+        stack.callback(connections.close_all)
+        say("Migrating the database…")
+        first_start.prepare()
+        say("Starting the web server and the workers…")
+        children: list[Child] = []
+        stack.callback(stop_all, children, grace=5)
+        children.extend(servers.start(home, listener))
+        watched += children
+        if not wait_until(
+            lambda: _alive(watched) and servers.is_serving(port), seconds=WEB_SECONDS
+        ):
+            raise StartError("The web server does not answer.")
+        if welcome := first_start.furnish(demo=demo):
+            _greet(welcome, url)
+        connections.close_all()
+        say(f"Ready: {url}/")
+        while _alive(watched):
+            time.sleep(0.5)
+
+
+def _greet(welcome: "Welcome", url: str) -> None:
+    from dashboard.launcher.first_start import ADMIN, has_ended
+
+    link = url + welcome.sign_in_path
+    say(f"\n  User name: {ADMIN}\n  Password:  {welcome.password}   (shown only this once)")
+    say(f"  Or sign in with this link, which works once:\n  {link}\n")
+    if job := welcome.demo_job:
+        say("Running the demo's evolve job. The first run downloads a 90 MB embedding model…")
+        if not wait_until(lambda: has_ended(job), seconds=DEMO_SECONDS):
+            say("The demo job is still running. Its page shows how far it is.")
+        elif job.error:
+            say(f"The demo job failed. {job.error}")
+    has_screen = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_screen and sys.stdout.isatty():
+        webbrowser.open(link)
+
+
+@contextlib.contextmanager
+def _only_copy(home: Home) -> Iterator[TextIO]:
+    """Lock the home. The file holds the running copy's address."""
+    make_private_folder(home.path)
+    with (home.path / "running.lock").open("a+") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            raise StartError(
+                f"It is already running from {home.path}, at {lock.read().strip()}. Use that copy, "
+                "stop it, or give this one another PLAYBOOK_DESK_HOME and --port."
+            ) from None
+        lock.truncate(0)
+        yield lock
+
+
+def _set_environment(home: Home) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
+    os.environ["PLAYBOOK_DESK_HOME"] = str(home.path)
+    os.environ.setdefault("PLAYBOOK_DESK_ALLOW_PRIVATE_URLS", "1")  # for a local model server
+    os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser")
+
+
+def _alive(children: list[Child]) -> bool:
+    for child in children:
+        if child.has_ended:
+            raise StartError(f"{child.name} has stopped, so everything else was stopped too.")
+    return True
+
+
+def _interrupt(number: int, frame: object) -> None:
+    for name in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(name, signal.SIG_IGN)  # a second one must not cut the orderly stop short
+    raise KeyboardInterrupt
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text} is not a port: use 1 to 65535, or 0 for any")
+    return int(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Bringing the database up to date, and furnishing an empty one. Django must be set up first."""
+
+import secrets
+from dataclasses import dataclass
+
+from django.core.management import call_command
+from django.db import transaction
+
+from dashboard.sign_in_links import sign_in_path
+from playbooks.demo import demo_install
+from playbooks.domain.roles import Actor, Role
+from playbooks.models import Job, Team
+from playbooks.services.teams import member_create, team_create
+
+ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Welcome:
+    password: str
+    sign_in_path: str
+    demo_job: Job | None
+
+
+def prepare() -> None:
+    call_command("migrate", verbosity=0, skip_checks=True)
+    call_command("collectstatic", verbosity=0, interactive=False, skip_checks=True)
+
+
+@transaction.atomic
+def furnish(*, demo: bool) -> Welcome | None:
+    """Make the first team and its admin, unless there is a team already."""
+    if Team.objects.exists():
+        return None
+    operator = Actor.operator(team_create(slug="main", name="Main").pk)
+    password = secrets.token_urlsafe(12)
+    admin = member_create(actor=operator, username=ADMIN, role=Role.ADMIN, password=password)
+    return Welcome(password, sign_in_path(admin.user), demo_install(operator) if demo else None)
+
+
+def has_ended(job: Job) -> bool:
+    job.refresh_from_db()
+    return not job.is_active

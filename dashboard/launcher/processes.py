@@ -1,0 +1,77 @@
+"""Starting and stopping the processes that the launcher owns."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+
+
+class StartError(Exception):
+    """Why the product cannot start, and what to do about it."""
+
+
+def say(message: str = "") -> None:
+    print(message, flush=True)
+
+
+class Child:
+    """A process in a group of its own, so that Ctrl-C reaches only the launcher."""
+
+    def __init__(
+        self, name: str, command: Sequence[str], *, stop_signal: signal.Signals, **options: Any
+    ) -> None:
+        self.name = name
+        self._stop_signal = stop_signal
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+            preexec_fn=_when_orphaned(stop_signal),
+            **options,
+        )
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def ask_to_stop(self) -> None:
+        self._process.send_signal(self._stop_signal)
+
+    def wait_or_kill(self, deadline: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(deadline - time.monotonic(), 0))
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # whatever it left behind, too
+        self._process.wait()
+
+
+def stop_all(children: Sequence[Child], *, grace: float) -> None:
+    deadline = time.monotonic() + grace
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.wait_or_kill(deadline)
+
+
+def wait_until(condition: Callable[[], bool], *, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+def _when_orphaned(stop_signal: signal.Signals) -> Callable[[], None] | None:
+    """On Linux a child is told to stop even if the launcher is killed outright."""
+    if sys.platform != "linux":
+        return None
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_PR_SET_PDEATHSIG, int(stop_signal))

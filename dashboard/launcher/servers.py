@@ -1,0 +1,59 @@
+"""The web server, the workers and the scheduler."""
+
+import errno
+import http.client
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from dashboard.home import Home
+from dashboard.launcher.processes import Child, StartError
+
+HOST = "127.0.0.1"
+_ROOT = Path(__file__).resolve().parents[2]
+
+
+def listen(port: int) -> socket.socket:
+    """Take the port for the web server now, so that a clash shows before anything starts."""
+    try:
+        return socket.create_server((HOST, port), backlog=1024)
+    except OSError as error:
+        cause = "is taken" if error.errno == errno.EADDRINUSE else f"is refused ({error.strerror})"
+        raise StartError(f"Port {port} {cause}. Choose another with --port.") from error
+
+
+def start(home: Home, listener: socket.socket) -> Iterator[Child]:
+    web = f"gunicorn dashboard.wsgi --bind fd://{listener.fileno()} --workers 2 --threads 8"
+    web += " --preload --graceful-timeout 3 --no-control-socket --log-level warning"
+    yield _python("The web server", web.split(), pass_fds=[listener.fileno()])
+
+    celery = "celery --quiet --app dashboard.celery"
+    worker = f"{celery} worker --loglevel WARNING --without-mingle --without-gossip"
+    worker += " --without-heartbeat"
+    # Two workers, so that a short task never waits behind a long job. SIGQUIT stops a worker
+    # without waiting for its job, which the sweeper revives on the next start.
+    long_jobs = f"{worker} --queues long --hostname long@%h --concurrency 2"
+    yield _python("The worker for long jobs", long_jobs.split(), signal.SIGQUIT)
+    short_tasks = f"{worker} --queues short --hostname short@%h --pool solo"
+    yield _python("The worker for short tasks", short_tasks.split())
+    beat = [*f"{celery} beat --loglevel WARNING --schedule".split(), str(home.path / "schedule")]
+    yield _python("The scheduler", beat)
+
+
+def is_serving(port: int) -> bool:
+    connection = http.client.HTTPConnection(HOST, port, timeout=2)
+    try:
+        connection.request("GET", "/healthz")
+        return connection.getresponse().status < 500
+    except OSError:
+        return False
+    finally:
+        connection.close()
+
+
+def _python(
+    name: str, module: list[str], stop: signal.Signals = signal.SIGTERM, **options: object
+) -> Child:
+    return Child(name, [sys.executable, "-m", *module], stop_signal=stop, cwd=_ROOT, **options)

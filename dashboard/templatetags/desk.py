@@ -1,0 +1,65 @@
+"""Tags and filters that every template has."""
+
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from playbooks.domain import text
+from playbooks.domain.evidence import Score
+
+register = template.Library()
+register.filter("counted", text.counted)
+
+
+@register.simple_tag(takes_context=True)
+def to(context: template.Context, name: str, *args: Any) -> str:
+    """The URL of a page of the current team."""
+    return reverse(name, args=[context["team"].slug, *args])
+
+
+@register.simple_tag(takes_context=True)
+def current(context: template.Context, *names: str) -> str:
+    """The value of `aria-current` for a link that stands for these routes."""
+    return "page" if context["request"].resolver_match.url_name in names else "false"
+
+
+@register.filter
+def out_of(score: Score) -> str:
+    return f"{round(score.points, 1):,g}/{score.count:,}"
+
+
+@register.filter
+def percent(score: Score) -> str:
+    return "–" if score.mean is None else f"{score.mean:.1%}"
+
+
+@register.filter
+def points_over(after: Score, before: Score) -> str:
+    """The change in percentage points, with its sign."""
+    change = 100 * ((after.mean or 0) - (before.mean or 0))
+    return f"{change:+.1f}".replace("-", "−") if change else "±0"
+
+
+@register.filter
+def spread(score: Score) -> str:
+    """The range of separate runs, if there were several."""
+    if len(score.runs) < 2:
+        return ""
+    return f"{len(score.runs)} runs: {min(score.runs):g} to {max(score.runs):g}"
+
+
+@register.filter
+def chance(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
+@register.filter
+def words(name: str) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.filter
+def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
+    """`mapping.items` would find a user's column that is named "items" first."""
+    return list(mapping.items())

@@ -1,0 +1,56 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.connections import ConnectionEditForm, ConnectionForm
+from dashboard.views.common import posted
+from playbooks.domain.errors import ModelUnavailable
+from playbooks.domain.roles import Ability
+from playbooks.selectors import connections
+from playbooks.services.connections import (
+    connection_create,
+    connection_test,
+    connection_update,
+    described,
+)
+
+
+@team_page(get=Ability.READ, post=Ability.ADMINISTER)
+def index(request: TeamRequest) -> HttpResponse:
+    form = ConnectionForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            slug = form.cleaned_data["slug"]
+            connection_create(actor=request.actor, slug=slug, details=form.details())
+            messages.success(request, "Connection added. Test it, then choose it in a program.")
+            return go(request, "connections")
+    context = {"form": form, "connections": connections.connections(request.actor)}
+    return render(request, "connections/list.html", context)
+
+
+@team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
+def edit(request: TeamRequest, slug: str) -> HttpResponse:
+    connection = connections.connection(request.actor, slug)
+    form = ConnectionEditForm(posted(request), initial=described(connection))
+    if connection.encrypted_key:
+        form.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."
+    else:
+        del form.fields["forget_key"]
+    if form.is_valid():
+        with form.showing_refusals():
+            connection_update(actor=request.actor, connection=connection, details=form.details())
+            messages.success(request, "Connection saved.")
+            return go(request, "connections")
+    return render(request, "connections/edit.html", {"form": form, "connection": connection})
+
+
+@team_page(post=Ability.ADMINISTER)
+def test(request: TeamRequest, slug: str) -> HttpResponse:
+    connection = connections.connection(request.actor, slug)
+    try:
+        outcome = {"answer": connection_test(actor=request.actor, connection=connection)}
+    except ModelUnavailable as error:
+        outcome = {"error": str(error)}
+    template = "connections/_tested.html" if request.htmx else "connections/tested.html"
+    return render(request, template, {"connection": connection, **outcome})

@@ -1,0 +1,55 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.playbooks import PlaybookForm, ProgramForm
+from dashboard.views.common import posted
+from playbooks.domain import rendering
+from playbooks.domain.roles import Ability
+from playbooks.selectors import connections, content, playbooks
+from playbooks.services.playbooks import playbook_create, program_set
+
+
+@team_page(get=Ability.EDIT, post=Ability.EDIT)
+def create(request: TeamRequest) -> HttpResponse:
+    form = PlaybookForm(posted(request))
+    if form.is_valid():
+        with form.showing_refusals():
+            playbook = playbook_create(actor=request.actor, **form.cleaned_data)
+            return go(request, "playbook", playbook.slug)
+    return render(request, "playbook/new.html", {"form": form})
+
+
+@team_page(get=Ability.READ)
+def prompt(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    asked = request.GET.get("revision", "")
+    revision = content.revision_number(playbook, int(asked[:12]) if asked.isdecimal() else None)
+    text = rendering.render(content.content_at(playbook, revision))
+    context = {
+        "playbook": playbook,
+        "revision": revision,
+        "text": text,
+        "tokens": rendering.estimate_tokens(text),
+        "serving": playbooks.program(playbook).setup.serving,
+    }
+    return render(request, "playbook/prompt.html", context)
+
+
+@team_page(get=Ability.READ, post=Ability.EDIT)
+def program(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    setup = playbooks.program(playbook).setup
+    form = ProgramForm(
+        posted(request),
+        initial=setup.described() | vars(setup.serving),
+        connections=connections.connections(request.actor),
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            program_set(actor=request.actor, playbook=playbook, **form.program())
+            messages.success(request, "Program saved.")
+            return go(request, "program", slug)
+    context = {"playbook": playbook, "form": form, "setup": setup}
+    return render(request, "playbook/program.html", context)

@@ -1,0 +1,34 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.teams import TokenForm
+from dashboard.views.common import posted
+from playbooks.domain.roles import Ability
+from playbooks.selectors import teams
+from playbooks.services.teams import token_create, token_revoke
+
+
+@team_page(get=Ability.READ, post=Ability.ADMINISTER)
+def index(request: TeamRequest) -> HttpResponse:
+    form, secret = TokenForm(posted(request)), None
+    if form.is_valid():
+        with form.showing_refusals():
+            # No redirect follows: the secret would have to be stored to survive one.
+            _, secret = token_create(actor=request.actor, **form.cleaned_data)
+            form = TokenForm()
+    context = {
+        "members": teams.members(request.actor),
+        "tokens": teams.tokens(request.actor) if request.actor.can(Ability.ADMINISTER) else [],
+        "form": form,
+        "secret": secret,
+    }
+    return render(request, "team/_tokens.html" if request.htmx else "team/page.html", context)
+
+
+@team_page(post=Ability.ADMINISTER)
+def revoke(request: TeamRequest, token_id: int) -> HttpResponse:
+    token_revoke(actor=request.actor, token=teams.token(request.actor, token_id))
+    messages.success(request, "Token revoked.")
+    return go(request, "team")

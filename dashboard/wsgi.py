@@ -1,0 +1,11 @@
+import os
+
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
+# Only the web server pools. A command or a worker wants one connection, and its real error.
+os.environ.setdefault("PLAYBOOK_DESK_POOL_SIZE", "8")
+
+application = get_wsgi_application()
+get_resolver().check()  # imports every view now, so that no visitor waits for it
