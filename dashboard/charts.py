@@ -40,9 +40,9 @@ def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
     _add(figure, "validation", validation, "var(--text)", mode="lines+markers")
     refused = {t.number: measured[t.number].validation for t in trials if t.outcome == "refused"}
     _add(figure, "refused try", refused, "var(--harmful)", marker={"symbol": "x", "size": 8})
-    ends = ((0, result.before), (steps[-1].number, result.after))
-    test = {number: scores.test for number, scores in ends if scores and scores.test}
-    _add(figure, "test", test, "var(--helpful)", marker={"symbol": "diamond", "size": 11})
+    if result.before.test and result.after and result.after.test:
+        test = {0: result.before.test, steps[-1].number: result.after.test}
+        _add(figure, "test", test, "var(--helpful)", marker={"symbol": "diamond", "size": 11})
     _label_ends(figure)
     return Chart(figure.to_plotly_json(), steps)
 

@@ -17,7 +17,8 @@ class Form(forms.Form):
     refusal: DeskError | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"label_suffix": ""})
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
 
     def offer(self, name: str, choices: Iterable[tuple[str, str]]) -> None:
         field = self.fields[name]

@@ -51,7 +51,7 @@ def spread(score: Score) -> str:
 
 @register.filter
 def chance(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    return "p\xa0<\xa00.001" if p_value < 0.001 else f"p\xa0=\xa0{p_value:.2g}"
 
 
 @register.filter

@@ -85,7 +85,7 @@ def decide_selected(request: TeamRequest, proposal_id: int) -> HttpResponse:
     refused = ops_decide(actor=request.actor, ops=chosen, accept=decision == "accept")
     if done := len(chosen) - len(refused):
         messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
-    errors = [f"Op {places[op]} was left as it is. {why}" for op, why in refused.items()]
+    errors = [f"Number {places[op]} was left as it is. {why}" for op, why in refused.items()]
     return _advance(request, proposal, errors=errors if chosen else ["Select some ops first."])
 
 

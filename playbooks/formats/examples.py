@@ -75,9 +75,7 @@ def draft(
             left_out["no input"].append(row.line)
         elif not expected:
             left_out["no expected answer"].append(row.line)
-        elif only_answers and expected not in only_answers:
-            left_out["an answer that was not chosen"].append(row.line)
-        else:
+        elif not only_answers or expected in only_answers:
             examples.append(Example(row.line, inputs, expected, _split_of(row, columns.split)))
     if not examples:
         raise Invalid("No row has both an input and an expected answer.", field="expected")
@@ -92,6 +90,8 @@ def draft(
         ),
         *_about_repeats(examples),
     ]
+    if unchosen := len(table.rows) - len(examples) - sum(map(len, left_out.values())):
+        warnings.append(f"Left out {counted(unchosen, 'row')} whose answers were not chosen.")
     return Draft(columns, examples, is_label_task, warnings)
 
 

@@ -68,6 +68,10 @@ class Card:
     caveats: list[str]
 
     @property
+    def tokens_saved(self) -> int:
+        return -self.tokens
+
+    @property
     def can_accept(self) -> bool:
         return self.op.status == OpStatus.PENDING and not self.drifts and not self.duplicate_of
 
@@ -115,7 +119,7 @@ def caveats(evidence: Evidence, playbook: Playbook, queue: Queue) -> list[str]:
         place, earlier = by_position[position]
         if earlier.status == OpStatus.REJECTED or earlier.edited_content:
             fate = "edited" if earlier.edited_content else "rejected"
-            found.append(f"It was measured on top of op {place}, which was {fate}.")
+            found.append(f"It was measured on top of number {place} here, which was {fate}.")
     if playbooks.program(playbook).setup.scoring_digest != evidence.assumed.setup:
         found.append("The program's student, instruction, metric or serving has changed since.")
     return found
