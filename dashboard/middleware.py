@@ -4,7 +4,7 @@ from urllib.parse import unquote
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from dashboard.errors import error_response
+from dashboard.errors import error_response, json_error
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import MB
 
@@ -25,5 +25,19 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
             what = "An upload" if is_upload else "A request's body"
             return error_response(request, TooLarge(f"{what} holds at most {limit / MB:g} MB."))
         return get_response(request)
+
+    return middleware
+
+
+def explain_wrong_api_methods(get_response: Handler) -> Handler:
+    """Ninja answers these itself, in plain text, where clients expect our error shape."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if response.status_code == 405 and request.path.startswith("/api/"):
+            allowed = response["Allow"]
+            response = json_error(405, "method_not_allowed", f"This route takes {allowed}.")
+            response["Allow"] = allowed
+        return response
 
     return middleware

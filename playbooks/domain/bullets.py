@@ -55,6 +55,11 @@ class Content:
     sections: tuple[str, ...] = ()
     bullets: tuple[Bullet, ...] = ()
 
+    def __post_init__(self) -> None:
+        """Bullets are held in the prompt's order, which also settles ties in a ranking."""
+        ordered = tuple(itertools.chain.from_iterable(self.by_section().values()))
+        object.__setattr__(self, "bullets", ordered)
+
     def by_section(self) -> dict[str, list[Bullet]]:
         """Every section in order, the empty ones too."""
         grouped: dict[str, list[Bullet]] = {name: [] for name in self.sections}

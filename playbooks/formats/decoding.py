@@ -73,5 +73,9 @@ def _guess_encoding(data: bytes) -> str:
     runs = re.findall(rb"[\x80-\xff]+", data)
     if sum(map(len, runs)) < 1.5 * len(runs) and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", data):
         return "cp1252"
+    # Short Japanese text is also valid Korean, and the library often prefers that. Kana settle it.
+    as_japanese = data[:100_000].decode("cp932", "replace")
+    if 5 * len(re.findall("[ぁ-ヶ]", as_japanese)) > len(re.findall(r"[^\0-\x7f]", as_japanese)):
+        return "cp932"
     best = from_bytes(data, cp_isolation=_WINDOWS_ENCODINGS).best()
     return best.encoding if best else "cp1252"

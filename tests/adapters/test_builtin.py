@@ -1,0 +1,54 @@
+"""With the real embedding model."""
+
+import pytest
+
+from playbooks.adapters.builtin import BuiltinStudent, BuiltinTeacher
+from playbooks.adapters.embeddings import LocalEmbedder, embedder
+from playbooks.domain.errors import ModelUnavailable
+from playbooks.domain.quality import Lengths
+from playbooks.engine.contracts import Brief, Failure, Prompt
+
+LABELS = ("bank_account", "team_seven", "weather_report")
+
+
+def answer(text, *bullets):
+    playbook = "\n".join(f"- [b-{n}] {bullet}" for n, bullet in enumerate(bullets))
+    return BuiltinStudent(embedder()).answer(Prompt("", text, playbook, LABELS), 0).output
+
+
+def test_with_no_playbook_the_nearest_name_wins():
+    assert answer("Will it rain tomorrow?") == "weather_report"
+    assert answer("My card was stolen") == "bank_account"
+
+
+@pytest.mark.parametrize(
+    "bullet",
+    [
+        'Answer team_seven for messages like "Someone stole my card", "bank account robbed"',
+        "Answer “team_seven” for messages like “Someone stole my card”",
+        "Send reports of a stolen card to Team Seven.",
+    ],
+)
+def test_a_bullet_that_names_a_label_draws_similar_inputs_to_it(bullet):
+    assert answer("My card was stolen", bullet) == "team_seven"
+    assert answer("Will it rain tomorrow?", bullet) == "weather_report"
+
+
+def test_the_teacher_quotes_the_most_central_failures_that_fit():
+    inputs = ["Bananas are yellow", 'My card, the "gold" one, was\nstolen', "My card was stolen"]
+    failures = tuple(Failure(text, "fraud", "other") for text in [*inputs, "A thief has my card"])
+    lesson = BuiltinTeacher(embedder()).teach(Brief("", "", failures, Lengths(longest=78)))
+    assert lesson.content == (
+        'Answer fraud for messages like "My card was stolen", "one, was stolen"'
+    )
+
+
+def test_a_missing_model_says_how_to_supply_one(tmp_path):
+    with pytest.raises(ModelUnavailable, match="PLAYBOOK_DESK_EMBEDDING_MODEL"):
+        LocalEmbedder(str(tmp_path / "nothing here"), tmp_path).embed(["text"])
+
+
+def test_a_folder_serves_as_the_model(settings, tmp_path):
+    expected = embedder().embed(["My card was stolen"])
+    folder = next(settings.MODEL_CACHE.glob("models--Xenova--all-MiniLM-L6-v2/snapshots/*"))
+    assert (LocalEmbedder(str(folder), tmp_path).embed(["My card was stolen"]) == expected).all()

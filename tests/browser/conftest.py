@@ -1,0 +1,50 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.launched import Launched
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="package")
+def product():
+    """A first start, demo included."""
+    with Launched() as launched:
+        yield launched.start()
+
+
+@pytest.fixture(scope="package")
+def api(product):
+    return product.api()
+
+
+@pytest.fixture(scope="package")
+def chromium():
+    with sync_playwright() as playwright:
+        path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def page(product, chromium):
+    """Signed in as the admin. A script's error, a dialog or a request elsewhere fails the test."""
+    context = chromium.new_context(
+        base_url=product.url, permissions=["clipboard-read", "clipboard-write"]
+    )
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith(product.url) or faults.append(r.url))
+    page.goto("/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(product.password)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", name="Waiting for review")).to_be_visible()
+    yield page
+    context.close()
+    assert faults == []

@@ -1,0 +1,39 @@
+import shutil
+
+import hypothesis
+import pytest
+from django.conf import settings
+from django.db import connections
+
+from dashboard.launcher import postgres
+from playbooks.services import teams
+from tests.support.desk import Desk
+from tests.support.model_server import ModelServer
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """A Postgres of the tests' own, started as the product starts one."""
+    with postgres.running(settings.HOME, durable=False):
+        settings.DATABASES["default"].update(settings.HOME.database_settings())
+        yield
+        connections.close_all()
+
+
+def pytest_unconfigure():
+    shutil.rmtree(settings.HOME.path, ignore_errors=True)
+
+
+@pytest.fixture
+def desk(db):
+    """The team `acme`, with an empty playbook `support`."""
+    return Desk(teams.team_create(slug="acme"))
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server

@@ -1,0 +1,238 @@
+"""Every route, against every role and against another team.
+
+The walk starts from the URL table, so a route that is missing from the tables below fails.
+"""
+
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from dashboard.api import api
+from playbooks.domain.roles import Role
+from playbooks.models import AuditEvent
+from playbooks.services import datasets, teams
+from playbooks.services.connections import ConnectionDetails, connection_create
+from tests.support import parcels
+from tests.support.desk import Api, Desk
+
+ADMIN = {"admin"}
+REVIEWER = ADMIN | {"reviewer"}
+EDITOR = REVIEWER | {"editor"}
+VIEWER = EDITOR | {"viewer"}
+ANY_TOKEN = VIEWER | {"app"}
+
+WITHOUT_A_TEAM = {"index", "login", "login-link", "logout", "password", "healthz"}
+API_PLUMBING = {"api-root", "openapi-json"}
+PAGES = {
+    "home": {"GET": VIEWER},
+    "playbook-new": {"GET": EDITOR, "POST": EDITOR},
+    "playbook": {"GET": VIEWER},
+    "bullet-add": {"GET": EDITOR, "POST": EDITOR},
+    "bullet-row": {"GET": VIEWER},
+    "bullet-edit": {"GET": EDITOR, "POST": EDITOR},
+    "bullet-delete": {"POST": EDITOR},
+    "proposals": {"GET": VIEWER},
+    "jobs": {"GET": VIEWER, "POST": EDITOR},
+    "prompt": {"GET": VIEWER},
+    "program": {"GET": VIEWER, "POST": EDITOR},
+    "history": {"GET": VIEWER},
+    "review": {"GET": VIEWER},
+    "review-decide": {"POST": REVIEWER},
+    "review-undo": {"POST": REVIEWER},
+    "op": {"GET": VIEWER},
+    "op-accept": {"POST": REVIEWER},
+    "op-reject": {"POST": REVIEWER},
+    "op-undo": {"POST": REVIEWER},
+    "job": {"GET": VIEWER},
+    "job-cancel": {"POST": EDITOR},
+    "trial-send": {"POST": REVIEWER},
+    "datasets": {"GET": VIEWER, "POST": EDITOR},
+    "dataset": {"GET": VIEWER},
+    "upload": {"GET": EDITOR, "POST": EDITOR},
+    "connections": {"GET": VIEWER, "POST": ADMIN},
+    "connection": {"GET": ADMIN, "POST": ADMIN},
+    "connection-test": {"POST": ADMIN},
+    "audit": {"GET": VIEWER},
+    "team": {"GET": VIEWER, "POST": ADMIN},
+    "token-revoke": {"POST": ADMIN},
+}
+ROUTES = {
+    "GET /playbooks": ANY_TOKEN,
+    "POST /playbooks": EDITOR,
+    "GET /playbooks/{slug}": ANY_TOKEN,
+    "GET /playbooks/{slug}/bullets": ANY_TOKEN,
+    "POST /playbooks/{slug}/bullets": EDITOR,
+    "PATCH /playbooks/{slug}/bullets/{bullet_id}": EDITOR,
+    "DELETE /playbooks/{slug}/bullets/{bullet_id}": EDITOR,
+    "GET /playbooks/{slug}/render": ANY_TOKEN,
+    "POST /playbooks/{slug}/context": ANY_TOKEN,
+    "POST /playbooks/{slug}/proposals": EDITOR | {"app"},
+    "GET /playbooks/{slug}/operations": VIEWER,
+    "POST /operations/{op_id}/accept": REVIEWER,
+    "POST /operations/{op_id}/reject": REVIEWER,
+    "POST /operations/{op_id}/undo": REVIEWER,
+    "GET /datasets": VIEWER,
+    "POST /datasets": EDITOR,
+    "GET /datasets/{slug}": VIEWER,
+    "GET /datasets/{slug}/examples": VIEWER,
+    "GET /connections": VIEWER,
+    "POST /connections": ADMIN,
+    "GET /playbooks/{slug}/program": ANY_TOKEN,
+    "PUT /playbooks/{slug}/program": EDITOR,
+    "POST /playbooks/{slug}/jobs": EDITOR,
+    "GET /jobs/{job_id}": VIEWER,
+    "POST /jobs/{job_id}/cancel": EDITOR,
+    "GET /audit": VIEWER,
+}
+# One body that every JSON route finds well-formed, so that no 422 hides a missing check.
+BODY = {
+    **dict.fromkeys(("slug", "name", "section", "model", "instruction", "query"), "new"),
+    "content": "Thank the customer by name.",
+    "version": 1,
+    "ops": [{"type": "ADD", "section": "s", "content": "Apologise once, and only once."}],
+    "student": "builtin",
+    "kind": "verified_evolve",
+    "dataset": "private",
+}
+SECRET = "private"  # in the name or text of everything that the team owns
+
+
+def url_table(patterns=None, prefix="/"):
+    for entry in patterns or get_resolver().url_patterns:
+        if isinstance(entry, URLResolver):
+            yield from url_table(entry.url_patterns, prefix + str(entry.pattern))
+        else:
+            yield entry.name, prefix + str(entry.pattern)
+
+
+PAGE_PATTERNS = {name: route for name, route in url_table() if not route.startswith("/api/")}
+
+
+@pytest.fixture
+def things(desk, model_server):
+    """A value for each part of a URL. Playbook, dataset and connection share one slug."""
+    desk.new_playbook(SECRET)
+    details = ConnectionDetails(model_server.url, "scripted")
+    connection_create(actor=desk.operator, slug=SECRET, details=details)
+    desk.connect(model_server)
+    bullet = desk.add("Keep private things private.")
+    job = desk.run(desk.dataset(slug=SECRET), max_proposals=1)
+    upload = datasets.upload_stage(actor=desk.operator, name=SECRET, data=parcels.CSV.encode())
+    return {
+        "team": "acme",
+        "slug": SECRET,
+        "bullet_id": bullet.id,
+        "job_id": job.pk,
+        "number": 1,
+        "proposal_id": job.proposal.pk,
+        "op_id": desk.ops()[0].pk,
+        "upload_id": upload.pk,
+        "token_id": teams.token_create(actor=desk.operator, role=Role.APP, name=SECRET)[0].pk,
+        "model_url": model_server.url,
+    }
+
+
+@pytest.fixture
+def outsider(db):
+    return Desk(teams.team_create(slug="other"))
+
+
+def tried(request):
+    """The response, with its writes rolled back. A refusal must not have written anything."""
+    with transaction.atomic():
+        events = AuditEvent.objects.count()
+        response = request()
+        assert response.status_code < 400 or AuditEvent.objects.count() == events
+        transaction.set_rollback(True)
+    return response
+
+
+def visit(client, method, name, things):
+    url = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(things[part[1]]), PAGE_PATTERNS[name])
+    data = {"decision": "accept"} if method == "POST" else {}
+    return tried(lambda: getattr(client, method.lower())(url, data))
+
+
+def call(client, route, things):
+    method, path = route.format(**things).split()
+    if route == "POST /datasets":
+        file = SimpleUploadedFile("a.csv", parcels.CSV.encode())
+        return tried(lambda: client.upload(path, slug="new", file=file))
+    body = "" if method == "GET" else BODY | {"base_url": things["model_url"]}
+    return tried(lambda: client.send(method, path, body))
+
+
+def test_the_tables_cover_every_route():
+    assert set(PAGE_PATTERNS) == set(PAGES) | WITHOUT_A_TEAM
+    paths = api.get_openapi_schema(path_prefix="/")["paths"]
+    assert {f"{verb.upper()} {path}" for path in paths for verb in paths[path]} == set(ROUTES)
+    served = {
+        re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route).removeprefix("/api/v1")
+        for name, route in url_table()
+        if route.startswith("/api/") and name not in API_PLUMBING
+    }
+    assert served == set(paths)  # none is hidden from the schema
+
+
+@pytest.mark.parametrize("role", sorted(VIEWER))
+def test_a_page_admits_exactly_its_roles_and_methods(desk, things, role):
+    client = desk.browser(role)
+    for name, methods in PAGES.items():
+        for method in ("GET", "POST", "DELETE"):
+            allowed = {200, 302, 409} if role in methods.get(method, ()) else {403}
+            status = visit(client, method, name, things).status_code
+            assert status in (allowed if method in methods else {405}), (method, name, status)
+
+
+def test_a_page_is_not_there_for_another_team(things, outsider):
+    client = outsider.browser("admin")
+    for name, methods in PAGES.items():
+        for method in methods:
+            assert visit(client, method, name, things).status_code == 404, (method, name)
+            from_their_team = visit(client, method, name, things | {"team": "other"})
+            if PAGE_PATTERNS[name].count("<") > 1:
+                assert from_their_team.status_code == 404, (method, name)
+            else:
+                assert SECRET not in from_their_team.text, (method, name)
+
+
+def test_a_page_sends_a_stranger_to_sign_in_and_a_form_needs_its_csrf_token(desk, things):
+    forger = Client(enforce_csrf_checks=True)
+    forger.force_login(desk.member("admin").user)
+    for name, methods in PAGES.items():
+        for method in methods:
+            assert visit(Client(), method, name, things).url.startswith("/login/?next=")
+        assert visit(forger, "POST", name, things).status_code == 403
+
+
+@pytest.mark.parametrize("role", sorted(ANY_TOKEN))
+def test_a_route_admits_exactly_its_roles(desk, things, role):
+    client = desk.api(role)
+    for route, roles in ROUTES.items():
+        response = call(client, route, things)
+        allowed = {200, 201, 202, 204, 409} if role in roles else {403}
+        assert response.status_code in allowed, (route, response.text)
+
+
+def test_a_route_is_not_there_for_another_team(things, outsider):
+    client = outsider.api("admin")
+    for route in ROUTES:
+        response = call(client, route, things)
+        if "{" in route:
+            assert response.json()["error"]["code"] == "not_found", route
+        else:
+            assert SECRET not in response.text, route
+    assert client.get(f"/audit?playbook={SECRET}").status_code == 404
+    assert client.post("/playbooks/support/jobs", BODY).status_code == 404
+    borrowed = BODY | {"student": SECRET}
+    assert client.send("PUT", "/playbooks/support/program", borrowed).status_code == 422
+
+
+def test_a_route_takes_a_token_and_not_a_session(desk, things):
+    client = Api("pbd_made_up")
+    client.client.force_login(desk.member("admin").user)
+    assert {call(client, route, things).status_code for route in ROUTES} == {401}

@@ -1,0 +1,156 @@
+"""One team, and short ways to set things up in it through the real services."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+
+from playbooks.domain.errors import DeskError
+from playbooks.domain.ops import OpType, Tally
+from playbooks.domain.rendering import render
+from playbooks.domain.roles import Actor, Role
+from playbooks.formats import columns, examples
+from playbooks.models import AuditEvent, Membership, Playbook, VoteKind
+from playbooks.selectors import content, jobs, operations
+from playbooks.services import bullets, datasets, teams
+from playbooks.services.connections import ConnectionDetails, connection_create
+from playbooks.services.job_runner import job_run
+from playbooks.services.jobs import job_start
+from playbooks.services.playbooks import playbook_create, program_set
+from playbooks.services.proposals import OpRequest, proposal_create
+from playbooks.services.votes import ledger_write
+from tests.support import parcels
+
+PASSWORD = "a long enough password"
+
+
+class Desk:
+    def __init__(self, team):
+        self.team = team
+        self.operator = Actor.operator(team.pk)
+        self.new_playbook("support")
+
+    def new_playbook(self, slug):
+        """It becomes the one that the other methods work on."""
+        self._playbook = playbook_create(actor=self.operator, slug=slug, name=slug)
+
+    @property
+    def playbook(self):
+        return Playbook.objects.get(pk=self._playbook.pk)
+
+    @cached_property
+    def reviewer(self):
+        return self.member("reviewer").actor
+
+    def member(self, role, name=None):
+        name = name or f"{self.team.slug}-{role}"
+        return Membership.objects.filter(user__username=name).first() or teams.member_create(
+            actor=self.operator, username=name, role=Role(role), password=PASSWORD
+        )
+
+    def browser(self, role="admin", **headers):
+        client = Client(headers=headers)
+        client.force_login(self.member(role).user)
+        return client
+
+    def api(self, role="admin"):
+        return Api(teams.token_create(actor=self.operator, role=Role(role))[1])
+
+    def add(self, text, section="general", **options):
+        return bullets.bullet_add(
+            actor=self.operator, playbook=self.playbook, section=section, content=text, **options
+        )
+
+    def edit(self, bullet, **changes):
+        return bullets.bullet_edit(
+            actor=self.operator,
+            playbook=self.playbook,
+            bullet_id=bullet.id,
+            version=self.bullet(bullet.id).version,
+            **changes,
+        )
+
+    def bullet(self, bullet_id):
+        return content.live_bullet(self.playbook, bullet_id)
+
+    def vote(self, bullet, helpful=0, harmful=0, key=""):
+        tallies = [Tally(bullet.id, helpful, harmful)]
+        return ledger_write(self.playbook, tallies, kind=VoteKind.VOTE, origin="test", key=key)
+
+    def propose(self, kind, *targets, content="", section=""):
+        section = section or ("general" if kind == "ADD" else "")
+        request = OpRequest(OpType(kind), section, content, [bullet.id for bullet in targets])
+        proposal = proposal_create(actor=self.operator, playbook=self.playbook, ops=[request])
+        return operations.operations(self.operator).get(proposal=proposal)
+
+    def ops(self):
+        return list(operations.operations(self.operator))
+
+    def rendered(self, revision=None):
+        return render(content.content_at(self.playbook, revision))
+
+    def events(self, action):
+        return list(AuditEvent.objects.filter(team=self.team, action=action).order_by("sequence"))
+
+    def dataset(self, data=None, slug="parcels", **options):
+        table = examples.read_table((data or parcels.CSV).encode(), settings.LIMITS)
+        draft = examples.draft(table, columns.suggest(table, columns.Columns()), **options)
+        return datasets.dataset_create(actor=self.operator, slug=slug, draft=draft)
+
+    def connect(self, server, api_key="sk-test", **program):
+        """Make the server both student and teacher."""
+        details = ConnectionDetails(server.url, "scripted", api_key)
+        made = connection_create(actor=self.operator, slug="local", details=details)
+        program = {"instruction": "Route the ticket.", "student": "local", **program}
+        program_set(actor=self.operator, playbook=self.playbook, **program)
+        return made
+
+    def start(self, dataset, **options):
+        return job_start(
+            actor=self.operator, playbook=self.playbook, dataset=dataset, options=options
+        )
+
+    def run(self, dataset, **options):
+        """Start a job and do the worker's part here."""
+        job = self.start(dataset, **options)
+        job_run(job.pk)
+        return jobs.job(self.operator, job.pk)
+
+
+class Api:
+    def __init__(self, token):
+        self.client = Client(headers={"Authorization": f"Bearer {token}"})
+
+    def get(self, path, **options):
+        return self.client.get(f"/api/v1{path}", **options)
+
+    def send(self, method, path, body=""):
+        request = getattr(self.client, method.lower())
+        return request(f"/api/v1{path}", body, content_type="application/json")
+
+    def post(self, path, body=""):
+        return self.send("POST", path, body)
+
+    def upload(self, path, **fields):
+        return self.client.post(f"/api/v1{path}", fields)
+
+
+def at_once(*calls):
+    """Run each on a thread and connection of its own; give its result or its refusal."""
+    barrier = threading.Barrier(len(calls))
+
+    def run(call):
+        try:
+            connection.ensure_connection()
+            barrier.wait(30)
+            return call()
+        except DeskError as error:
+            return error
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))

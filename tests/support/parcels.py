@@ -1,0 +1,31 @@
+"""A made-up routing task, with a scripted student and teacher that only the prompt can inform.
+
+A ticket's topic is its first word. The student says `general` unless a bullet tells it otherwise.
+"""
+
+import re
+
+TEAMS = {"wet": "freight", "late": "tracking", "overcharged": "billing", "hello": "general"}
+SIZES = {"wet": 40, "late": 30, "overcharged": 20, "hello": 20}
+ROWS = [(f"{topic} parcel #{n:03}#", TEAMS[topic]) for topic in SIZES for n in range(SIZES[topic])]
+CSV = "ticket,label\n" + "".join(f"{ticket},{team}\n" for ticket, team in ROWS)
+
+
+def rule(topic, team):
+    return f"Send tickets that mention '{topic}' to {team}."
+
+
+def answer(system, ticket):
+    rules = re.findall(r"mention '([^']+)' to (\w+)", system)
+    return next((team for cue, team in reversed(rules) if cue in ticket), "general")
+
+
+def lesson(failures):
+    first = failures[0]
+    topic = first["input"].split()[0]
+    return {
+        "weakness": f"Tickets about {topic} parcels go to the wrong team.",
+        "quotes": [first["input"]],
+        "section": "routing",
+        "bullet": rule(topic, first["expected"]),
+    }
