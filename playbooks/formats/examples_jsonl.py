@@ -11,6 +11,8 @@ from playbooks.domain.text import is_storable
 from playbooks.formats.table import Table
 
 _GAP = re.compile(r"[\s,\ufeff]*")
+# No JSON line can start so, since a string cannot span lines.
+_FENCE_OR_COMMENT = re.compile(r"^[ \t]*(?:```|#|//).*", re.MULTILINE)
 _OPENING = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*$)|\{\s*["\'}])')
 
 
@@ -33,7 +35,7 @@ _DECODER = json.JSONDecoder(
 
 
 def recognises(text: str) -> bool:
-    return bool(_OPENING.match(text))
+    return bool(_OPENING.match(_FENCE_OR_COMMENT.sub("", text[:100_000])))
 
 
 def read(text: str, limits: Limits) -> Table:
@@ -55,7 +57,7 @@ def read(text: str, limits: Limits) -> Table:
 
 
 def _records(text: str, limits: Limits) -> Iterator[tuple[int, Any]]:
-    text = text.rstrip()
+    text = _FENCE_OR_COMMENT.sub("", text).rstrip()
     position = len(text) - len(text.lstrip())
     if text[position] == "[":
         if not text.endswith("]"):

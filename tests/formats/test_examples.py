@@ -43,6 +43,7 @@ SAVED_AS = {
     "spaces after commas": CLEAN.replace("text,", "text, ").replace(",007", ", 007"),
     "jsonl": JSONL,
     "jsonl from windows": ("\ufeff" + JSONL + "\n\n").replace("\n", "\r\n"),
+    "jsonl pasted from a chat": f"```jsonl\n// exported today\n{JSONL}\n```",
     "jsonl with bare numbers": JSONL.replace('"1.10"', "1.10"),
     "a json list": json.dumps(RECORDS, indent=2, ensure_ascii=False),
 }
