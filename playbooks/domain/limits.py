@@ -9,6 +9,7 @@ class Limits:
 
     upload_bytes: int = 50 * MB
     json_body_bytes: int = MB
+    unpacked_bytes: int = 200 * MB
     examples: int = 200_000
     cell_chars: int = 100_000
     json_depth: int = 100
