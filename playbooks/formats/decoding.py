@@ -26,11 +26,17 @@ _NOT_TEXT = {
 _WINDOWS_ENCODINGS = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
 
 
-def decode(data: bytes) -> tuple[str, list[str]]:
-    """The text with LF line ends and composed accents, and a warning if its encoding is a guess."""
+def decode(
+    data: bytes, *, save_as: str = "CSV or JSONL", compose: bool = True
+) -> tuple[str, list[str]]:
+    """The text with LF line ends, and a warning if its encoding is a guess.
+
+    `save_as` names the formats to suggest for a file that is not text. With `compose`, accents
+    are composed (NFC).
+    """
     for signature, kind in _NOT_TEXT.items():
         if data.startswith(signature):
-            raise Invalid(f"This file is {kind}. Save it as CSV or JSONL.", field="file")
+            raise Invalid(f"This file is {kind}. Save it as {save_as}.", field="file")
     encoding, warnings = _declared_encoding(data), []
     if encoding is None:
         encoding = _guess_encoding(data)
@@ -50,7 +56,7 @@ def decode(data: bytes) -> tuple[str, list[str]]:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise Invalid(f"Line {line}: a NUL character, which text cannot hold.", field="file")
-    return unicodedata.normalize("NFC", text), warnings
+    return (unicodedata.normalize("NFC", text) if compose else text), warnings
 
 
 def _declared_encoding(data: bytes) -> str | None:

@@ -1,0 +1,55 @@
+"""What the text formats share: ids in brackets, headings, front matter and comments."""
+
+import re
+from urllib.parse import quote, unquote
+
+EMPTY_SECTION = "_(empty)_"
+LIST_MARKER = r"(?:[-*+•]|[0-9]{1,9}[.)])"
+
+_AWKWARD_IN_ID = re.compile(r"\]|%(?=[0-9A-Fa-f]{2})|^[\s\[]|\s$")
+_CHECKED = {"x": "%78", "X": "%58"}
+_CLOSING_HASHES = re.compile(r"(?:^|[ \t])#+$")
+_FRONT_MATTER = re.compile(
+    r"\s*(?:---[ \t]*\n(?=(?:#.*\n|\n)*+[\w\"'-]+ ?:)|\+\+\+[ \t]*\n)"
+    r"(?s:.*?)^(?:---|\.\.\.|\+\+\+)[ \t]*$",
+    re.MULTILINE,
+)
+
+
+def write_id(bullet_id: str) -> str:
+    """Percent-escapes what brackets cannot hold, or what would make them a check box."""
+    return _CHECKED.get(bullet_id) or _AWKWARD_IN_ID.sub(lambda found: quote(found[0]), bullet_id)
+
+
+def read_id(written: str) -> str:
+    """Undoes only our own escapes, so that another tool's `a%20b` stays as it is."""
+    written = written.strip()
+    if "%" in written and write_id(plain := unquote(written)) == written and "\0" not in plain:
+        return plain
+    return written
+
+
+def is_check_box(bracketed: str) -> bool:
+    return bracketed.strip() in ("", *_CHECKED)
+
+
+def write_heading(name: str) -> str:
+    """Markdown drops a heading's closing hashes, so a name that ends in one gets a spare."""
+    return f"## {name} #" if _CLOSING_HASHES.search(name) else f"## {name}"
+
+
+def read_heading(after_hashes: str) -> str:
+    return _CLOSING_HASHES.sub("", after_hashes.strip()).strip()
+
+
+def dedent(line: str, width: int) -> str:
+    """The line less up to `width` spaces, or less one tab."""
+    if width and line.startswith("\t"):
+        return line[1:]
+    return line[:width].lstrip(" ") + line[width:]
+
+
+def without_front_matter(text: str) -> str:
+    """Its lines are left blank, so that the others keep their numbers."""
+    found = _FRONT_MATTER.match(text)
+    return "\n" * found[0].count("\n") + text[found.end() :] if found else text

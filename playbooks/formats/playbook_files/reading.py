@@ -1,0 +1,92 @@
+"""From an upload to its documents. The content decides the format, never the file's name."""
+
+import re
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+from playbooks.domain.documents import Document
+from playbooks.domain.errors import TooLarge
+from playbooks.domain.limits import MB, Limits
+from playbooks.domain.text import make_storable
+from playbooks.formats.decoding import decode
+from playbooks.formats.playbook_files import (
+    ace,
+    archive,
+    ax,
+    ax_render,
+    delia,
+    json_text,
+    markdown,
+    markup,
+    native,
+    skillbook,
+    string_list,
+)
+from playbooks.formats.playbook_files.draft import Draft, NotAPlaybook
+from playbooks.formats.playbook_files.json_node import Node
+
+# The order matters: Delia's `bullets` is also in a native file, Ax's `sections` in a skillbook.
+_JSON_FORMATS = (
+    (native.recognises, native.read),
+    (skillbook.recognises, skillbook.read),
+    (delia.recognises, delia.read),
+    (ax.recognises, ax.read),
+    (string_list.recognises, string_list.read),
+)
+_OPENING_FENCE = re.compile(r"(`{3,})(?:json|markdown|md|text|txt|plaintext)?\s*", re.IGNORECASE)
+
+
+def read_playbooks(data: bytes, file_name: str, limits: Limits) -> list[Document]:
+    """One document for a file, or one for each playbook file in a zip.
+
+    Raises Invalid for a wrong value, naming its line, and TooLarge past a limit. No quality gate
+    applies, and repeated ids and texts are all kept.
+    """
+    if len(data) > limits.upload_bytes:
+        raise TooLarge(
+            f"The file is larger than the limit of {limits.upload_bytes / MB:g} MB.", field="file"
+        )
+    if archive.recognises(data):
+        return archive.read(data, limits, _read_file)
+    return [_read_file(data, file_name, limits)]
+
+
+def _read_file(data: bytes, file_name: str, limits: Limits) -> Document:
+    draft = Draft(limits)
+    text, draft.warnings = decode(data, save_as="JSON, Markdown or plain text", compose=False)
+    if not text.strip():
+        raise NotAPlaybook("The file is empty.", field="file")
+    text = _unfenced(text)
+    document = _read_json(text, draft) if json_text.recognises(text) else _read_text(text, draft)
+    stem = PureWindowsPath(file_name).stem  # it parts a path at either kind of slash
+    return replace(document, name=document.name or make_storable(stem))
+
+
+def _unfenced(text: str) -> str:
+    """Without a code fence round the whole file, as a chat leaves it. Lines keep their numbers."""
+    first, _, rest = text.strip().partition("\n")
+    body, _, last = rest.rpartition("\n")
+    opening = _OPENING_FENCE.fullmatch(first)
+    if opening and last == opening[1] and f"\n{last}" not in body:
+        return "\n" * (text.count("\n", 0, text.index(first)) + 1) + body
+    return text
+
+
+def _read_json(text: str, draft: Draft) -> Document:
+    root = Node(json_text.parse(text, draft.limits), text)
+    for recognises, read in _JSON_FORMATS:
+        if recognises(root.value):
+            return read(root, draft)
+    raise NotAPlaybook(
+        "This JSON is not a playbook. It needs one of the fields “playbook_desk” (Playbook Desk), "
+        "“playbook.sections” or “sections” (Ax), “bullets” (Delia) or “skills” (a skillbook), "
+        "or must be a list of strings or of objects with “content”.",
+        field="file",
+    )
+
+
+def _read_text(text: str, draft: Draft) -> Document:
+    text = markup.without_front_matter(text)
+    if not text.startswith(markdown.DECLARATION) and ace.recognises(text):
+        return ace.read(text, draft)
+    return ax_render.read(text, draft) if ax_render.recognises(text) else markdown.read(text, draft)
