@@ -22,9 +22,9 @@ _START = re.compile(
 )
 _PAPER_ID = re.compile(r"\S+-[0-9]{5}")
 _COUNTER = re.compile(r"(helpful|harmful)\s*=\s*(\S*?)[,;]?(?:\s+|$)", re.IGNORECASE)
-_ITEM = re.compile(rf"{markup.LIST_MARKER}[ \t]+(?=\S)")
+_ITEM = re.compile(rf"{markup.LIST_MARKER}\s+(?=\S)")
 _HEADING = re.compile(r" {0,3}(?:(#)\s|(#{2,6})(?!#))(.*)")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})(.*)")
 _DECORATION = re.compile(r"\s*(?:<!--|(?:[-*_=] *){3,}$)")
 # The paper's loader trims lines, so indenting would not stop it taking one for a heading or a
 # bullet. We put this mark before such a line, and take it off only such a line.
@@ -101,6 +101,9 @@ class _Reader:
         self.found = [_Section(0, 0, DEFAULT_SECTION)]
         self.bullet: _Bullet | None = None
         self.in_comment = False
+        self.last_comment_end = max(
+            (i for i, line in enumerate(lines) if "-->" in line), default=-1
+        )
         self.bullets = 0
         self.left_out: list[int] = []
         self.joined: list[int] = []
@@ -110,10 +113,7 @@ class _Reader:
             if index in self.code or not line.strip():
                 self._take_text(index, line)
             elif self.in_comment or (_DECORATION.match(line) and self._stands_apart(index)):
-                opens = self.in_comment or "<!--" in line
-                self.in_comment = opens and "-->" not in line
-                if self.in_comment and not line.lstrip().startswith("<!--"):
-                    self.left_out.append(index + 1)
+                self._skip_decoration(index, line)
             elif section := self._heading(index, line):
                 self.found.append(section)
                 self.bullet = None
@@ -124,12 +124,20 @@ class _Reader:
                 self.bullet = bullet
             else:
                 self._take_text(index, line)
-        self.draft.warn_of_lines("Text that belongs to no bullet was left out", self.left_out)
-        self.draft.warn_of_lines("Text was read as part of the bullet above it", self.joined)
+        self.draft.warn_of_lines(markup.LEFT_OUT, self.left_out)
+        self.draft.warn_of_lines(markup.JOINED, self.joined)
         return self.found
 
     def _stands_apart(self, index: int) -> bool:
         return self.bullet is None or not self.lines[index - 1].strip()
+
+    def _skip_decoration(self, index: int, line: str) -> None:
+        """A rule or a comment. One that is never closed must not hide the bullets below it."""
+        if self.in_comment or "<!--" in line:
+            _, closed, after = line.partition("-->")
+            self.in_comment = not closed and index < self.last_comment_end
+            if after.strip() or not (closed or self.in_comment):
+                self.left_out.append(index + 1)
 
     def _heading(self, index: int, line: str) -> _Section | None:
         found = _HEADING.match(line)

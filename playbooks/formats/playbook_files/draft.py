@@ -1,12 +1,14 @@
 """A document while it is being read, held to the rules that every format shares."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from playbooks.domain.documents import Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
+from playbooks.domain.text import one_line
 
 DEFAULT_SECTION = "general"
 LONGEST_NAME = 200
@@ -28,10 +30,13 @@ class Draft:
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
 
-    def add_section(self, name: str, where: Where) -> None:
+    def add_section(self, name: str, where: Where) -> str:
+        """The name with single, plain spaces, as one typed into the app would have."""
         if name not in self.sections:
             _check_name(name, "section name", where)
+            name = one_line(name)
             self.sections[name] = None
+        return name
 
     def add(self, entry: Entry, where: Where) -> None:
         self.check_room(len(self.entries) + 1)
@@ -45,8 +50,8 @@ class Draft:
             )
         if entry.id is not None:
             _check_name(entry.id, "id", where)
-        self.add_section(entry.section, where)
-        self.entries.append(entry)
+        section = self.add_section(entry.section, where)
+        self.entries.append(entry if section == entry.section else replace(entry, section=section))
 
     def check_room(self, bullets: int) -> None:
         if bullets > self.limits.bullets:

@@ -16,7 +16,7 @@ _OPENING = re.compile(
     r"""(?:\s|//[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*+
     (?: \{(?![{%\#])
       | \[(?:\s*\[)*+ (?: [ \t]*\n | \s*(?:[{"'“] | /[/*] | \Z | [\d.-]+\s*,) )
-      | (?:\[\s*(?:[\d.-]*|null|true|false)\s*\] | [\d.]+ | null | true | false | ".*")\s*\Z
+      | (?:\[\s*+(?:[\d.-]*|null|true|false)\s*\] | [\d.]+ | null | true | false | ".*")\s*\Z
     )""",
     re.VERBOSE,
 )
@@ -119,6 +119,8 @@ def _offset(text: str, path: Path) -> int:
     """Where the value starts in valid JSON or, for a missing field, where its object does."""
     start = _after_gap(text, 0)
     for step in path:
+        if text[start] not in "[{":
+            break
         is_object, position, index = text[start] == "{", _after_gap(text, start + 1), 0
         while text[position] not in "]}":
             key: str | int = index

@@ -17,15 +17,17 @@ DECLARATION = "<!-- format: markdown -->"
 
 _DEEPEST = 100
 # Only blocks are parsed: the text is cut from the source, so inline Markdown stays as typed.
-_PARSER = (
-    MarkdownIt("commonmark", {"maxNesting": _DEEPEST})
-    .enable("table")
-    .disable(["inline", "text_join", "reference"])
+# A table is left as a paragraph, since the table rule would also claim some list items.
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).disable(
+    ["inline", "text_join", "reference"]
 )
-_MARKER = re.compile(rf"[ \t]*{markup.LIST_MARKER}(?: {{1,4}}(?! )|[ \t]|$)")
+_MARKER = re.compile(rf"[ \t]*{markup.LIST_MARKER}(?: {{1,4}}(?! )|[ \t\xa0]|$)")
 _TOP_ITEM = re.compile(rf"^{markup.LIST_MARKER}[ \t]+\S", re.MULTILINE)
-_TYPED_BULLET = re.compile(r"^( {0,3})•(?=[ \t])", re.MULTILINE)
-_BRACKETED = re.compile(r"\[(?!\[)([^\]\n]*)\](?:[ \t]+|$)")
+# Pasting from a page or a word processor leaves these, which CommonMark would take for prose.
+_PASTED_MARKER = re.compile(
+    rf"^(?: {{0,3}}•[ \t\xa0]|(?:{markup.LIST_MARKER}|#+)\xa0)", re.MULTILINE
+)
+_BRACKETED = re.compile(r"\[(?!\[)([^\]\n]*)\](?:[ \t\xa0]+|$)")
 _CODE_OR_COMMENT = re.compile(r"(```.*?```|`[^`\n]*`)|[ \t]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?", re.MULTILINE)
 
@@ -88,7 +90,8 @@ def _indented(content: str) -> str:
 
 def _sections(text: str) -> list[_Section]:
     lines, sections = text.split("\n"), [_Section(0, 0, DEFAULT_SECTION)]
-    tokens = _PARSER.parse(_TYPED_BULLET.sub(r"\1-", text))
+    plain = _PASTED_MARKER.sub(lambda found: found[0][:-1].replace("•", "-") + " ", text)
+    tokens = _PARSER.parse(plain)
     for index, token in enumerate(tokens):
         if token.map is None:
             continue
@@ -103,7 +106,8 @@ def _sections(text: str) -> list[_Section]:
         elif token.level or token.type in ("bullet_list_open", "ordered_list_open", "hr"):
             continue
         elif token.type == "heading_open":
-            if name := _without_comments(tokens[index + 1].content).replace("\n", " "):
+            name = tokens[index + 1].content
+            if name := one_line(name if lines[first].endswith(" #") else _without_comments(name)):
                 sections.append(_Section(first + 1, int(token.tag[1]), name))
         else:
             source = "\n".join(lines[first:end])

@@ -5,6 +5,8 @@ from urllib.parse import quote, unquote
 
 EMPTY_SECTION = "_(empty)_"
 LIST_MARKER = r"(?:[-*+•]|[0-9]{1,9}[.)])"
+LEFT_OUT = "Text that belongs to no bullet was left out"
+JOINED = "Text was read as part of the bullet above it"
 
 _AWKWARD_IN_ID = re.compile(r"\]|%(?=[0-9A-Fa-f]{2})|^[\s\[]|\s$")
 _CHECKED = {"x": "%78", "X": "%58"}
@@ -34,8 +36,8 @@ def is_check_box(bracketed: str) -> bool:
 
 
 def write_heading(name: str) -> str:
-    """Markdown drops a heading's closing hashes, so a name that ends in one gets a spare."""
-    return f"## {name} #" if _CLOSING_HASHES.search(name) else f"## {name}"
+    """A closing hash protects a name that ends in one, or that holds what looks like a comment."""
+    return f"## {name} #" if _CLOSING_HASHES.search(name) or "<!--" in name else f"## {name}"
 
 
 def read_heading(after_hashes: str) -> str:

@@ -87,6 +87,9 @@ def _read_json(text: str, draft: Draft) -> Document:
 
 def _read_text(text: str, draft: Draft) -> Document:
     text = markup.without_front_matter(text)
+    if "\x1b[" in text:
+        coloured = [n for n, line in enumerate(text.split("\n"), start=1) if "\x1b[" in line]
+        draft.warn_of_lines("Terminal colour codes may hide a heading or a bullet", coloured)
     if not text.startswith(markdown.DECLARATION) and ace.recognises(text):
         return ace.read(text, draft)
     return ax_render.read(text, draft) if ax_render.recognises(text) else markdown.read(text, draft)

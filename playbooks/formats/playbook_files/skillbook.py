@@ -109,7 +109,7 @@ def _entry(key: str, skill: Node, listed_under: str) -> Entry:
         content, kept["insight"] = issue, None
     else:
         content = skill.get("issue" if "insight" in skill.fields() else "content").text()
-    section = skill.get(_SECTION, "section").optional_text() or listed_under
+    section = skill.get(_SECTION).optional_text() or _section(skill, listed_under)
     keywords, tags = skill.get("keywords").texts(), skill.get(_TAGS).texts()
     if tags is None or keywords != _keywords(section, tags):  # someone has edited the keywords
         tags = keywords
@@ -124,6 +124,12 @@ def _entry(key: str, skill: Node, listed_under: str) -> Entry:
         touched_at=skill.get("updated_at").time(),
         extras=extras_of(Format.SKILLBOOK, kept),
     )
+
+
+def _section(skill: Node, listed_under: str) -> str:
+    """As its list spells it, where the two differ only in case."""
+    name = skill.get("section").optional_text()
+    return name if name and name.strip().lower() != listed_under.lower() else listed_under
 
 
 def _skill(row: Row) -> dict[str, Any]:
