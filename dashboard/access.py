@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
@@ -18,6 +18,7 @@ from playbooks.models import Membership, Team, User
 from playbooks.selectors.teams import memberships_of
 
 P = ParamSpec("P")
+View = Callable[..., HttpResponseBase]
 
 
 class TeamRequest(HttpRequest):
@@ -31,16 +32,16 @@ class TeamRequest(HttpRequest):
 
 def team_page(
     *, get: Ability | None = None, post: Ability | None = None
-) -> Callable[[Callable[Concatenate[TeamRequest, P], HttpResponse]], Callable[..., HttpResponse]]:
+) -> Callable[[Callable[Concatenate[TeamRequest, P], HttpResponseBase]], View]:
     """Admit the members of the URL's team who hold the ability named for the request's method.
 
     An outsider gets 404, a lesser role 403, and any refusal that the view lets pass its own page.
     """
     needs = {method: need for method, need in (("GET", get), ("HEAD", get), ("POST", post)) if need}
 
-    def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: TeamRequest, team: str, **kwargs: Any) -> HttpResponse:
+        def guarded(request: TeamRequest, team: str, **kwargs: Any) -> HttpResponseBase:
             if not isinstance(request.user, User):
                 # A whole page must not be swapped into part of one.
                 if request.htmx:

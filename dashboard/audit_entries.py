@@ -10,8 +10,15 @@ from playbooks.models import AuditEvent
 _VERBS = {
     Action.MEMBER_ADDED: "added",
     Action.OP_SENT_TO_REVIEW: "sent to review",
+    Action.MEMBER_RESET: "made a password link for",
+    Action.OP_COMMENTED: "commented on",
+    Action.OP_REDONE: "redid",
+    Action.BULLET_WITHDRAWN: "withdrew",
+    Action.POLICY_CHANGED: "changed the policy of",
+    Action.PLAYBOOK_IMPORTED: "imported into",
     Action.OP_UNDONE: "undid the decision on",
 }
+DIFFS_SHOWN = 3
 _SHOWN_ELSEWHERE = {"bullets", "status", "content"}
 
 
@@ -33,13 +40,15 @@ def entry_for(event: AuditEvent) -> Entry:
     was, now = ({b["id"]: b for b in side.get("bullets", [])} for side in (before, after))
     diffs = [
         word_diff(was.get(key, {}).get("content", ""), now.get(key, {}).get("content", ""))
-        for key in was | now
+        for key in list(was | now)[:DIFFS_SHOWN]
     ]
     if not diffs and "content" in after:
         diffs = [[Span("same", after["content"])]]
-    details = _details(before, after)
+    details = _details(before, after) if after else _details({}, before)
     for key in was.keys() & now.keys():
-        details += _details(was[key], now[key])
+        details += [detail for detail in _details(was[key], now[key]) if detail not in details]
+    if len(was | now) > DIFFS_SHOWN:
+        details.append(("not shown", f"{len(was | now) - DIFFS_SHOWN} more"))
     verb = _VERBS.get(Action(event.action), event.action.partition(".")[2])
     return Entry(event, verb, diffs, details)
 
@@ -58,6 +67,8 @@ def _details(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, s
 def _plain(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{k} {_plain(v)}" for k, v in value.items() if v is not None)
+    if isinstance(value, list):
+        return ", ".join(map(_plain, value)) or "none"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "none" if value in (None, "") else str(value)

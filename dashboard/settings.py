@@ -97,6 +97,8 @@ TEMPLATES = [
 FORM_RENDERER = "dashboard.forms.base.Renderer"
 
 _url = os.environ.get("DATABASE_URL")
+if _url and not _url.startswith(("postgres://", "postgresql://")):
+    raise SystemExit("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
 _database: dict[str, Any] = dict(dj_database_url.parse(_url)) if _url else HOME.database_settings()
 _database["CONN_HEALTH_CHECKS"] = True
 if _pool_size := int(_setting("POOL_SIZE", "0")):
@@ -136,7 +138,7 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False  # it leaves a queue behind for each worker name
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "short"
-CELERY_TASK_ROUTES = {"playbooks.job_run": {"queue": "long"}}
+CELERY_TASK_ROUTES = {task: {"queue": "long"} for task in ("playbooks.job_run", "playbooks.embed")}
 CELERY_BEAT_SCHEDULE = {
     "sweep": {"task": "playbooks.sweep", "schedule": 10, "options": {"expires": 10}}
 }

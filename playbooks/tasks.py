@@ -1,16 +1,26 @@
 """Celery's entry points. They take ids and call one service."""
 
+from contextlib import suppress
+
 from celery import shared_task
 
-from playbooks.services import datasets, job_runner, jobs
+from playbooks.domain.errors import ModelUnavailable
+from playbooks.services import background, datasets, imports, job_runner, jobs, meaning
 
 
-@shared_task(name=jobs.RUN_TASK)  # type: ignore[untyped-decorator]
+@shared_task(name=background.RUN_JOB)  # type: ignore[untyped-decorator]
 def job_run(job_id: int) -> None:
     job_runner.job_run(job_id)
+
+
+@shared_task(name=background.EMBED_PLAYBOOK)  # type: ignore[untyped-decorator]
+def embed(playbook_id: int) -> None:
+    with suppress(ModelUnavailable):  # the adapter has logged why, and pages say what to do
+        meaning.playbook_embed(playbook_id)
 
 
 @shared_task(name="playbooks.sweep")  # type: ignore[untyped-decorator]
 def sweep() -> None:
     jobs.jobs_sweep()
     datasets.uploads_prune()
+    imports.imports_prune()

@@ -19,11 +19,17 @@ function draw({ again = false } = {}) {
   }
   for (const chart of document.querySelectorAll(".chart")) {
     if (figures.has(chart) && !again) continue;
-    if (!figures.has(chart)) figures.set(chart, chart.querySelector("script").textContent);
+    const isNew = !figures.has(chart);
+    if (isNew) figures.set(chart, chart.querySelector("script").textContent);
     const { data, layout } = JSON.parse(figures.get(chart), (key, value) =>
       /color$/.test(key) && String(value).startsWith("var(--") ? resolve(value) : value,
     );
     Plotly.react(chart, data, layout, { displayModeBar: false, responsive: true });
+    if (isNew && chart.dataset.opens) {
+      chart.on("plotly_click", ({ points }) => {
+        location.assign(`${chart.dataset.opens}${encodeURIComponent(points[0].customdata)}/`);
+      });
+    }
   }
 }
 

@@ -99,3 +99,17 @@ addEventListener("pageshow", () => {
     form.classList.remove("htmx-request");
   }
 });
+
+// Leaving a page with typed text in an open editor asks first. Sending that editor does not.
+let sent = null;
+document.addEventListener("submit", ({ target }) => (sent = target));
+document.addEventListener("htmx:beforeRequest", ({ detail }) => {
+  if (!detail.elt.matches("[data-poll]")) sent = detail.elt.closest("form");
+});
+document.addEventListener("input", () => (sent = null));
+addEventListener("beforeunload", (event) => {
+  const drafts = [...document.querySelectorAll(":is(.editor, .outline, #edit) textarea")];
+  if (drafts.some((draft) => draft.value !== draft.defaultValue && draft.form !== sent)) {
+    event.preventDefault();
+  }
+});

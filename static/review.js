@@ -32,11 +32,16 @@ document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
   const isModified = event.ctrlKey || event.metaKey || event.altKey;
   if (!keysOn.checked || isTyping || isModified || event.repeat || help.open) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  const key = CSS.escape(event.key.toLowerCase());
+  // While ops are selected, accepting and rejecting are about them, unless an edit is open.
+  const forSelection = selected.size && !document.getElementById("edit");
+  const control =
+    (forSelection && document.querySelector(`[data-selection-key="${key}"]`)) ||
+    document.querySelector(`[data-key="${key}"]`);
   if (!control) return;
   event.preventDefault();
   // While the next op is on its way, a key would decide one that nobody has seen.
-  if (swapping || document.querySelector("#review .htmx-request")) return;
+  if (swapping || document.querySelector("#review .htmx-request:not([data-poll])")) return;
   if (control.matches("input:not([type=checkbox])")) control.focus();
   else control.click();
 });

@@ -5,7 +5,18 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from dashboard.api import audit, bullets, datasets, jobs, models, operations, playbooks, serving
+from dashboard.api import (
+    audit,
+    bullets,
+    datasets,
+    files,
+    history,
+    jobs,
+    models,
+    operations,
+    playbooks,
+    serving,
+)
 from dashboard.api.common import BodyParser, Utf8Renderer
 from dashboard.errors import error_response, json_error
 from playbooks.domain.errors import DeskError, Invalid, TooLarge
@@ -18,7 +29,19 @@ api = NinjaAPI(
     parser=BodyParser(),
     renderer=Utf8Renderer(),
 )
-for module in (playbooks, bullets, serving, operations, datasets, models, jobs, audit):
+# `history` comes before `bullets`, whose id would otherwise swallow "/withdraw".
+for module in (
+    playbooks,
+    history,
+    bullets,
+    files,
+    serving,
+    operations,
+    datasets,
+    models,
+    jobs,
+    audit,
+):
     api.add_router("", module.router)
 
 

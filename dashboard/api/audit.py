@@ -26,6 +26,6 @@ class EventOut(Schema):
 
 @router.get("/audit", auth=READ, response=Listing[EventOut])
 def list_events(request: ApiRequest, window: Query[Window], playbook: str = "") -> dict[str, Any]:
-    about = playbooks.playbook(request.auth, playbook) if playbook else None
-    rows = audit.events(request.auth, playbook=about)
+    slug = playbook and playbooks.playbook(request.auth, playbook).slug
+    rows = audit.events(request.auth, audit.EventFilters(playbook=slug))
     return window.of(rows, lambda events: [vars(event) | event.payload.data for event in events])

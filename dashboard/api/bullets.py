@@ -3,9 +3,12 @@ from typing import Any
 from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, SERVE, ApiRequest, Listing, Window
+from dashboard.api.operations import ProposalOut, proposal_out
 from playbooks.domain.bullets import Bullet, Source
-from playbooks.selectors import content, playbooks
-from playbooks.services import bullets
+from playbooks.models import Proposal
+from playbooks.selectors import browsing, playbooks
+from playbooks.selectors.browsing import Filters, Show
+from playbooks.services import bullets, meaning
 
 router = Router(tags=["bullets"])
 
@@ -14,6 +17,7 @@ class BulletIn(Schema):
     section: str
     content: str
     pinned: bool = False
+    tags: list[str] | None = None
     override_reason: str | None = None
 
 
@@ -22,7 +26,16 @@ class BulletPatch(Schema):
     content: str | None = None
     section: str | None = None
     pinned: bool | None = None
+    tags: list[str] | None = None
     override_reason: str | None = None
+
+
+class BulletFilters(Schema):
+    section: str = ""
+    q: str = ""
+    tag: str = ""
+    source: Source | None = None
+    show: Show | None = None
 
 
 class BulletOut(Schema):
@@ -38,6 +51,14 @@ class BulletOut(Schema):
     tags: list[str]
 
 
+class ListedBullet(BulletOut):
+    flags: list[str]
+
+
+class WrittenBullet(BulletOut):
+    warnings: list[str]
+
+
 def bullet_out(bullet: Bullet) -> dict[str, Any]:
     return vars(bullet) | {
         "helpful_count": bullet.helpful,
@@ -46,37 +67,65 @@ def bullet_out(bullet: Bullet) -> dict[str, Any]:
     }
 
 
-@router.get("/playbooks/{slug}/bullets", auth=SERVE, response=Listing[BulletOut])
+@router.get("/playbooks/{slug}/bullets", auth=SERVE, response=Listing[ListedBullet])
 def list_bullets(
-    request: ApiRequest, slug: str, window: Query[Window], section: str = "", q: str = ""
+    request: ApiRequest, slug: str, window: Query[Window], filters: Query[BulletFilters]
 ) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
-    rows = content.bullets_in_order(playbook, section=section, words=q)
-    return window.of(rows, lambda versions: [bullet_out(v.as_value()) for v in versions])
+    found = browsing.bullets(playbook, Filters(**filters.model_dump(exclude_none=True)))
+    return window.of(
+        found,
+        lambda versions: [
+            bullet_out(row.bullet) | {"flags": row.flags}
+            for row in browsing.rows_of(playbook, versions)
+        ],
+    )
 
 
-@router.post("/playbooks/{slug}/bullets", auth=EDIT, response={201: BulletOut})
+# Where a playbook's policy makes edits wait for review, each write answers 202 with the proposal.
+@router.post(
+    "/playbooks/{slug}/bullets", auth=EDIT, response={201: WrittenBullet, 202: ProposalOut}
+)
 def add_bullet(request: ApiRequest, slug: str, body: BulletIn) -> Status[dict[str, Any]]:
     playbook = playbooks.playbook(request.auth, slug)
-    bullet = bullets.bullet_add(
+    outcome = bullets.bullet_add(
         actor=request.auth, playbook=playbook, **body.model_dump(exclude_none=True)
     )
-    return Status(201, bullet_out(bullet))
+    return _written(request, slug, outcome, 201)
 
 
-@router.patch("/playbooks/{slug}/bullets/{path:bullet_id}", auth=EDIT, response=BulletOut)
+@router.patch(
+    "/playbooks/{slug}/bullets/{path:bullet_id}",
+    auth=EDIT,
+    response={200: WrittenBullet, 202: ProposalOut},
+)
 def edit_bullet(
     request: ApiRequest, slug: str, bullet_id: str, body: BulletPatch
-) -> dict[str, Any]:
+) -> Status[dict[str, Any]]:
     playbook = playbooks.playbook(request.auth, slug)
     changes = body.model_dump(exclude_none=True)
-    return bullet_out(
-        bullets.bullet_edit(actor=request.auth, playbook=playbook, bullet_id=bullet_id, **changes)
+    outcome = bullets.bullet_edit(
+        actor=request.auth, playbook=playbook, bullet_id=bullet_id, **changes
     )
+    return _written(request, slug, outcome, 200)
 
 
-@router.delete("/playbooks/{slug}/bullets/{path:bullet_id}", auth=EDIT, response={204: None})
-def delete_bullet(request: ApiRequest, slug: str, bullet_id: str) -> Status[None]:
+@router.delete(
+    "/playbooks/{slug}/bullets/{path:bullet_id}", auth=EDIT, response={204: None, 202: ProposalOut}
+)
+def delete_bullet(request: ApiRequest, slug: str, bullet_id: str) -> Status[dict[str, Any] | None]:
     playbook = playbooks.playbook(request.auth, slug)
-    bullets.bullet_delete(actor=request.auth, playbook=playbook, bullet_id=bullet_id)
-    return Status(204, None)
+    waiting = bullets.bullet_delete(actor=request.auth, playbook=playbook, bullet_id=bullet_id)
+    return Status(202, proposal_out(request.auth, waiting)) if waiting else Status(204, None)
+
+
+def _written(
+    request: ApiRequest, slug: str, outcome: Bullet | Proposal, status: int
+) -> Status[dict[str, Any]]:
+    if isinstance(outcome, Proposal):
+        return Status(202, proposal_out(request.auth, outcome))
+    playbook = playbooks.playbook(request.auth, slug)
+    near = meaning.neighbours_of(playbook, outcome.content, ignoring=[outcome.id])
+    return Status(
+        status, bullet_out(outcome) | {"warnings": [str(neighbour) for neighbour in near]}
+    )

@@ -7,8 +7,10 @@ from ninja import Query, Router, Schema, Status
 from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
-from playbooks.models import Operation, OpStatus
+from playbooks.domain.roles import Actor
+from playbooks.models import Operation, OpStatus, Proposal
 from playbooks.selectors import operations, playbooks
+from playbooks.selectors.review import caveats
 from playbooks.services import review
 from playbooks.services.proposals import OpRequest, proposal_create
 
@@ -43,6 +45,7 @@ class EvidenceOut(Schema):
     unchanged: int
     p_value: float | None
     quotes: list[str]
+    caveats: list[str]
 
 
 class OpOut(Schema):
@@ -69,7 +72,10 @@ class ProposalOut(Schema):
 
 def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
     """For ops of one playbook."""
-    stale = operations.stale_ids(ops[0].proposal.playbook, ops) if ops else set()
+    if not ops:
+        return []
+    playbook = ops[0].proposal.playbook
+    stale, doubts = operations.stale_ids(playbook, ops), caveats(playbook, ops)
     return [
         {
             "id": op.pk,
@@ -80,7 +86,8 @@ def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
             "bullet_ids": [target.version.bullet.key for target in op.targets.all()],
             "status": op.status,
             "stale": op.pk in stale,
-            "evidence": op.evidence and vars(op.evidence) | {"verdict": op.final_verdict},
+            "evidence": op.evidence
+            and vars(op.evidence) | {"verdict": op.final_verdict, "caveats": doubts.get(op.pk, [])},
             "reason": op.reason or op.proposal.reason,
             "made_bullet_id": op.made.key if op.made and op.revision else None,
             "decided_by": op.decided_by or None,
@@ -91,6 +98,11 @@ def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
     ]
 
 
+def proposal_out(actor: Actor, proposal: Proposal) -> dict[str, Any]:
+    ops = list(operations.operations(actor).filter(proposal=proposal))
+    return {"id": proposal.pk, "operations": ops_out(ops)}
+
+
 @router.post("/playbooks/{slug}/proposals", auth=PROPOSE, response={201: ProposalOut})
 def propose(request: ApiRequest, slug: str, body: ProposalIn) -> Status[dict[str, Any]]:
     proposal = proposal_create(
@@ -99,8 +111,7 @@ def propose(request: ApiRequest, slug: str, body: ProposalIn) -> Status[dict[str
         ops=[OpRequest(**op.model_dump(exclude_none=True)) for op in body.ops],
         reason=body.reason or "",
     )
-    ops = list(operations.operations(request.auth).filter(proposal=proposal))
-    return Status(201, {"id": proposal.pk, "operations": ops_out(ops)})
+    return Status(201, proposal_out(request.auth, proposal))
 
 
 @router.get("/playbooks/{slug}/operations", auth=READ, response=Listing[OpOut])

@@ -1,12 +1,14 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import ADMINISTER, EDIT, SERVE, ApiRequest, Listing, Window
+from playbooks.domain.policy import Rule
+from playbooks.domain.quality import Lengths
 from playbooks.models import Playbook
 from playbooks.selectors import content, playbooks
-from playbooks.services.playbooks import playbook_create
+from playbooks.services.playbooks import playbook_create, playbook_update, policy_set
 
 router = Router(tags=["playbooks"])
 
@@ -15,6 +17,20 @@ class PlaybookIn(Schema):
     slug: str
     name: str
     description: str | None = None
+
+
+class PlaybookPatch(Schema):
+    name: str | None = None
+    description: str | None = None
+    token_budget: int | None = Field(None, ge=1, le=10**9)
+
+
+class Policy(Schema):
+    edits_wait: bool = False
+    second_reviewer: bool = False
+    rule: Rule = Rule.NOTHING
+    shortest_bullet: int = Lengths.shortest
+    longest_bullet: int = Lengths.longest
 
 
 class Stats(Schema):
@@ -28,17 +44,24 @@ class PlaybookSummary(Schema):
     name: str
     revision: int
     created_at: datetime
+    archived_at: datetime | None
 
 
 class PlaybookOut(PlaybookSummary):
     description: str
     stats: Stats
+    tokens: int
+    token_budget: int
+    policy: Policy
 
 
 def playbook_out(playbook: Playbook) -> PlaybookOut:
     return PlaybookOut(
         **PlaybookSummary.from_orm(playbook).model_dump(),
         description=content.description(playbook, playbook.revision),
+        tokens=playbook.tokens,
+        token_budget=playbook.token_budget,
+        policy=Policy.from_orm(playbook),
         stats=Stats(**playbooks.stats(playbook)),
     )
 
@@ -59,3 +82,15 @@ def create_playbook(request: ApiRequest, body: PlaybookIn) -> Status[PlaybookOut
 @router.get("/playbooks/{slug}", auth=SERVE, response=PlaybookOut)
 def get_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
     return playbook_out(playbooks.playbook(request.auth, slug))
+
+
+@router.patch("/playbooks/{slug}", auth=EDIT, response=PlaybookOut)
+def update_playbook(request: ApiRequest, slug: str, body: PlaybookPatch) -> PlaybookOut:
+    playbook = playbooks.playbook(request.auth, slug)
+    return playbook_out(playbook_update(actor=request.auth, playbook=playbook, **body.model_dump()))
+
+
+@router.put("/playbooks/{slug}/policy", auth=ADMINISTER, response=Policy)
+def set_policy(request: ApiRequest, slug: str, body: Policy) -> Playbook:
+    playbook = playbooks.playbook(request.auth, slug)
+    return policy_set(actor=request.auth, playbook=playbook, **body.model_dump())

@@ -8,7 +8,7 @@ from ninja import Field, Router, Schema
 
 from dashboard.api.bullets import BulletOut, bullet_out
 from dashboard.api.common import SERVE, ApiRequest
-from playbooks.domain.errors import NotFound
+from playbooks.domain.errors import Invalid
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.rendering import render
 from playbooks.models import Playbook
@@ -45,9 +45,10 @@ def render_playbook(
 ) -> HttpResponseBase:
     playbook = playbooks.playbook(request.auth, slug)
     number = _revision(playbook, revision, label)
-    etag = f'"{playbook.pk}-{number}"'
+    etag = f'"{playbook.pk}-{number}-{playbook.withdrawals if label else 0}"'
     response = get_conditional_response(request, etag=etag) or HttpResponse(
-        render(content.content_at(playbook, number)), content_type="text/plain; charset=utf-8"
+        render(content.content_at(playbook, number, hide_withdrawn=bool(label))),
+        content_type="text/plain; charset=utf-8",
     )
     response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
     return response
@@ -59,12 +60,17 @@ def get_context(request: ApiRequest, slug: str, body: ContextIn) -> dict[str, An
     number = _revision(playbook, body.revision, body.label)
     usual = playbooks.program(playbook).setup.serving
     serving = Serving(ServingMode.TOP_K, body.k or usual.k, body.max_tokens or usual.max_tokens)
-    text, ranked = context_for(playbook, body.query, serving, number)
+    served = content.content_at(playbook, number, hide_withdrawn=bool(body.label))
+    text, ranked = context_for(served, body.query, serving)
     bullets = [bullet_out(item.bullet) | vars(item) for item in ranked]
     return {"revision": number, "text": text, "bullets": bullets}
 
 
 def _revision(playbook: Playbook, revision: int | None, label: str | None) -> int:
-    if label:  # whoever asks for a label must never be handed the head in its place
-        raise NotFound(f"There is no label “{label}”.")
-    return content.revision_number(playbook, revision)
+    if label and revision is not None:
+        raise Invalid("Ask for a revision or for a label, not for both.")
+    return (
+        content.label(playbook, label).revision
+        if label
+        else content.revision_number(playbook, revision)
+    )

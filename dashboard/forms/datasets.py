@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -53,6 +54,10 @@ class ColumnsForm(Form):
         self.offer("split", [("", "60/20/20, the same every time"), *columns])
         listed = sorted(answers, key=str.casefold) if len(answers) <= MOST_ANSWERS_LISTED else []
         self.offer("only", ((answer, f"{answer} ({answers[answer]:,})") for answer in listed))
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """The preview shows these. Beside their fields, they would outlive its next update."""
+        super().add_error(None if field in ("input", "expected", "split") else field, error)
 
     def draft(self) -> examples.Draft:
         data = self.cleaned_data

@@ -1,3 +1,5 @@
+import io
+import zipfile
 from collections.abc import Iterable
 from typing import Any
 
@@ -5,50 +7,101 @@ from django import forms
 from django.utils.text import slugify
 
 from dashboard.forms.base import Form, text_area
+from playbooks.domain.policy import Rule
 from playbooks.domain.programs import BUILTIN
-from playbooks.domain.quality import GateFailed
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.engine.metrics import METRICS
 from playbooks.models import Connection
 
 
-class PlaybookForm(Form):
+class CloneForm(Form):
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
     slug = forms.CharField(
         required=False, help_text="Its name in URLs and the API. Left empty, it follows the name."
     )
-    description = forms.CharField(
-        required=False,
-        widget=text_area(2),
-        help_text="Optional. It goes into the prompt, above the sections.",
-    )
 
     def clean_slug(self) -> str:
-        return str(self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:64])
+        slug = self.cleaned_data["slug"] or slugify(self.cleaned_data.get("name", ""))[:64]
+        if not slug:
+            raise forms.ValidationError("The name has no Latin letter or digit. Type a slug.")
+        return str(slug)
 
 
-class BulletTextForm(Form):
-    """The field for overriding the quality gates appears once one of them has refused."""
+def _description() -> forms.CharField:
+    hint = "Optional. It goes into the prompt, above the sections."
+    return forms.CharField(required=False, widget=text_area(2), help_text=hint)
 
-    content = forms.CharField(label="Bullet", widget=text_area(3, autofocus=True))
-    override_reason = forms.CharField(
-        label="Reason to override the quality gates",
-        required=False,
-        help_text="Give one to save the text as it is. The audit keeps it.",
+
+class PlaybookForm(CloneForm):
+    description = _description()
+
+
+class DetailsForm(Form):
+    name = forms.CharField(max_length=200)
+    description = _description()
+    token_budget = forms.IntegerField(
+        label="Size budget in tokens",
+        min_value=1,
+        max_value=10**9,
+        help_text="Past this, pages warn.",
     )
 
-    @property
-    def can_override(self) -> bool:
-        return isinstance(self.refusal, GateFailed) or bool(self["override_reason"].value())
+
+class PolicyForm(Form):
+    edits_wait = forms.BooleanField(
+        label="Manual edits and imports wait for review", required=False
+    )
+    second_reviewer = forms.BooleanField(label="Nobody accepts their own proposal", required=False)
+    rule = forms.TypedChoiceField(
+        label="Accept without a reviewer",
+        coerce=Rule,
+        choices=[
+            (Rule.NOTHING.value, "Nothing"),
+            (Rule.VERIFIED.value, "Verified ops"),
+            (Rule.VOTES.value, "Votes (boost and demote)"),
+            (Rule.EVERYTHING.value, "Everything, as Ax and Delia do"),
+        ],
+        help_text="For what models and apps propose from now on. It removes no pinned bullet.",
+    )
+    shortest_bullet = forms.IntegerField(label="Fewest characters in a bullet", min_value=1)
+    longest_bullet = forms.IntegerField(label="Most characters in a bullet", min_value=1)
 
 
-class BulletForm(BulletTextForm):
-    section = forms.CharField(widget=forms.TextInput({"list": "sections", "autocomplete": "off"}))
-    pinned = forms.BooleanField(required=False, label="Pinned: always served")
+class LabelForm(Form):
+    name = forms.SlugField(label="Label", max_length=64, initial="production")
+    revision = forms.IntegerField(min_value=0)
+
+    def __init__(self, *args: Any, head: int, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["revision"] = forms.IntegerField(min_value=0, max_value=head)
 
 
-class BulletEditForm(BulletForm):
-    version = forms.IntegerField(widget=forms.HiddenInput)
+class _Files(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class ImportForm(Form):
+    file = forms.Field(
+        label="Playbook files",
+        widget=_Files,
+        help_text="Ax, Delia, ACE text, a skillbook, Markdown or our own: one, several or a zip.",
+    )
+    mirror = forms.BooleanField(
+        required=False,
+        label="Mirror the file: remove bullets that it lacks, and overwrite edits made here",
+    )
+
+    def packed(self) -> tuple[str, bytes]:
+        """The one file, or a zip of the several."""
+        first, *others = files = self.cleaned_data["file"]
+        if not others:
+            return first.name, first.read()
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for place, file in enumerate(files, 1):
+                repeats = file.name in archive.namelist()
+                archive.writestr(f"{place}/{file.name}" if repeats else file.name, file.read())
+        return f"{first.name} and {len(others)} more", packed.getvalue()
 
 
 class ProgramForm(Form):

@@ -39,7 +39,10 @@ def running(home: Home, *, durable: bool = True) -> Iterator[Child]:
     command += ["-c", "listen_addresses=", "-c", "jit=off", *([] if durable else ["-F"])]
     try:
         with _served(command, sockets, home.path / "postgres.log") as server:
-            home.socket_link.unlink(missing_ok=True)
+            if home.socket_link.is_symlink():  # the last run was killed
+                with contextlib.suppress(OSError):
+                    home.socket_link.readlink().rmdir()
+                home.socket_link.unlink()
             home.socket_link.symlink_to(sockets)
             yield server
     finally:

@@ -32,10 +32,10 @@ def start(home: Home, listener: socket.socket) -> Iterator[Child]:
     celery = "celery --quiet --app dashboard.celery"
     worker = f"{celery} worker --loglevel WARNING --without-mingle --without-gossip"
     worker += " --without-heartbeat"
-    # Two workers, so that a short task never waits behind a long job. SIGQUIT stops a worker
-    # without waiting for its job, which the sweeper revives on the next start.
+    # Two workers, so that a short task never waits behind a long job. A worker that is in a job
+    # when told to stop is killed soon after, and the sweeper revives the job on the next start.
     long_jobs = f"{worker} --queues long --hostname long@%h --concurrency 2"
-    yield _python("The worker for long jobs", long_jobs.split(), signal.SIGQUIT)
+    yield _python("The worker for long jobs", long_jobs.split())
     short_tasks = f"{worker} --queues short --hostname short@%h --pool solo"
     yield _python("The worker for short tasks", short_tasks.split())
     beat = [*f"{celery} beat --loglevel WARNING --schedule".split(), str(home.path / "schedule")]
@@ -53,7 +53,6 @@ def is_serving(port: int) -> bool:
         connection.close()
 
 
-def _python(
-    name: str, module: list[str], stop: signal.Signals = signal.SIGTERM, **options: object
-) -> Child:
-    return Child(name, [sys.executable, "-m", *module], stop_signal=stop, cwd=_ROOT, **options)
+def _python(name: str, module: list[str], **options: object) -> Child:
+    command = [sys.executable, "-m", *module]
+    return Child(name, command, stop_signal=signal.SIGTERM, cwd=_ROOT, **options)

@@ -1,12 +1,24 @@
 """Tags and filters that every template has."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 from django import template
 from django.urls import reverse
 
 from playbooks.domain import text
+from playbooks.domain.documents import Format
 from playbooks.domain.evidence import Score
+
+_FORMAT_NAMES = {
+    Format.NATIVE: "Playbook Desk",
+    Format.AX: "Ax snapshot",
+    Format.DELIA: "Delia",
+    Format.ACE: "ACE text",
+    Format.SKILLBOOK: "Skillbook",
+    Format.MARKDOWN: "Markdown",
+    Format.LIST: "List of strings",
+}
 
 register = template.Library()
 register.filter("counted", text.counted)
@@ -20,8 +32,14 @@ def to(context: template.Context, name: str, *args: Any) -> str:
 
 @register.simple_tag(takes_context=True)
 def current(context: template.Context, *names: str) -> str:
-    """The value of `aria-current` for a link that stands for these routes."""
-    return "page" if context["request"].resolver_match.url_name in names else "false"
+    """The value of `aria-current` for a link that stands for these routes. `op*` is a pattern."""
+    route = context["request"].resolver_match.url_name
+    return "page" if any(fnmatchcase(route, name) for name in names) else "false"
+
+
+@register.filter
+def format_name(name: Format) -> str:
+    return _FORMAT_NAMES[name]
 
 
 @register.filter

@@ -1,17 +1,46 @@
-from django.http import HttpResponse
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.db.models import QuerySet
+from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.audit_entries import entry_for
+from dashboard.forms.filters import AuditFilterForm
 from dashboard.views.common import page_of
+from playbooks.domain.audit import canonical
 from playbooks.domain.roles import Ability
+from playbooks.formats.spreadsheet import csv_lines
+from playbooks.models import AuditEvent
 from playbooks.selectors import audit, playbooks
+
+_COLUMNS = ("sequence", "at", "actor", "action", "subject", "playbook", "revision", "hash")
 
 
 @team_page(get=Ability.READ)
-def history(request: TeamRequest, slug: str = "") -> HttpResponse:
-    """The whole team's events, or one playbook's."""
+def history(request: TeamRequest, slug: str = "") -> HttpResponseBase:
+    """The whole team's events, or one playbook's. With `csv` in the address, all that match."""
     playbook = playbooks.playbook(request.actor, slug) if slug else None
-    page = page_of(request, audit.events(request.actor, playbook=playbook))
-    context = {"playbook": playbook, "page": page, "entries": [entry_for(event) for event in page]}
+    slugs = playbooks.playbooks(request.actor).values_list("slug", flat=True)
+    form = AuditFilterForm(request.GET, playbook=slugs)
+    filters = audit.EventFilters(**form.given)
+    events = audit.events(request.actor, replace(filters, playbook=slug or filters.playbook))
+    if "csv" in request.GET:
+        return StreamingHttpResponse(
+            csv_lines(_rows(events)),
+            content_type="text/csv; charset=utf-8",
+            headers={
+                "Content-Disposition": f'attachment; filename="{request.team.slug}-audit.csv"'
+            },
+        )
+    page = page_of(request, events)
+    context = {"playbook": playbook, "form": form, "page": page, "entries": map(entry_for, page)}
     return render(request, "audit/playbook.html" if playbook else "audit/team.html", context)
+
+
+def _rows(events: QuerySet[AuditEvent]) -> Iterator[list[object]]:
+    yield [*_COLUMNS, "before", "after"]
+    for event in events.iterator(chunk_size=500):
+        sides = (event.payload.data[side] for side in ("before", "after"))
+        yield [*(getattr(event, name) for name in _COLUMNS), *(s and canonical(s) for s in sides)]

@@ -1,4 +1,4 @@
-"""The playbook's page, and editing its bullets in place."""
+"""Editing one bullet in place."""
 
 from typing import Any
 
@@ -8,44 +8,27 @@ from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.forms.playbooks import BulletEditForm, BulletForm
-from dashboard.views.common import page_of, posted
+from dashboard.forms.bullets import BulletEditForm, BulletForm
+from dashboard.views.common import go_back, number, posted, tell_outcome
+from playbooks.domain import quality
+from playbooks.domain.bullets import Bullet
 from playbooks.domain.errors import Conflict, NotFound
 from playbooks.domain.roles import Ability
+from playbooks.domain.text import clean_paragraph, make_storable
 from playbooks.domain.word_diff import word_diff
-from playbooks.models import Playbook
-from playbooks.selectors import content, playbooks
-from playbooks.services import bullets
+from playbooks.models import Playbook, Proposal
+from playbooks.selectors import browsing, content, playbooks
+from playbooks.services import bullets, meaning
+from playbooks.services.votes import vote_cast
 
-PAGE_SIZE = 200
-
-
-@team_page(get=Ability.READ)
-def browse(request: TeamRequest, slug: str) -> HttpResponse:
-    playbook = playbooks.playbook(request.actor, slug)
-    words = request.GET.get("q", "").strip()
-    page = page_of(request, content.bullets_in_order(playbook, words=words), PAGE_SIZE)
-    names = content.section_names(playbook)
-    shows_all = not words and not page.has_other_pages()
-    sections: dict[str, list[Any]] = {name: [] for name in names if shows_all}
-    for version in page:
-        sections.setdefault(version.section.name, []).append(version.as_value())
-    context = {
-        "playbook": playbook,
-        "description": content.description(playbook, playbook.revision),
-        "sections": sections.items(),
-        "section_names": names,
-        "page": page,
-        "words": words,
-    }
-    return render(request, "playbook/bullets.html", context)
+CHECKED_CHARS = 20_000
 
 
 @team_page(get=Ability.READ)
 def row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     """What Cancel puts back."""
     playbook = playbooks.playbook(request.actor, slug)
-    return _saved(request, slug, bullet=content.live_bullet(playbook, bullet_id))
+    return _swap_row(request, slug, content.live_bullet(playbook, bullet_id).id)
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -56,9 +39,10 @@ def add(request: TeamRequest, slug: str) -> HttpResponse:
     form = BulletForm(posted(request), initial=initial, auto_id=_ids(request))
     if form.is_valid():
         with form.showing_refusals():
-            bullet = bullets.bullet_add(actor=request.actor, playbook=playbook, **form.cleaned_data)
-            messages.success(request, "Bullet added.")
-            return _saved(request, slug, bullet=bullet, moved=bullet.section != opened_in)
+            outcome = bullets.bullet_add(
+                actor=request.actor, playbook=playbook, **form.cleaned_data
+            )
+            return _saved(request, slug, outcome, "Bullet added.", was_in=opened_in)
     return _editor(request, playbook, form=form)
 
 
@@ -68,21 +52,24 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     seen = content.live_bullets(playbook, [bullet_id]).get(bullet_id)
     if seen is None and request.method != "POST":
         raise NotFound(f"Bullet {bullet_id} has been deleted.")
-    form = BulletEditForm(posted(request), initial=seen and vars(seen), auto_id=_ids(request))
+    initial = vars(seen) | {"tags": ", ".join(seen.tags)} if seen else {}
+    form = BulletEditForm(posted(request), initial=initial, auto_id=_ids(request))
     if form.is_valid():
+        # An imported tag may hold a comma, so tags that were not retyped are not parsed again.
+        changes = {
+            k: v for k, v in form.cleaned_data.items() if k != "tags" or k in form.changed_data
+        }
         try:
             with form.showing_refusals():
-                bullet = bullets.bullet_edit(
-                    actor=request.actor, playbook=playbook, bullet_id=bullet_id, **form.cleaned_data
+                outcome = bullets.bullet_edit(
+                    actor=request.actor, playbook=playbook, bullet_id=bullet_id, **changes
                 )
-                messages.success(request, "Bullet saved.")
-                moved = seen is None or bullet.section != seen.section
-                return _saved(request, slug, bullet=bullet, moved=moved)
+                return _saved(request, slug, outcome, "Bullet saved.", was_in=initial["section"])
         except NotFound:
             form.add_error(
                 None, "Someone has deleted this bullet. Your text is still here to copy."
             )
-    if isinstance(form.refusal, Conflict):
+    if isinstance(form.refusal, Conflict) and not playbook.archived_at:
         # Now that both texts have been shown, saving again is a decision and may go through.
         current = content.live_bullet(playbook, bullet_id)
         retry = request.POST.copy()
@@ -94,16 +81,40 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
 
 
 @team_page(post=Ability.EDIT)
+def check(request: TeamRequest, slug: str) -> HttpResponse:
+    """The quality gates and the near neighbours of what has been typed so far."""
+    playbook = playbooks.playbook(request.actor, slug)
+    text = clean_paragraph(make_storable(request.POST.get("content", "")))[:CHECKED_CHARS]
+    replacing = [make_storable(key) for key in request.POST.getlist("replacing")]
+    context: dict[str, Any] = {"playbook": playbook, "text": text}
+    if text:
+        twin = content.duplicate_of(playbook, text, ignoring=replacing)
+        context["findings"] = quality.inspect(text, playbook.lengths, duplicate_of=twin)
+        context["neighbours"] = meaning.neighbours_of(playbook, text, ignoring=replacing)
+    return render(request, "playbook/_check.html", context)
+
+
+@team_page(post=Ability.EDIT)
 def delete(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
-    version = request.POST.get("version", "")
-    bullets.bullet_delete(
+    waiting = bullets.bullet_delete(
         actor=request.actor,
         playbook=playbooks.playbook(request.actor, slug),
         bullet_id=bullet_id,
-        version=int(version[:12]) if version.isdecimal() else None,
+        version=number(request.POST, "version"),
     )
-    messages.success(request, "Bullet deleted. Its text stays in the history.")
-    return _saved(request, slug)
+    tell_outcome(request, waiting, "Bullet deleted. Its text stays in the history.")
+    return _swap_row(request, slug, bullet_id)
+
+
+@team_page(post=Ability.PROPOSE)
+def vote(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    helpful = request.POST.get("vote") == "helpful"
+    counts = vote_cast(actor=request.actor, playbook=playbook, bullet_id=bullet_id, helpful=helpful)
+    messages.success(request, "Vote counted." if counts else "You have cast that vote today.")
+    if request.htmx:
+        return _swap_row(request, slug, bullet_id)
+    return go_back(request, "bullet", slug, bullet_id)
 
 
 def _ids(request: TeamRequest) -> str:
@@ -118,11 +129,21 @@ def _editor(request: TeamRequest, playbook: Playbook, **context: Any) -> HttpRes
     return render(request, "playbook/editor.html", context)
 
 
-def _saved(request: TeamRequest, slug: str, *, moved: bool = False, **context: Any) -> HttpResponse:
+def _saved(
+    request: TeamRequest, slug: str, outcome: Bullet | Proposal, done: str, *, was_in: str
+) -> HttpResponse:
     """Swap the one row, unless the bullet now belongs elsewhere on the page."""
+    tell_outcome(request, outcome, done)
+    stays = isinstance(outcome, Bullet) and outcome.section == was_in
+    if request.htmx and not stays:
+        return HttpResponseClientRefresh()
+    return _swap_row(request, slug, outcome.id if isinstance(outcome, Bullet) else "")
+
+
+def _swap_row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     if not request.htmx:
         return go(request, "playbook", slug)
-    if moved:
-        return HttpResponseClientRefresh()
-    context["playbook"] = playbooks.playbook(request.actor, slug)
+    playbook = playbooks.playbook(request.actor, slug)
+    live = content.live_versions(playbook).filter(bullet__playbook=playbook, bullet__key=bullet_id)
+    context = {"playbook": playbook, "rows": browsing.rows_of(playbook, list(live))}
     return render(request, "playbook/_saved.html", context)

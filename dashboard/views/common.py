@@ -1,8 +1,14 @@
 from typing import Any
 
+from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from dashboard.access import TeamRequest, go
+from playbooks.models import Proposal
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -11,3 +17,22 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def number(data: QueryDict, name: str) -> int | None:
+    text = data.get(name, "")
+    return int(text[:18]) if text.isdecimal() else None
+
+
+def go_back(request: TeamRequest, name: str, *args: object) -> HttpResponse:
+    """To the page that the form was on, filters and all; failing that, to the named one."""
+    came_from = request.headers.get("Referer", "")
+    if url_has_allowed_host_and_scheme(came_from, {request.get_host()}):
+        return redirect(came_from)
+    return go(request, name, *args)
+
+
+def tell_outcome(request: HttpRequest, outcome: object, done: str) -> None:
+    """An edit gives a proposal where the playbook's policy makes it wait."""
+    waits = "Sent for review. Nothing changes until it is accepted."
+    messages.success(request, waits if isinstance(outcome, Proposal) else done)

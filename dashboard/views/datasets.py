@@ -79,6 +79,6 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
         "split": split,
         "page": page,
         "examples": [row.as_value() for row in page],
-        "playbooks": playbooks.playbooks(request.actor),
+        "playbooks": playbooks.playbooks(request.actor).filter(archived_at=None),
     }
     return render(request, "datasets/page.html", context)

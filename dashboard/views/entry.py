@@ -11,7 +11,7 @@ from django.urls import reverse_lazy
 from django.views.decorators.http import require_GET, require_safe
 
 from dashboard.errors import error_response
-from dashboard.forms.teams import PasswordForm, SignInForm
+from dashboard.forms.teams import PasswordForm, ResetForm, SignInForm
 from dashboard.sign_in_links import SignInTokens
 from playbooks.domain.errors import Forbidden
 from playbooks.models import User
@@ -36,6 +36,13 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # typ
     form_class = PasswordForm
     success_url = reverse_lazy("index")
     success_message = "Your password was changed."
+
+
+class ResetPassword(auth_views.PasswordResetConfirmView):
+    template_name = "account/reset.html"
+    form_class = ResetForm
+    success_url = reverse_lazy("index")
+    post_reset_login = True
 
 
 @require_GET

@@ -2,8 +2,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import charts
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.charts.jobs import job_scores
 from dashboard.forms.jobs import JobForm
 from dashboard.views.common import page_of, posted
 from playbooks.domain.roles import Ability
@@ -53,7 +53,7 @@ def show(request: TeamRequest, job_id: int) -> HttpResponse:
         return render(request, "jobs/_status.html", context)
     trials = jobs.trials_with_ops(job)
     context["trials"] = trials
-    context["chart"] = charts.job_scores(job.result, [trial.record for trial, _ in trials])
+    context["chart"] = job_scores(job.result, [trial.record for trial, _ in trials])
     return render(request, "jobs/_swap.html" if request.htmx else "jobs/page.html", context)
 
 

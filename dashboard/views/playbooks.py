@@ -4,7 +4,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.playbooks import PlaybookForm, ProgramForm
-from dashboard.views.common import posted
+from dashboard.views.common import number, posted
 from playbooks.domain import rendering
 from playbooks.domain.roles import Ability
 from playbooks.selectors import connections, content, playbooks
@@ -24,12 +24,14 @@ def create(request: TeamRequest) -> HttpResponse:
 @team_page(get=Ability.READ)
 def prompt(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    asked = request.GET.get("revision", "")
-    revision = content.revision_number(playbook, int(asked[:12]) if asked.isdecimal() else None)
-    text = rendering.render(content.content_at(playbook, revision))
+    label = request.GET.get("label", "")
+    asked = content.label(playbook, label).revision if label else number(request.GET, "revision")
+    revision = content.revision_number(playbook, asked)
+    text = rendering.render(content.content_at(playbook, revision, hide_withdrawn=bool(label)))
     context = {
         "playbook": playbook,
         "revision": revision,
+        "label": label,
         "text": text,
         "tokens": rendering.estimate_tokens(text),
         "serving": playbooks.program(playbook).setup.serving,

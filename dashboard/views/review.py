@@ -10,14 +10,22 @@ from django.urls import reverse
 from django_htmx.http import push_url
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.forms.playbooks import BulletTextForm
+from dashboard.forms.bullets import BulletTextForm, RedoForm
 from dashboard.views.common import page_of
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted, make_storable
 from playbooks.models import Operation, Proposal
 from playbooks.selectors import operations, playbooks, review
-from playbooks.services.review import op_accept, op_reject, ops_decide, ops_undo
+from playbooks.services import meaning
+from playbooks.services.review import (
+    op_accept,
+    op_comment,
+    op_redo,
+    op_reject,
+    ops_decide,
+    ops_undo,
+)
 
 
 @team_page(get=Ability.READ)
@@ -42,7 +50,7 @@ def resume(request: TeamRequest, proposal_id: int) -> HttpResponse:
 def show(request: TeamRequest, op_id: int) -> HttpResponse:
     op = operations.operation(request.actor, op_id)
     editing = "edit" in request.GET and request.actor.can(Ability.REVIEW)
-    form = BulletTextForm(initial={"content": op.content}) if editing else None
+    form = BulletTextForm(initial={"content": op.undone_edit or op.content}) if editing else None
     return _screen(request, op.proposal, op, form=form)
 
 
@@ -71,6 +79,31 @@ def reject(request: TeamRequest, op_id: int) -> HttpResponse:
     except Conflict as error:
         return _refused(request, op, error)
     return _decided(request, op, "Rejected.")
+
+
+@team_page(post=Ability.REVIEW)
+def redo(request: TeamRequest, op_id: int) -> HttpResponse:
+    op = operations.operation(request.actor, op_id)
+    form = RedoForm(request.POST)
+    if form.is_valid():
+        with form.showing_refusals():
+            op_redo(actor=request.actor, op=op, **form.cleaned_data)
+            messages.success(request, "Redone on the current text. It waits for a decision again.")
+            return go(request, "op", op_id)
+    if isinstance(form.refusal, Conflict):  # the screen shows the newest text, so it may be retried
+        retry = request.POST.copy()
+        retry["revision"] = str(op.proposal.playbook.revision)
+        return _screen(request, op.proposal, op, redo=RedoForm(retry), errors=[str(form.refusal)])
+    return _screen(request, op.proposal, op, redo=form)
+
+
+@team_page(post=Ability.EDIT)
+def comment(request: TeamRequest, op_id: int) -> HttpResponse:
+    op = operations.operation(request.actor, op_id)
+    op_comment(actor=request.actor, op=op, text=make_storable(request.POST.get("text", "")))
+    if not request.htmx:
+        return go(request, "op", op_id)
+    return render(request, "review/_comments.html", {"op": op})
 
 
 @team_page(post=Ability.REVIEW)
@@ -135,11 +168,19 @@ def _screen(
     request: TeamRequest, proposal: Proposal, op: Operation | None, **context: Any
 ) -> HttpResponse:
     queue = review.queue(request.actor, proposal)
-    card = op and review.card(op, queue)
+    card = op and review.card(request.actor, op, queue)
     if card and not card.can_edit and context.get("form") and not context["form"].is_bound:
         context["form"] = None
+    playbook = playbooks.playbook(request.actor, proposal.playbook.slug)
+    if card and card.redo_as and "redo" not in context:
+        context["redo"] = RedoForm(
+            initial={"content": card.op.content, "revision": playbook.revision}
+        )
+    if card and card.can_accept and card.op.content:
+        ignoring = [bullet.id for bullet in card.targets]
+        context["neighbours"] = meaning.neighbours_of(playbook, card.op.content, ignoring=ignoring)
     context |= {
-        "playbook": playbooks.playbook(request.actor, proposal.playbook.slug),
+        "playbook": playbook,
         "proposal": proposal,
         "queue": queue,
         "card": card,

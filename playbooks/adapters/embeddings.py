@@ -1,5 +1,6 @@
 """Sentence embeddings from a local ONNX model."""
 
+import contextlib
 import logging
 import os
 import threading
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MODEL_FILE = "onnx/model.onnx"
-REMEMBERED = 100_000  # vectors; 150 MB at 384 dimensions
+REMEMBERED = 50_000  # vectors; 75 MB at 384 dimensions
 
 
 class LocalEmbedder:
@@ -34,6 +35,12 @@ class LocalEmbedder:
         self._vectors: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
         self._lock = threading.Lock()
 
+    def is_at_hand(self) -> bool:
+        """Whether it can embed without a download, which a page must not wait for."""
+        with self._lock, contextlib.suppress(ModelUnavailable):
+            self._model = self._model or self._load(download=False)
+        return self._model is not None
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
             return np.empty((0, 0), dtype=np.float32)
@@ -41,7 +48,7 @@ class LocalEmbedder:
             # Sorted by length, since a batch is padded to its longest text.
             new = sorted({t for t in texts if t not in self._vectors}, key=lambda t: (len(t), t))
             if new:
-                self._model = self._model or self._load()
+                self._model = self._model or self._load(download=True)
                 vectors = self._model.embed(new, batch_size=32)
                 self._vectors.update(zip(new, (v.astype(np.float32) for v in vectors), strict=True))
             rows = np.stack([self._vectors[text] for text in texts])
@@ -49,7 +56,7 @@ class LocalEmbedder:
                 self._vectors.popitem(last=False)
             return rows
 
-    def _load(self) -> "TextEmbedding":
+    def _load(self, *, download: bool) -> "TextEmbedding":
         # onnxruntime reads this as it is imported, and otherwise reports usage to its maker.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -72,10 +79,12 @@ class LocalEmbedder:
             return TextEmbedding(
                 self.name,
                 cache_dir=str(self._cache_dir),
+                local_files_only=not download,
                 specific_model_path=str(folder) if is_folder else None,
             )
         except Exception as error:  # the hub, the tokenizer and onnxruntime share no base class
-            logger.warning("The embedding model %s did not load: %s", self.name, error)
+            if download:
+                logger.warning("The embedding model %s did not load: %s", self.name, error)
             raise ModelUnavailable(
                 f"The embedding model {self.name} could not be loaded. Let the server reach "
                 "huggingface.co once, or set PLAYBOOK_DESK_EMBEDDING_MODEL to a folder that holds "

@@ -1,20 +1,25 @@
 """What the first start shows: a playbook, a dataset and a real job that is queued on them."""
 
+import random
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from playbooks.domain.bullets import Source
+from playbooks.domain.ops import Tally
 from playbooks.domain.programs import BUILTIN
 from playbooks.domain.roles import Actor
 from playbooks.formats import examples
 from playbooks.formats.columns import Columns
-from playbooks.models import Job
+from playbooks.models import Job, Playbook, VoteKind
 from playbooks.services.bullets import bullet_add
 from playbooks.services.datasets import dataset_create
 from playbooks.services.jobs import job_start
 from playbooks.services.playbooks import playbook_create, program_set
+from playbooks.services.votes import ledger_write
 
 TICKETS = Path(__file__).with_name("tickets.csv")
 NOTE = (
@@ -24,8 +29,11 @@ NOTE = (
 SEEDS = (
     ("routing", "Route by what the rider needs done next, not by the first topic they mention."),
     ("routing", "When a message raises two problems, choose the queue for the more urgent one."),
+    ("routing", "Treat any message that mentions a price as a question about a payment."),
     ("format", "Reply with the name of one queue, with no greeting and no explanation."),
 )
+SAMPLE_DAYS = 30
+TURNS_ON_DAY = 19  # from here on, the third seed's sample votes are mostly harmful
 
 
 @transaction.atomic
@@ -42,7 +50,24 @@ def demo_install(actor: Actor) -> Job:
         bullet_add(
             actor=actor, playbook=playbook, section=section, content=content, source=Source.SEED
         )
+    _cast_sample_votes(playbook)
     table = examples.read_table(TICKETS.read_bytes(), settings.LIMITS)
     draft = examples.draft(table, Columns(inputs=("message",), expected="queue"))
     dataset = dataset_create(actor=actor, slug="bike-tickets", draft=draft, note=NOTE)
     return job_start(actor=actor, playbook=playbook, dataset=dataset, options={"max_proposals": 8})
+
+
+def _cast_sample_votes(playbook: Playbook) -> None:
+    """Made-up votes, so that the trends have something to show. Each page with them says so."""
+    playbook.has_sample_votes = True
+    playbook.save(update_fields=["has_sample_votes"])
+    chance = random.Random(0)
+    keys = list(playbook.bullets.order_by("pk").values_list("key", flat=True))
+    for day in range(SAMPLE_DAYS):
+        tallies = []
+        for place, key in enumerate(keys):
+            harmful_share = 0.8 if place == 2 and day >= TURNS_ON_DAY else 0.1
+            votes = [chance.random() < harmful_share for _ in range(chance.randint(1, 7 - place))]
+            tallies.append(Tally(key, votes.count(False), votes.count(True)))
+        at = timezone.now() - timedelta(days=SAMPLE_DAYS - 1 - day)
+        ledger_write(playbook, tallies, kind=VoteKind.VOTE, origin="sample data", at=at)

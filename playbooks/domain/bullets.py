@@ -60,6 +60,13 @@ class Content:
         ordered = tuple(itertools.chain.from_iterable(self.by_section().values()))
         object.__setattr__(self, "bullets", ordered)
 
+    def by_id(self) -> dict[str, Bullet]:
+        return {bullet.id: bullet for bullet in self.bullets}
+
+    def only(self, section: str) -> "Content":
+        bullets = tuple(bullet for bullet in self.bullets if bullet.section == section)
+        return Content(self.description, (section,), bullets)
+
     def by_section(self) -> dict[str, list[Bullet]]:
         """Every section in order, the empty ones too."""
         grouped: dict[str, list[Bullet]] = {name: [] for name in self.sections}
@@ -73,12 +80,15 @@ def fingerprint(content: str) -> str:
     return hashlib.sha256(fold(content).rstrip(".!。！ ").encode()).hexdigest()
 
 
-def new_bullet_id(playbook: str, content: str, is_taken: Callable[[str], bool]) -> str:
+def new_bullet_id(
+    playbook: str, content: str, is_taken: Callable[[str], bool], first_turn: int = 0
+) -> str:
     """The id that this text gets on joining this playbook.
 
     It can be known before the bullet is accepted, so a job verifies the very prompt that will be
     served. A text that was accepted before finds its first id taken and gets the next one.
     """
-    seeds = (f"{playbook}\n{fingerprint(content)}\n{turn}" for turn in itertools.count())
+    mark = fingerprint(content)
+    seeds = (f"{playbook}\n{mark}\n{turn}" for turn in itertools.count(first_turn))
     ids = ("b-" + hashlib.sha256(seed.encode()).hexdigest()[:8] for seed in seeds)
     return next(candidate for candidate in ids if not is_taken(candidate))

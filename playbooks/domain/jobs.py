@@ -122,6 +122,8 @@ class JobResult(Record):
         tried = counted(self.proposals_tried, "proposal")
         if self.stop is Stop.NO_FAILURES and not self.proposals_tried:
             return "The playbook already gets every train example right: there is nothing to learn."
+        if not self.proposals_tried:
+            return "The budget of model calls ran out before any proposal could be checked."
         outcome = f"Kept {self.kept} of {tried}." if self.kept else f"Kept none of {tried}."
         why = {
             Stop.MAX_PROPOSALS: "",

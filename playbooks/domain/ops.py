@@ -1,7 +1,7 @@
 """Delta ops, and the one function that turns an op into changes."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from playbooks.domain.bullets import Bullet, Content, Source
@@ -20,12 +20,18 @@ class OpType(StrEnum):
     def writes_text(self) -> bool:
         return self in (OpType.ADD, OpType.UPDATE, OpType.MERGE)
 
+    def redone_on(self, bullets_left: int) -> "OpType | None":
+        """What a stale op of this type can still be, now that so many of its bullets are live."""
+        if self not in (OpType.UPDATE, OpType.MERGE):
+            return self if bullets_left else None
+        return (OpType.ADD, OpType.UPDATE, OpType.MERGE)[min(bullets_left, 2)]
+
 
 @dataclass(frozen=True)
 class Op:
     """`seen` holds the bullets that the op is about, as its author saw them.
 
-    An empty `section` or `content`, and a `pinned` of None, keep what the first of them has.
+    An empty `section` or `content`, and a None, keep what the first of them has.
     """
 
     type: OpType
@@ -33,6 +39,7 @@ class Op:
     section: str = ""
     content: str = ""
     pinned: bool | None = None
+    tags: tuple[str, ...] | None = None
     source: Source = Source.MANUAL
 
     def __post_init__(self) -> None:
@@ -65,11 +72,25 @@ class Changes:
     put: tuple[Bullet, ...] = ()
     drop: tuple[str, ...] = ()
     tallies: tuple[Tally, ...] = ()
-    successor: str | None = None  # the bullet that the dropped ones were merged into
+    merged: Mapping[str, str] = field(default_factory=dict)  # dropped id to successor's id
+    sections: tuple[str, ...] | None = None  # all of them in order, if that changes
+    renamed: Mapping[str, str] = field(default_factory=dict)  # a section's old name to its new
+    description: str | None = None
 
     @property
     def changes_text(self) -> bool:
-        return bool(self.put or self.drop)
+        reshaped = self.sections is not None or self.description is not None
+        return bool(self.put or self.drop or self.renamed) or reshaped
+
+    @classmethod
+    def together(cls, parts: Sequence["Changes"]) -> "Changes":
+        """The changes of ops that share no bullet."""
+        return cls(
+            put=tuple(bullet for part in parts for bullet in part.put),
+            drop=tuple(key for part in parts for key in part.drop),
+            tallies=tuple(tally for part in parts for tally in part.tallies),
+            merged={key: into for part in parts for key, into in part.merged.items()},
+        )
 
 
 def outdated(op: Op, live: Mapping[str, Bullet]) -> list[Bullet]:
@@ -85,10 +106,8 @@ def apply(op: Op, live: Mapping[str, Bullet], new_id: Callable[[str], str]) -> C
     targets = [live[seen.id] for seen in op.seen]
     match op.type:
         case OpType.ADD:
-            added = Bullet(
-                new_id(op.content), op.section, op.content, op.source, pinned=bool(op.pinned)
-            )
-            return Changes(put=(added,))
+            added = Bullet(new_id(op.content), op.section, op.content, op.source)
+            return Changes(put=(_rewritten(added, op),))
         case OpType.UPDATE:
             edited = _rewritten(targets[0], op)
             return Changes() if edited.reads_like(targets[0]) else Changes(put=(edited,))
@@ -109,6 +128,7 @@ def _rewritten(bullet: Bullet, op: Op) -> Bullet:
         section=section,
         content=op.content or bullet.content,
         pinned=bullet.pinned if op.pinned is None else op.pinned,
+        tags=bullet.tags if op.tags is None else op.tags,
         position=bullet.position if section == bullet.section else None,
     )
 
@@ -134,7 +154,7 @@ def _merge(sources: list[Bullet], op: Op, new_id: Callable[[str], str]) -> Chang
         put=(merged,),
         drop=tuple(source.id for source in sources),
         tallies=(*given, received),
-        successor=merged.id,
+        merged={source.id: merged.id for source in sources},
     )
 
 

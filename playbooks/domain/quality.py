@@ -15,6 +15,7 @@ class Gate(StrEnum):
     VAGUE = "vague"
     PLACEHOLDER = "placeholder"
     SECRET = "secret"
+    STRUCTURE = "structure"
     DUPLICATE = "duplicate"
 
 
@@ -30,8 +31,8 @@ class Finding:
 class GateFailed(Invalid):
     code = "quality_gate"
 
-    def __init__(self, findings: Sequence[Finding]) -> None:
-        super().__init__(" ".join(map(str, findings)), field="content")
+    def __init__(self, findings: Sequence[Finding | str], *, field: str = "content") -> None:
+        super().__init__(" ".join(map(str, findings)), field=field)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ _PLACEHOLDER = re.compile(
     r"|(?i:\btodo:|\bfixme\b|\blorem ipsum\b"
     r"|[<\[](?:insert|placeholder|fill in)\b[^>\]]{0,80}[>\]])"
 )
+# The prompt does not indent a bullet's further lines.
+_POSES_AS_PLAYBOOK = re.compile(r"\n(?:#{2,3} |- \[[^\]\n]{2,}\] )")
 _SECRETS = {
     "an API key": re.compile(
         r"\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|pbd_[\w-]{20,}|gh[pousr]_\w{30,}"
@@ -107,9 +110,17 @@ def inspect(content: str, lengths: Lengths, *, duplicate_of: str | None = None) 
         for kind, pattern in _SECRETS.items()
         if pattern.search(content)
     ]
+    if _POSES_AS_PLAYBOOK.search(content):
+        message = "one of its lines would read as a heading or another bullet in the prompt."
+        findings.append(Finding(Gate.STRUCTURE, message))
     if duplicate_of:
         findings.append(Finding(Gate.DUPLICATE, f"bullet {duplicate_of} already says this."))
     return findings
+
+
+def wording_flags(content: str) -> list[str]:
+    """The gates failed that depend on nothing but the text, and so can be stored with it."""
+    return list(dict.fromkeys(f.gate.value for f in inspect(content, Lengths(0, len(content)))))
 
 
 def _says_nothing(content: str) -> bool:

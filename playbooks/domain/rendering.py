@@ -29,6 +29,10 @@ def bullet_texts(rendered: str) -> list[str]:
     return _BULLET.findall(rendered)
 
 
+def bullet_tokens(bullet: Bullet) -> int:
+    return estimate_tokens(bullet_line(bullet))
+
+
 def estimate_tokens(text: str) -> int:
     """Four characters a token, as Ax counts: no model's tokenizer, but the same for all."""
     return math.ceil(len(text) / 4)

@@ -61,5 +61,5 @@ class Actor:
         if team_id is not None and team_id != self.team_id:
             raise NotFound("There is no such item in this team.")
         if not self.can(ability):
-            holders = " or ".join(_HOLDERS[ability])
-            raise Forbidden(f"This takes the role {holders}; yours is {self.role}.")
+            least = _HOLDERS[ability][0]
+            raise Forbidden(f"This takes at least the {least} role; yours is {self.role}.")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 from playbooks.domain.errors import Invalid
 
@@ -25,6 +26,11 @@ def clip(text: str, length: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[object], most: int = 10) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
 
 
 def quotations(text: str) -> list[str]:
@@ -64,6 +70,11 @@ def clean_name(name: str, *, field: str, longest: int = 200) -> str:
             f"The {field} has {len(name):,} characters; the limit is {longest}.", field=field
         )
     return name
+
+
+def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    cleaned = (clean_name(tag, field="tag", longest=100) for tag in tags if tag.strip())
+    return tuple(dict.fromkeys(cleaned))
 
 
 def clean_paragraph(text: str) -> str:

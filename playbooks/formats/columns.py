@@ -54,6 +54,12 @@ def suggest(table: Table, chosen: Columns) -> Columns:
 
 def check(table: Table, columns: Columns) -> None:
     available = _listed(table.columns)
+    if table.columns == ["messages"]:
+        raise Invalid(
+            "This is a chat fine-tuning file, with each answer inside “messages”. "
+            "Give each row one field for its input and one for its expected answer.",
+            field="file",
+        )
     if not columns.expected:
         raise Invalid(
             f"Say which column holds the expected answer. The file has {available}.",

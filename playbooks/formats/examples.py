@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.examples import Example, Split, assign_splits, looks_like_label_task
 from playbooks.domain.limits import MB, Limits
-from playbooks.domain.text import clip, counted
+from playbooks.domain.text import clip, counted, listed
 from playbooks.formats import columns as column_rules
 from playbooks.formats import examples_csv, examples_jsonl
 from playbooks.formats.columns import Columns
@@ -90,6 +90,11 @@ def draft(
         ),
         *_about_repeats(examples),
     ]
+    if lists := [e.line for e in examples if e.expected[0] + e.expected[-1] == "[]"]:
+        warnings.append(
+            "An expected answer that is a list is compared as one text, not as a choice of "
+            f"right answers: {_lines(lists)}."
+        )
     if unchosen := len(table.rows) - len(examples) - sum(map(len, left_out.values())):
         warnings.append(f"Left out {counted(unchosen, 'row')} whose answers were not chosen.")
     return Draft(columns, examples, is_label_task, warnings)
@@ -125,7 +130,5 @@ def _about_repeats(examples: Sequence[Example]) -> list[str]:
     return warnings
 
 
-def _lines(lines: Sequence[int], most: int = 10) -> str:
-    listed = ", ".join(map(str, lines[:most]))
-    rest = f" and {len(lines) - most:,} more" if len(lines) > most else ""
-    return f"line{'s' if len(lines) > 1 else ''} {listed}{rest}"
+def _lines(lines: Sequence[int]) -> str:
+    return f"line{'s' if len(lines) > 1 else ''} {listed(lines)}"

@@ -6,16 +6,20 @@ from playbooks.models.content import (
     Bullet,
     BulletVersion,
     DescriptionVersion,
+    ImportRecord,
+    Label,
     Playbook,
     Revision,
     Section,
     SectionVersion,
 )
 from playbooks.models.datasets import Dataset, Example, Upload
+from playbooks.models.embeddings import Embedding
+from playbooks.models.imports import StagedImport
 from playbooks.models.jobs import Job, Rollout, Trial
-from playbooks.models.proposals import Operation, OperationTarget, OpStatus, Proposal
-from playbooks.models.teams import Membership, Team, Token, User
-from playbooks.models.votes import Vote, VoteDay, VoteKind
+from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
+from playbooks.models.teams import Invitation, Membership, Team, Token, User
+from playbooks.models.votes import SectionDay, Vote, VoteDay, VoteKind
 
 __all__ = [
     "AuditEvent",
@@ -23,11 +27,16 @@ __all__ = [
     "AuditPayload",
     "Bullet",
     "BulletVersion",
+    "Comment",
     "Connection",
     "Dataset",
     "DescriptionVersion",
+    "Embedding",
     "Example",
+    "ImportRecord",
+    "Invitation",
     "Job",
+    "Label",
     "Membership",
     "OpStatus",
     "Operation",
@@ -38,7 +47,9 @@ __all__ = [
     "Revision",
     "Rollout",
     "Section",
+    "SectionDay",
     "SectionVersion",
+    "StagedImport",
     "Team",
     "Token",
     "Trial",

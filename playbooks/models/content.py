@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 
 from playbooks.domain import bullets
+from playbooks.domain.policy import Rule
 from playbooks.domain.quality import Lengths
 from playbooks.models.common import append_only, choices
 from playbooks.models.teams import Team
@@ -27,6 +28,15 @@ class Playbook(models.Model):
     name = models.CharField(max_length=200)
     revision = models.PositiveIntegerField(default=0)
     bullet_count = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)  # of its live bullets' lines
+    token_budget = models.PositiveIntegerField(default=8000)  # past this, pages warn
+    withdrawals = models.PositiveIntegerField(default=0)  # rises when what labels hide changes
+    edits_wait = models.BooleanField(default=False)
+    second_reviewer = models.BooleanField(default=False)  # nobody accepts their own proposal
+    rule = models.CharField(max_length=16, choices=choices(Rule), default=Rule.NOTHING)
+    extras = models.JSONField(default=dict)  # what imported files held beside their bullets
+    has_sample_votes = models.BooleanField(default=False)
+    archived_at = models.DateTimeField(null=True)
     shortest_bullet = models.PositiveIntegerField(default=Lengths.shortest)
     longest_bullet = models.PositiveIntegerField(default=Lengths.longest)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -47,6 +57,8 @@ class Revision(models.Model):
     number = models.PositiveIntegerField()
     author = models.CharField(max_length=200)
     summary = models.CharField(max_length=300)
+    bullet_count = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
     undoes = models.PositiveIntegerField(null=True)  # the number of the revision that it reverses
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -58,6 +70,23 @@ class Revision(models.Model):
 
     def __str__(self) -> str:
         return f"revision {self.number}"
+
+
+class Label(models.Model):
+    """A name such as `production` for a revision. Withdrawn bullets are hidden under it."""
+
+    playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="labels")
+    name = models.SlugField(max_length=64)
+    revision = models.PositiveIntegerField()
+    moved_by = models.CharField(max_length=200)
+    moved_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["playbook", "name"], name="label_name")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Version(models.Model):
@@ -117,15 +146,37 @@ class Bullet(models.Model):
     helpful = models.BigIntegerField(default=0)  # the sum of its ledger rows
     harmful = models.BigIntegerField(default=0)
     last_version = models.PositiveIntegerField(default=0)
+    # Where its votes went. It says something only while the bullet is not live.
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="merged_from")
-    created_at = models.DateTimeField(auto_now_add=True)
+    created_at = models.DateTimeField()
     touched_at = models.DateTimeField()  # the last edit or helpful vote
+    withdrawn_at = models.DateTimeField(null=True)
+    withdrawn_reason = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["playbook", "key"], name="bullet_key")]
+        indexes = [
+            models.Index(
+                fields=["playbook"], condition=Q(withdrawn_at__isnull=False), name="withdrawn"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.key
+
+
+class ImportRecord(models.Model):
+    """What the file last said of a bullet, so that a new import applies only the file's edits."""
+
+    bullet = models.OneToOneField(Bullet, models.CASCADE, primary_key=True, related_name="imported")
+    marks = models.JSONField()
+    helpful = models.BigIntegerField()
+    harmful = models.BigIntegerField()
+    extras = models.JSONField()
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"import of {self.bullet}"
 
 
 class BulletVersion(Version):
@@ -135,6 +186,10 @@ class BulletVersion(Version):
     position = models.BigIntegerField()
     content = models.TextField()
     fingerprint = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)  # of the exact text: the key of its embedding
+    tokens = models.PositiveIntegerField()
+    length = models.PositiveIntegerField()
+    flags = models.CharField(max_length=100, blank=True)  # the wording gates that it fails
     tags = models.JSONField(default=list)
     pinned = models.BooleanField(default=False)
 

@@ -22,7 +22,6 @@ class Proposal(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="proposal")
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=200)
-    author_key = models.CharField(max_length=64)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -35,6 +34,10 @@ class Operation(models.Model):
     type = models.CharField(max_length=8, choices=choices(OpType))
     section = models.TextField(blank=True)
     content = models.TextField(blank=True)
+    pinned = models.BooleanField(null=True)
+    tags = models.JSONField(null=True)
+    author_key = models.CharField(max_length=64)
+    needs_person = models.BooleanField(default=False)  # a manual edit, or undone: no rule takes it
     source = models.CharField(max_length=16, choices=choices(Source))
     reason = models.TextField(blank=True)
     evidence_data = models.JSONField(null=True)
@@ -48,6 +51,7 @@ class Operation(models.Model):
     decision_id = models.UUIDField(null=True)  # shared by ops that were decided in one go
     decision_reason = models.TextField(blank=True)
     edited_content = models.TextField(blank=True)
+    undone_edit = models.TextField(blank=True)  # where the next edit starts, after an undo
     revision = models.PositiveIntegerField(null=True)
     # The bullet that it made. Kept through an undo, so accepting again gives the same id.
     made = models.ForeignKey(Bullet, models.PROTECT, null=True, related_name="made_by")
@@ -80,6 +84,8 @@ class Operation(models.Model):
             seen=tuple(target.version.as_value() for target in self.targets.all()),
             section=self.section,
             content=self.content,
+            pinned=self.pinned,
+            tags=None if self.tags is None else tuple(self.tags),
             source=Source(self.source),
         )
 
@@ -95,3 +101,16 @@ class OperationTarget(models.Model):
 
     def __str__(self) -> str:
         return f"{self.operation} on {self.version}"
+
+
+class Comment(models.Model):
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="comments")
+    author = models.CharField(max_length=200)
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"comment on {self.operation}"

@@ -53,3 +53,17 @@ class Token(models.Model):
     @property
     def actor(self) -> Actor:
         return Actor(self.team_id, Role(self.role), f"token:{self.pk}", str(self))
+
+
+class Invitation(models.Model):
+    """A link that admits one person. As with a token, only its digest is kept."""
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="invitations")
+    role = models.CharField(max_length=16, choices=choices(MEMBER_ROLES))
+    digest = models.CharField(max_length=64, unique=True)
+    created_by = models.CharField(max_length=200)
+    created_by_key = models.CharField(max_length=64)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"invitation {self.pk}"

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from playbooks.models.common import append_only
-from playbooks.models.content import Bullet, Playbook
+from playbooks.models.content import Bullet, Playbook, Section
 
 
 class VoteKind(models.TextChoices):
@@ -22,6 +22,7 @@ class Vote(models.Model):
     harmful = models.BigIntegerField()
     origin = models.CharField(max_length=200)
     key = models.CharField(max_length=200, blank=True)  # a repeated key counts nothing
+    revision = models.PositiveIntegerField(null=True)  # that moved these counts between bullets
     at = models.DateTimeField()
 
     class Meta:
@@ -30,24 +31,57 @@ class Vote(models.Model):
                 fields=["playbook", "key", "bullet"], condition=~Q(key=""), name="vote_once"
             )
         ]
+        indexes = [
+            models.Index(
+                fields=["playbook", "revision"],
+                condition=Q(revision__isnull=False),
+                name="transfers",
+            ),
+            models.Index(fields=["playbook"], condition=Q(kind="import"), name="imported_counts"),
+        ]
         triggers = append_only()
 
     def __str__(self) -> str:
         return f"{self.kind} {self.helpful:+}/{self.harmful:+}"
 
 
-class VoteDay(models.Model):
-    """The ledger summed by bullet and UTC day, for trends."""
+class DayTotal(models.Model):
+    """The votes cast on one UTC day, for trends. Imports and transfers were cast on no day."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="+", db_index=False)
-    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="days", db_index=False)
     day = models.DateField()
     helpful = models.BigIntegerField(default=0)
     harmful = models.BigIntegerField(default=0)
 
     class Meta:
+        abstract = True
+
+
+class VoteDay(DayTotal):
+    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="days", db_index=False)
+
+    class Meta:
         constraints = [models.UniqueConstraint(fields=["bullet", "day"], name="one_vote_day")]
-        indexes = [models.Index(fields=["playbook", "day"], name="votes_by_day")]
+        indexes = [
+            models.Index(
+                fields=["playbook", "day"],
+                include=["bullet", "helpful", "harmful"],
+                name="votes_by_day",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.bullet} on {self.day}"
+
+
+class SectionDay(DayTotal):
+    """Under the section that each bullet was in, so a chart need not read a row for each bullet."""
+
+    section = models.ForeignKey(Section, models.PROTECT, related_name="days", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["section", "day"], name="one_section_day")]
+        indexes = [models.Index(fields=["playbook", "day"], name="sections_by_day")]
+
+    def __str__(self) -> str:
+        return f"{self.section} on {self.day}"

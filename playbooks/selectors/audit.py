@@ -1,13 +1,34 @@
+from dataclasses import dataclass
+from datetime import date
+
 from django.db.models import QuerySet
 
 from playbooks.domain.audit import GENESIS, digest
 from playbooks.domain.roles import Actor
-from playbooks.models import AuditEvent, AuditHead, Playbook, Team
+from playbooks.models import AuditEvent, AuditHead, Team
 
 
-def events(actor: Actor, *, playbook: Playbook | None = None) -> QuerySet[AuditEvent]:
+@dataclass(frozen=True)
+class EventFilters:
+    """Each is off when empty. `action` is a whole name, or the part before its dot."""
+
+    playbook: str = ""
+    actor: str = ""
+    action: str = ""
+    since: date | None = None
+    until: date | None = None
+
+
+def events(actor: Actor, filters: EventFilters) -> QuerySet[AuditEvent]:
+    conditions = {
+        "playbook": filters.playbook,
+        "actor__icontains": filters.actor,
+        "action__startswith": filters.action,
+        "at__date__gte": filters.since,
+        "at__date__lte": filters.until,
+    }
     rows = AuditEvent.objects.filter(team_id=actor.team_id).select_related("payload")
-    return (rows.filter(playbook=playbook.slug) if playbook else rows).order_by("-sequence")
+    return rows.filter(**{name: v for name, v in conditions.items() if v}).order_by("-sequence")
 
 
 def first_break(team: Team) -> str | None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 
-from django.db.models import F, FilteredRelation, Q, QuerySet
+from django.db.models import QuerySet
 
-from playbooks.domain.bullets import Bullet, Content, fingerprint
+from playbooks import models
+from playbooks.domain.bullets import Bullet, Content, Source, fingerprint
 from playbooks.domain.errors import NotFound
-from playbooks.models import BulletVersion, DescriptionVersion, Playbook, SectionVersion
+from playbooks.models import BulletVersion, DescriptionVersion, Label, Playbook, SectionVersion
 from playbooks.models.content import LIVE, valid_at
 from playbooks.selectors.common import one
+
+_SOURCES = {source.value: source for source in Source}
 
 
 def revision_number(playbook: Playbook, revision: int | None) -> int:
@@ -20,19 +23,45 @@ def revision_number(playbook: Playbook, revision: int | None) -> int:
     return revision
 
 
-def content_at(playbook: Playbook, revision: int | None = None) -> Content:
+def label(playbook: Playbook, name: str) -> Label:
+    return one(playbook.labels.filter(name=name), f"label “{name}”")
+
+
+def content_at(
+    playbook: Playbook,
+    revision: int | None = None,
+    *,
+    section: str = "",
+    hide_withdrawn: bool = False,
+) -> Content:
     """Whole even while others write, since each query asks for the same numbered revision."""
     number = revision_number(playbook, revision)
-    sections = SectionVersion.objects.filter(valid_at(number), playbook=playbook)
-    names = dict(sections.order_by("position", "section_id").values_list("section_id", "name"))
+    names = {
+        pk: name for pk, name in sections_at(playbook, number).items() if section in ("", name)
+    }
     versions = BulletVersion.objects.filter(valid_at(number), playbook=playbook)
-    return Content(
-        description=description(playbook, number),
-        sections=tuple(names.values()),
-        bullets=tuple(
-            version.as_value(names[version.section_id])
-            for version in versions.select_related("bullet").order_by("position", "bullet_id")
-        ),
+    if section:
+        versions = versions.filter(section_id__in=names)
+    if hide_withdrawn:
+        versions = versions.filter(bullet__withdrawn_at=None)
+    return Content(description(playbook, number), tuple(names.values()), values_of(versions, names))
+
+
+def sections_at(playbook: Playbook, revision: int) -> dict[int, str]:
+    """The sections' names in order, by their ids."""
+    sections = SectionVersion.objects.filter(valid_at(revision), playbook=playbook)
+    return dict(sections.order_by("position", "section_id").values_list("section_id", "name"))
+
+
+def values_of(versions: QuerySet[BulletVersion], names: dict[int, str]) -> tuple[Bullet, ...]:
+    """Read as tuples, which for thousands of bullets is far quicker than making models."""
+    rows = versions.order_by("position", "bullet_id").values_list(
+        *("bullet__key", "section_id", "content", "bullet__source", "tags", "pinned"),
+        *("bullet__helpful", "bullet__harmful", "number", "position", "bullet__touched_at"),
+    )
+    return tuple(
+        Bullet(key, names[section_id], text, _SOURCES[source], tuple(tags), *rest)
+        for key, section_id, text, source, tags, *rest in rows
     )
 
 
@@ -50,19 +79,10 @@ def live_versions(playbook: Playbook) -> QuerySet[BulletVersion]:
     return BulletVersion.objects.filter(LIVE, playbook=playbook).select_related("bullet", "section")
 
 
-def bullets_in_order(
-    playbook: Playbook, *, section: str = "", words: str = ""
-) -> QuerySet[BulletVersion]:
-    """The live bullets in the prompt's order. Each of `words` must occur in the text or id."""
-    live_section = FilteredRelation(
-        "section__versions", condition=Q(section__versions__valid_to__isnull=True)
-    )
-    rows = live_versions(playbook).annotate(live_section=live_section)
-    if section:
-        rows = rows.filter(section__name=section)
-    for word in words.split()[:20]:
-        rows = rows.filter(Q(content__icontains=word) | Q(bullet__key=word))
-    return rows.order_by(F("live_section__position"), "section_id", "position", "bullet_id")
+def bullet_row(playbook: Playbook, bullet_id: str) -> models.Bullet:
+    """Live or not."""
+    rows = playbook.bullets.filter(key=bullet_id).select_related("merged_into")
+    return one(rows, f"bullet {bullet_id} in this playbook")
 
 
 def live_bullets(playbook: Playbook, ids: Iterable[str]) -> dict[str, Bullet]:

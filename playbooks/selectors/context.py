@@ -3,18 +3,14 @@
 from django.utils import timezone
 
 from playbooks.adapters.embeddings import embedder
+from playbooks.domain.bullets import Content
 from playbooks.domain.ranking import Ranked, Serving
 from playbooks.domain.rendering import render
 from playbooks.engine.serving import ranker_for
-from playbooks.models import Playbook
-from playbooks.selectors.content import content_at
 
 
-def context_for(
-    playbook: Playbook, query: str, serving: Serving, revision: int
-) -> tuple[str, list[Ranked]]:
+def context_for(content: Content, query: str, serving: Serving) -> tuple[str, list[Ranked]]:
     """The text to put in the prompt, and its bullets with their scores, best first."""
-    content = content_at(playbook, revision)
     if not content.bullets:
         return render(content), []
     ranker = ranker_for(content, embedder(), timezone.now())

@@ -1,14 +1,15 @@
 from collections.abc import Iterable
 
-from django.db.models import Count, Prefetch, Q, QuerySet
+from django.db.models import Count, F, Prefetch, Q, QuerySet
 
+from playbooks.domain.bullets import fingerprint
 from playbooks.domain.evidence import Verdict
-from playbooks.domain.ops import outdated
+from playbooks.domain.ops import Op, OpType, outdated
 from playbooks.domain.roles import Actor
 from playbooks.engine.contracts import Rejection
-from playbooks.models import Operation, OperationTarget, OpStatus, Playbook, Proposal
+from playbooks.models import BulletVersion, Operation, OperationTarget, OpStatus, Playbook, Proposal
 from playbooks.selectors.common import one
-from playbooks.selectors.content import live_bullets
+from playbooks.selectors.content import duplicate_of, live_bullets
 
 REJECTIONS_REMEMBERED = 1000
 
@@ -18,6 +19,7 @@ def operations(actor: Actor) -> QuerySet[Operation]:
     return (
         Operation.objects.filter(proposal__playbook__team_id=actor.team_id)
         .select_related("proposal__playbook", "made")
+        .defer("proposal__playbook__extras")
         .prefetch_related(Prefetch("targets", targets))
         .order_by("proposal_id", "position")
     )
@@ -50,7 +52,9 @@ def proposals(actor: Actor) -> QuerySet[Proposal]:
 
 
 def proposals_waiting(actor: Actor) -> QuerySet[Proposal]:
-    pending = Operation.objects.filter(status=OpStatus.PENDING)
+    pending = Operation.objects.filter(
+        status=OpStatus.PENDING, proposal__playbook__archived_at=None
+    )
     return proposals(actor).filter(pk__in=pending.values("proposal_id"))
 
 
@@ -64,15 +68,39 @@ def next_pending(actor: Actor, proposal: Proposal, *, after: int) -> Operation |
     return pending.filter(position__gt=after).first() or pending.first()
 
 
-def latest_decision(actor: Actor, proposal: Proposal) -> list[Operation]:
-    """The ops of this proposal that the actor decided last, in one go."""
-    own = operations(actor).filter(proposal=proposal, decided_by_key=actor.key)
-    last = own.order_by("-decided_at").first()
+def latest_decision(actor: Actor, proposal: Proposal | None = None) -> list[Operation]:
+    """The ops that the actor decided last, in one go: in this proposal, or in any."""
+    own = operations(actor).filter(decided_by_key=actor.key)
+    last = (own.filter(proposal=proposal) if proposal else own).order_by("-decided_at").first()
     return list(own.filter(decision_id=last.decision_id)) if last else []
 
 
+def repeats(playbook: Playbook, op: Op) -> str:
+    """Why the op's text cannot go in as it stands, or nothing if it can."""
+    if not op.type.writes_text or (op.type is OpType.UPDATE and op.content == op.seen[0].content):
+        return ""
+    if twin := duplicate_of(playbook, op.content, ignoring=[seen.id for seen in op.seen]):
+        return f"Bullet {twin} already says this, so the op would add a duplicate."
+    stopped = _withdrawn(playbook).filter(fingerprint=fingerprint(op.content))
+    if key := stopped.values_list("bullet__key", flat=True).first():
+        return f"This is the text of bullet {key}, which was withdrawn."
+    return ""
+
+
 def rejections(playbook: Playbook) -> tuple[Rejection, ...]:
-    """The texts that reviewers turned down, newest first."""
+    """The texts that reviewers withdrew or turned down, the newest of each first."""
+    stopped = _withdrawn(playbook).order_by("-bullet__withdrawn_at")
     rows = Operation.objects.filter(proposal__playbook=playbook, status=OpStatus.REJECTED)
-    recent = rows.exclude(content="").order_by("-decided_at")[:REJECTIONS_REMEMBERED]
-    return tuple(Rejection(*row) for row in recent.values_list("content", "decision_reason"))
+    refused = rows.exclude(content="").order_by("-decided_at")
+    return tuple(
+        Rejection(*row)
+        for row in (
+            *stopped.values_list("content", "bullet__withdrawn_reason")[:REJECTIONS_REMEMBERED],
+            *refused.values_list("content", "decision_reason")[:REJECTIONS_REMEMBERED],
+        )
+    )
+
+
+def _withdrawn(playbook: Playbook) -> QuerySet[BulletVersion]:
+    bullets = playbook.bullets.exclude(withdrawn_at=None)
+    return BulletVersion.objects.filter(bullet__in=bullets, number=F("bullet__last_version"))

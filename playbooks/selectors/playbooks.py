@@ -11,7 +11,7 @@ def playbooks(actor: Actor) -> QuerySet[Playbook]:
     """Each with `waiting`, its number of pending ops."""
     pending = Operation.objects.filter(proposal__playbook=OuterRef("pk"), status=OpStatus.PENDING)
     waiting = pending.values("status").annotate(count=Count("pk")).values("count")
-    rows = Playbook.objects.filter(team_id=actor.team_id).order_by("name", "pk")
+    rows = Playbook.objects.filter(team_id=actor.team_id).defer("extras").order_by("name", "pk")
     return rows.annotate(waiting=Coalesce(Subquery(waiting), 0))
 
 

@@ -1,12 +1,14 @@
 """Everything that the review screen shows about a proposal and one of its ops."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playbooks.domain.bullets import Bullet
-from playbooks.domain.evidence import Evidence
-from playbooks.domain.ops import Op, OpType, outdated
+from playbooks.domain.comparison import Difference
+from playbooks.domain.ops import Op, OpType, apply, outdated
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.domain.roles import Actor
+from playbooks.domain.text import clip
 from playbooks.domain.word_diff import Span, word_diff
 from playbooks.models import BulletVersion, Operation, OpStatus, Playbook, Proposal
 from playbooks.selectors import content, operations, playbooks
@@ -64,7 +66,9 @@ class Card:
     diff: list[Span]
     tokens: int  # what accepting adds to the prompt; negative if it saves
     drifts: list[Drift]
-    duplicate_of: str | None
+    repeats: str
+    is_own: bool  # and the policy wants someone else to accept it
+    notes: list[str]  # what it changes besides the text
     caveats: list[str]
 
     @property
@@ -73,12 +77,18 @@ class Card:
 
     @property
     def can_accept(self) -> bool:
-        return self.op.status == OpStatus.PENDING and not self.drifts and not self.duplicate_of
+        is_open = self.op.status == OpStatus.PENDING
+        return is_open and not (self.drifts or self.repeats or self.is_own)
 
     @property
     def can_edit(self) -> bool:
-        is_open = self.op.status == OpStatus.PENDING and not self.drifts
+        is_open = self.op.status == OpStatus.PENDING and not self.drifts and not self.is_own
         return is_open and OpType(self.op.type).writes_text
+
+    @property
+    def redo_as(self) -> OpType | None:
+        gone = sum(drift.now is None for drift in self.drifts)
+        return OpType(self.op.type).redone_on(len(self.targets) - gone) if self.drifts else None
 
 
 def queue(actor: Actor, proposal: Proposal) -> Queue:
@@ -86,12 +96,10 @@ def queue(actor: Actor, proposal: Proposal) -> Queue:
     return Queue(ops, operations.stale_ids(proposal.playbook, ops))
 
 
-def card(op: Operation, queue: Queue) -> Card:
+def card(actor: Actor, op: Operation, queue: Queue) -> Card:
     playbook, value = op.proposal.playbook, op.as_value()
     index = [other.pk for other in queue.ops].index(op.pk)
     is_pending = op.status == OpStatus.PENDING
-    ids = [seen.id for seen in value.seen]
-    writes = is_pending and value.type.writes_text
     return Card(
         op=op,
         place=index + 1,
@@ -101,27 +109,34 @@ def card(op: Operation, queue: Queue) -> Card:
         diff=_diff(op, value),
         tokens=_token_change(op, value),
         drifts=_drifts(playbook, value) if is_pending else [],
-        duplicate_of=content.duplicate_of(playbook, op.content, ignoring=ids) if writes else None,
-        caveats=caveats(op.evidence, playbook, queue) if op.evidence and op.evidence.after else [],
+        repeats=operations.repeats(playbook, value) if is_pending else "",
+        is_own=is_pending and playbook.second_reviewer and op.author_key == actor.key,
+        notes=_notes(value),
+        caveats=caveats(playbook, [op]).get(op.pk, []),
     )
 
 
-def caveats(evidence: Evidence, playbook: Playbook, queue: Queue) -> list[str]:
-    """The ways in which things are no longer as they were when the evidence was measured."""
-    found = []
-    by_position = {op.position: (place, op) for place, op in enumerate(queue.ops, 1)}
-    for position in evidence.assumed.earlier:
-        if position not in by_position:
-            found.append(
-                f"It was measured on top of the job's bullet {position}, which is not here."
-            )
-            continue
-        place, earlier = by_position[position]
-        if earlier.status == OpStatus.REJECTED or earlier.edited_content:
-            fate = "edited" if earlier.edited_content else "rejected"
-            found.append(f"It was measured on top of number {place} here, which was {fate}.")
-    if playbooks.program(playbook).setup.scoring_digest != evidence.assumed.setup:
-        found.append("The program's student, instruction, metric or serving has changed since.")
+def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]]:
+    """By op: the ways in which things are no longer as they were when it was measured."""
+    measured = {op: op.evidence.assumed for op in ops if op.evidence and op.evidence.after}
+    if not measured:
+        return {}
+    rows = Operation.objects.filter(proposal__in={op.proposal_id for op in measured})
+    siblings = {(op.proposal_id, op.position): op for op in rows.defer("evidence_data")}
+    setup = playbooks.program(playbook).setup.scoring_digest
+    found: dict[int, list[str]] = {}
+    for op, assumed in measured.items():
+        notes = found[op.pk] = []
+        for position in assumed.earlier:
+            earlier = siblings.get((op.proposal_id, position))
+            if earlier is None:
+                notes.append("It was measured on top of a bullet that was not sent to review.")
+            elif earlier.status == OpStatus.REJECTED or earlier.edited_content:
+                fate = "edited" if earlier.edited_content else "rejected"
+                text = clip(earlier.content, 50)
+                notes.append(f"It was measured on top of {earlier} (“{text}”), which was {fate}.")
+        if setup != assumed.setup:
+            notes.append("The program's student, instruction, metric or serving has changed since.")
     return found
 
 
@@ -130,6 +145,13 @@ def _diff(op: Operation, value: Op) -> list[Span]:
         return word_diff(op.content, op.edited_content)
     before = value.seen[0].content if value.type in (OpType.UPDATE, OpType.REMOVE) else ""
     return word_diff(before, op.final_content)
+
+
+def _notes(op: Op) -> list[str]:
+    if op.type is not OpType.UPDATE:
+        return []
+    (seen,) = op.seen
+    return [n for now in apply(op, {seen.id: seen}, str).put for n in Difference(seen, now).notes]
 
 
 def _token_change(op: Operation, value: Op) -> int:

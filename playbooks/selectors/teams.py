@@ -1,8 +1,9 @@
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from playbooks.domain.audit import digest
 from playbooks.domain.roles import Actor
-from playbooks.models import Membership, Team, Token, User
+from playbooks.models import Invitation, Membership, Team, Token, User
 from playbooks.selectors.common import one
 
 
@@ -30,3 +31,24 @@ def token(actor: Actor, token_id: int) -> Token:
 
 def token_for_secret(secret: str) -> Token | None:
     return Token.objects.filter(digest=digest(secret), revoked_at=None).first()
+
+
+def member(actor: Actor, member_id: int) -> Membership:
+    return one(members(actor).filter(pk=member_id), "such member")
+
+
+def invitations(actor: Actor) -> QuerySet[Invitation]:
+    return _open_invitations().filter(team_id=actor.team_id).order_by("pk")
+
+
+def invitation(actor: Actor, invitation_id: int) -> Invitation:
+    return one(invitations(actor).filter(pk=invitation_id), f"invitation {invitation_id}")
+
+
+def invitation_for_secret(secret: str) -> Invitation:
+    rows = _open_invitations().filter(digest=digest(secret)).select_related("team")
+    return one(rows, "such invitation any more. Ask an admin of the team for a new link")
+
+
+def _open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=Now())

@@ -1,12 +1,9 @@
 """Starting, cancelling and reviving jobs. `job_runner` does the work."""
 
-import logging
 from collections.abc import Mapping
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
-from celery import current_app
 from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -18,12 +15,10 @@ from playbooks.domain.jobs import ACTIVE, JobKind, JobOptions, JobStatus
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Dataset, Job, Playbook
 from playbooks.selectors import playbooks
+from playbooks.services import background
 from playbooks.services.audit import audit_record
 from playbooks.services.revisions import playbook_lock
 
-logger = logging.getLogger(__name__)
-
-RUN_TASK = "playbooks.job_run"
 LEASE = timedelta(seconds=30)
 MOST_ATTEMPTS = 25
 
@@ -65,7 +60,7 @@ def job_start(
     )
     after = {"kind": kind, "dataset": dataset.slug, "options": job.options_data}
     audit_record(actor, Action.JOB_STARTED, str(job), after=after, playbook=playbook, job_id=job.pk)
-    transaction.on_commit(partial(_wake_worker, job.pk))
+    background.after_commit(background.RUN_JOB, job.pk)
     return job
 
 
@@ -108,11 +103,4 @@ def jobs_sweep() -> None:
     ids = list(overdue.select_for_update(skip_locked=True).values_list("pk", flat=True))
     Job.objects.filter(pk__in=ids).update(status=JobStatus.QUEUED, lease_until=Now() + LEASE)
     for job_id in ids:
-        transaction.on_commit(partial(_wake_worker, job_id))
-
-
-def _wake_worker(job_id: int) -> None:
-    try:
-        current_app.send_task(RUN_TASK, args=[job_id])
-    except Exception:  # each broker has errors of its own, and the job is stored either way
-        logger.exception("Job %s could not be announced; the sweeper will try again.", job_id)
+        background.after_commit(background.RUN_JOB, job_id)

@@ -1,4 +1,4 @@
-"""Putting ops in the review queue. Nothing here changes what is served."""
+"""Putting ops in the review queue. Only a decision, if need be a rule's, changes what is served."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,19 +7,21 @@ from django.conf import settings
 from django.db import transaction
 
 from playbooks.domain.audit import Action
-from playbooks.domain.bullets import Source
+from playbooks.domain.bullets import Bullet, Source
 from playbooks.domain.errors import Conflict, Invalid, TooLarge
 from playbooks.domain.jobs import Trial
-from playbooks.domain.ops import Op, OpType
+from playbooks.domain.ops import Op, OpType, apply
 from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.text import clean_name, clean_paragraph
-from playbooks.models import BulletVersion, Job, Operation, OperationTarget, Playbook, Proposal
+from playbooks.models import Job, Operation, OperationTarget, Playbook, Proposal
 from playbooks.selectors import jobs
-from playbooks.selectors.content import live_versions
+from playbooks.selectors.content import live_bullets, live_versions
+from playbooks.services import background
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
 from playbooks.services.quality import passed_content
-from playbooks.services.revisions import playbook_lock
+from playbooks.services.revisions import EMBEDDED_ON_DEMAND, playbook_lock
+from playbooks.services.rules import rule_run
 
 
 @dataclass(frozen=True)
@@ -41,60 +43,82 @@ def proposal_create(
     if len(ops) > (limit := settings.LIMITS.proposal_ops):
         raise TooLarge(f"This proposal has {len(ops):,} ops; the limit is {limit:,}.")
     playbook = playbook_lock(playbook)
-    named = {key for request in ops for key in request.bullet_ids}
-    live = {v.bullet.key: v for v in live_versions(playbook).filter(bullet__key__in=named)}
-    proposal = Proposal.objects.create(
-        playbook=playbook, reason=clean_paragraph(reason), author=actor.name, author_key=actor.key
-    )
-    rows = []
+    live = live_bullets(playbook, {key for request in ops for key in request.bullet_ids})
+    values = []
     for position, request in enumerate(ops, 1):
         try:
-            rows.append(_checked(proposal, position, request, live))
+            values.append(_checked(playbook, request, live))
         except Invalid as error:
             error.args = (f"Op {position} ({request.type}): {error}",)
             raise
-    Operation.objects.bulk_create(rows)
-    OperationTarget.objects.bulk_create(
-        OperationTarget(operation=row, version=live[key])
-        for row, request in zip(rows, ops, strict=True)
-        for key in request.bullet_ids
-    )
-    _audit_created(actor, proposal, len(rows))
+    proposal = _queue(actor, playbook, values, clean_paragraph(reason), needs_person=False)
+    rule_run(playbook, proposal)
     return proposal
 
 
-def _checked(
-    proposal: Proposal, position: int, request: OpRequest, live: Mapping[str, BulletVersion]
-) -> Operation:
-    """The op with its section and text spelled out, even where the request left them implied."""
+def proposal_of_edits(
+    actor: Actor, playbook: Playbook, ops: Sequence[Op], override_reason: str
+) -> Proposal:
+    """Manual edits that the policy makes wait. The caller holds the lock and has checked them."""
+    overridden = f" It overrides the quality gates: {override_reason}" if override_reason else ""
+    return _queue(actor, playbook, ops, f"A manual edit.{overridden}", needs_person=True)
+
+
+def _queue(
+    actor: Actor, playbook: Playbook, ops: Sequence[Op], reason: str, *, needs_person: bool
+) -> Proposal:
+    proposal = Proposal.objects.create(playbook=playbook, reason=reason, author=actor.name)
+    rows = Operation.objects.bulk_create(
+        Operation(
+            proposal=proposal,
+            position=position,
+            type=op.type,
+            # Spelled out even where the op leaves them implied, since reviewers read these.
+            section=op.section or op.seen[0].section,
+            content=(op.content or op.seen[0].content) if op.type.writes_text else "",
+            pinned=op.pinned,
+            tags=op.tags,
+            source=op.source,
+            author_key=actor.key,
+            needs_person=needs_person,
+        )
+        for position, op in enumerate(ops, 1)
+    )
+    named = live_versions(playbook).filter(bullet__key__in=[b.id for op in ops for b in op.seen])
+    version_of = dict(named.values_list("bullet__key", "pk"))
+    OperationTarget.objects.bulk_create(
+        OperationTarget(operation=row, version_id=version_of[seen.id])
+        for row, op in zip(rows, ops, strict=True)
+        for seen in op.seen
+    )
+    _audit_created(actor, proposal, len(rows))
+    if len(rows) > EMBEDDED_ON_DEMAND:
+        background.after_commit(background.EMBED_PLAYBOOK, playbook.pk)
+    return proposal
+
+
+def _checked(playbook: Playbook, request: OpRequest, live: Mapping[str, Bullet]) -> Op:
     if unknown := [key for key in request.bullet_ids if key not in live]:
         raise Invalid(f"there is no bullet {unknown[0]} in this playbook.")
-    seen = tuple(live[key].as_value() for key in request.bullet_ids)
-    Op(request.type, seen, request.section.strip(), request.content.strip())  # checks its shape
-    section, content = seen[0].section if seen else "", ""
-    if request.type.writes_text:
-        section = clean_name(request.section or section, field="section")
-        content = clean_paragraph(request.content) or seen[0].content
-        if not seen or content != seen[0].content:
-            passed_content(proposal.playbook, content, replacing=request.bullet_ids)
-        elif request.type is OpType.UPDATE and section == seen[0].section:
-            raise Invalid("it changes neither the bullet's text nor its section.")
-    return Operation(
-        proposal=proposal,
-        position=position,
-        type=request.type,
-        section=section,
-        content=content,
-        source=Source.LEARNED,
-    )
+    seen = tuple(live[key] for key in request.bullet_ids)
+    if not request.type.writes_text:
+        return Op(request.type, seen, source=Source.LEARNED)
+    section = request.section.strip() and clean_name(request.section, field="section")
+    op = Op(request.type, seen, section, clean_paragraph(request.content), source=Source.LEARNED)
+    if op.content and (not seen or op.content != seen[0].content):
+        passed_content(playbook, op.content, replacing=request.bullet_ids)
+    elif not apply(op, live, str).changes_text:
+        raise Invalid("it changes neither the bullet's text nor its section.")
+    return op
 
 
 def proposal_from_job(job: Job, kept: Sequence[Trial]) -> None:
     """Called inside the transaction that ends the job."""
-    actor = _job_actor(job)
+    playbook = playbook_lock(job.playbook, even_archived=True)
     proposal = _proposal_of(job)
     Operation.objects.bulk_create(_op_from(proposal, trial) for trial in kept)
-    _audit_created(actor, proposal, len(kept))
+    _audit_created(_job_actor(job), proposal, len(kept))
+    rule_run(playbook, proposal)
 
 
 @transaction.atomic
@@ -108,6 +132,7 @@ def trial_send_to_review(*, actor: Actor, job: Job, number: int) -> Operation:
     if trial.evidence is None:
         raise Conflict("This reply was dropped before it became a bullet.")
     op = _op_from(_proposal_of(job), trial)
+    op.needs_person = True
     with unless_taken("review of this bullet"):
         op.save()
     audit_record(
@@ -126,8 +151,7 @@ def _job_actor(job: Job) -> Actor:
 
 
 def _proposal_of(job: Job) -> Proposal:
-    author = _job_actor(job)
-    defaults = {"playbook": job.playbook, "author": author.name, "author_key": author.key}
+    defaults = {"playbook": job.playbook, "author": str(job)}
     return Proposal.objects.get_or_create(job=job, defaults=defaults)[0]
 
 
@@ -140,6 +164,7 @@ def _op_from(proposal: Proposal, trial: Trial) -> Operation:
         section=trial.section,
         content=trial.content,
         source=Source.LEARNED,
+        author_key=f"job:{proposal.job_id}",
         reason=trial.weakness,
         evidence_data=trial.evidence.model_dump(mode="json"),
         verdict=trial.evidence.verdict,

@@ -1,24 +1,25 @@
-"""Deciding ops. An op is decided once; undo is a new, audited decision."""
+"""What reviewers do with ops. An op is decided once; undo is a new, audited decision."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.utils import timezone
 
 from playbooks.domain.audit import Action
-from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.ops import OpType
+from playbooks.domain.errors import Conflict, Forbidden, Invalid
+from playbooks.domain.evidence import Verdict
+from playbooks.domain.ops import OpType, outdated
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
-from playbooks.models import Operation, OpStatus, Playbook
-from playbooks.selectors import operations
-from playbooks.selectors.content import duplicate_of
+from playbooks.models import Operation, OperationTarget, OpStatus
+from playbooks.selectors.content import live_versions
+from playbooks.services import decisions
+from playbooks.services.applying import revision_undo, vote_undo
 from playbooks.services.audit import audit_record
 from playbooks.services.quality import passed_content
-from playbooks.services.revisions import Applied, op_apply, playbook_lock, revision_undo, vote_undo
+from playbooks.services.rules import rule_run
+
+COMMENT_CHARS = 5000
 
 
 @transaction.atomic
@@ -31,26 +32,15 @@ def op_accept(
     decision_id: UUID | None = None,
 ) -> Operation:
     """Apply the op, with `content` in place of its own text if that is given."""
-    playbook, op = _lock_pending(actor, op)
-    value = op.as_value()
-    ids = [seen.id for seen in value.seen]
-    if content is not None and clean_paragraph(content) != op.content:
-        if not value.type.writes_text:
-            raise Invalid(f"A {op.type} has no text to edit.", field="content")
-        op.edited_content = passed_content(
-            playbook, content, replacing=ids, override_reason=override_reason
-        )
-        op.decision_reason = override_reason.strip()
-    elif value.type.writes_text and (twin := duplicate_of(playbook, op.content, ignoring=ids)):
-        raise Conflict(f"Bullet {twin} already says this, so the op would add a duplicate.")
-
-    reuse_id = op.made.key if op.made else None
-    applied = op_apply(actor, playbook, replace(value, content=op.final_content), reuse_id=reuse_id)
-    if value.type in (OpType.ADD, OpType.MERGE):
-        op.made = playbook.bullets.get(key=applied.after[0].id)
-    op.revision = applied.revision
-    _decide(actor, op, OpStatus.ACCEPTED, decision_id)
-    _audit(actor, Action.OP_ACCEPTED, op, OpStatus.PENDING, applied)
+    op = decisions.accept(
+        actor=actor,
+        op=op,
+        content=content,
+        override_reason=override_reason,
+        decision_id=decision_id,
+    )
+    if op.evidence:  # the rule may have been holding back ops that were measured on top of it
+        rule_run(op.proposal.playbook, op.proposal)
     return op
 
 
@@ -58,10 +48,9 @@ def op_accept(
 def op_reject(
     *, actor: Actor, op: Operation, reason: str = "", decision_id: UUID | None = None
 ) -> Operation:
-    _, op = _lock_pending(actor, op)
+    _, op = decisions.lock_pending(actor, op)
     op.decision_reason = clean_paragraph(reason)
-    _decide(actor, op, OpStatus.REJECTED, decision_id)
-    _audit(actor, Action.OP_REJECTED, op, OpStatus.PENDING)
+    decisions.record(actor, op, OpStatus.REJECTED, decision_id)
     return op
 
 
@@ -72,6 +61,7 @@ def ops_decide(
 
     An op that cannot be decided does not hold up the others: it is returned, with why.
     """
+    actor.require(Ability.REVIEW)
     decision_id = uuid4()
     refused = {}
     for op in ops:
@@ -80,68 +70,102 @@ def ops_decide(
                 op_accept(actor=actor, op=op, decision_id=decision_id)
             else:
                 op_reject(actor=actor, op=op, reason=reason, decision_id=decision_id)
-        except (Conflict, Invalid) as error:
-            refused[op] = str(error)
+        except (Conflict, Forbidden, Invalid) as error:
+            op.refresh_from_db(fields=["status", "decided_by_key"])
+            if not (accept and op.decided_by_key.startswith("rule:")):
+                refused[op] = str(error)
     return refused
 
 
 @transaction.atomic
+def op_choose(*, actor: Actor, op: Operation, over: Sequence[Operation]) -> None:
+    """Accept one of several ops that say the same, and reject the others, as one decision."""
+    decision_id = uuid4()
+    op_accept(actor=actor, op=op, decision_id=decision_id)
+    for other in over:
+        if other.proposal.playbook_id != op.proposal.playbook_id:
+            raise Invalid("Only ops of one playbook can stand in for each other.")
+        reason = f"It says the same as {op}, which was accepted."
+        op_reject(actor=actor, op=other, reason=reason, decision_id=decision_id)
+
+
+@transaction.atomic
 def ops_undo(*, actor: Actor, ops: Sequence[Operation]) -> None:
-    """Return decided ops of one playbook to the queue, all or none."""
+    """Return decided ops to the queue, all or none."""
+    for op in sorted(ops, key=lambda op: op.proposal.playbook_id):  # every lock before any audit
+        decisions.lock(actor, op)
     for op in sorted(ops, key=lambda op: (op.revision or 0, op.position), reverse=True):
-        playbook, op = _lock(actor, op)
-        was = OpStatus(op.status)
-        if was == OpStatus.PENDING:
+        playbook, op = decisions.lock(actor, op)
+        if op.status == OpStatus.PENDING:
             raise Conflict("This op has not been decided, so there is nothing to undo.")
         applied = None
         if op.revision is not None:
             applied = revision_undo(actor, playbook, op.revision)
-        elif was == OpStatus.ACCEPTED and op.type in (OpType.BOOST, OpType.DEMOTE):
+        elif op.status == OpStatus.ACCEPTED and op.type in (OpType.BOOST, OpType.DEMOTE):
             applied = vote_undo(actor, playbook, op.as_value())
-        op.status = OpStatus.PENDING
-        op.decided_by = op.decided_by_key = op.decision_reason = op.edited_content = ""
-        op.decided_at = op.decision_id = op.revision = None
-        op.save()
-        _audit(actor, Action.OP_UNDONE, op, was, applied)
+        op.undone_edit = op.edited_content or op.undone_edit
+        op.decision_reason = op.edited_content = ""
+        op.revision, op.needs_person = None, True
+        decisions.record(actor, op, OpStatus.PENDING, None, applied)
 
 
-def _lock(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
-    """Both as they are now: someone may have decided while we waited for the lock."""
-    actor.require(Ability.REVIEW, op.proposal.playbook.team_id)
-    return playbook_lock(op.proposal.playbook), operations.operation(actor, op.pk)
-
-
-def _lock_pending(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
-    playbook, op = _lock(actor, op)
-    if op.status != OpStatus.PENDING:
-        raise Conflict(f"{op.decided_by} has already {op.status} this op.")
-    return playbook, op
-
-
-def _decide(actor: Actor, op: Operation, status: OpStatus, decision_id: UUID | None) -> None:
-    op.status, op.decided_at, op.decision_id = status, timezone.now(), decision_id or uuid4()
-    op.decided_by, op.decided_by_key = actor.name, actor.key
-    op.save()
-
-
-def _audit(
-    actor: Actor, action: Action, op: Operation, was: OpStatus, applied: Applied | None = None
+@transaction.atomic
+def op_redo(
+    *, actor: Actor, op: Operation, revision: int, content: str = "", override_reason: str = ""
 ) -> None:
-    before, after = applied.audit_sides() if applied else ({}, {})
-    details: dict[str, Any] = {
-        "type": op.type,
-        "content": op.final_content,
-        "proposed_content": op.edited_content and op.content,
-        "verdict": op.final_verdict,
-        "reason": op.decision_reason,
-    }
+    """Point a stale op at its bullets as they read at `revision`, the one that the actor saw.
+
+    It then waits again, as the actor's own. An update of a deleted bullet becomes an ADD.
+    """
+    playbook, op = decisions.lock_pending(actor, op)
+    value = op.as_value()
+    ids = [seen.id for seen in value.seen]
+    live = {v.bullet.key: v for v in live_versions(playbook).filter(bullet__key__in=ids)}
+    if not outdated(value, {key: version.as_value() for key, version in live.items()}):
+        raise Conflict("This op is not stale.")
+    if any(version.valid_from > revision for version in live.values()):
+        raise Conflict("Its bullet has been edited again. Read the new text first.")
+    if (kind := value.type.redone_on(len(live))) is None:
+        raise Conflict("What this op was about is gone. Reject it.")
+    before = {"type": op.type, "content": op.content}
+    if kind.writes_text:
+        op.content = passed_content(
+            playbook, content, replacing=ids, override_reason=override_reason
+        )
+    first = next((live[key] for key in ids if key in live), None)
+    if first and op.section == value.seen[0].section:  # it moved nothing, and must not now
+        op.section = first.section.name
+    op.type, op.author_key, op.needs_person = kind, actor.key, True
+    op.evidence_data, op.verdict = None, Verdict.UNVERIFIED
+    op.save()
+    op.targets.all().delete()
+    OperationTarget.objects.bulk_create(
+        OperationTarget(operation=op, version=live[key]) for key in ids if key in live
+    )
+    after = {"type": op.type, "content": op.content, "override_reason": override_reason}
     audit_record(
         actor,
-        action,
+        Action.OP_REDONE,
         str(op),
-        before={"status": was, **before},
-        after={"status": op.status, **after, **{k: v for k, v in details.items() if v}},
+        before=before,
+        after=after,
+        playbook=playbook,
+        proposal=op.proposal,
+    )
+
+
+@transaction.atomic
+def op_comment(*, actor: Actor, op: Operation, text: str) -> None:
+    actor.require(Ability.EDIT, op.proposal.playbook.team_id)
+    text = clean_paragraph(text)
+    if not 0 < len(text) <= COMMENT_CHARS:
+        raise Invalid(f"A comment has 1 to {COMMENT_CHARS:,} characters.", field="text")
+    op.comments.create(author=actor.name, text=text)
+    audit_record(
+        actor,
+        Action.OP_COMMENTED,
+        str(op),
+        after={"comment": text},
         playbook=op.proposal.playbook,
-        revision=applied.revision if applied else None,
         proposal=op.proposal,
     )

@@ -1,204 +1,183 @@
-"""The one place where a playbook's text changes. Callers hold the playbook's lock."""
+"""The one place where a playbook's text is written. Callers hold the playbook's lock."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Max
+from django.db.models import F, Sum
 from django.utils import timezone
 
-from playbooks.domain import ops
-from playbooks.domain.bullets import POSITION_STEP, Bullet, fingerprint, new_bullet_id
+from playbooks import models
+from playbooks.domain.audit import digest
+from playbooks.domain.bullets import POSITION_STEP, Bullet, fingerprint
+from playbooks.domain.comparison import arrange
 from playbooks.domain.errors import Conflict, TooLarge
+from playbooks.domain.ops import Changes
+from playbooks.domain.quality import wording_flags
+from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.roles import Actor
-from playbooks.models import (
-    BulletVersion,
-    Playbook,
-    Revision,
-    Section,
-    SectionVersion,
-    VoteKind,
-)
+from playbooks.domain.text import clip
+from playbooks.models import BulletVersion, DescriptionVersion, Playbook, Section, SectionVersion
 from playbooks.models.content import LIVE
-from playbooks.selectors.content import live_bullets, live_versions
-from playbooks.services.votes import ledger_write
+from playbooks.services import background
+
+BATCH = 5000
+EMBEDDED_ON_DEMAND = 32  # more new texts than a page can wait for go to a worker
 
 
-@dataclass(frozen=True)
-class Applied:
-    """The bullets concerned, as they were and as they are. Votes alone make no revision."""
-
-    revision: int | None
-    before: list[Bullet]
-    after: list[Bullet]
-
-    def audit_sides(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return _described(self.before), _described(self.after)
-
-
-def playbook_lock(playbook: Playbook) -> Playbook:
+def playbook_lock(playbook: Playbook, *, even_archived: bool = False) -> Playbook:
     """The playbook as it is now, locked until the transaction ends."""
     # `no_key` lets others insert rows that point at it, which they may do holding later locks.
-    return Playbook.objects.select_for_update(no_key=True).get(pk=playbook.pk)
+    playbook = Playbook.objects.select_for_update(no_key=True).get(pk=playbook.pk)
+    if playbook.archived_at and not even_archived:
+        raise Conflict(f"Playbook {playbook.slug} is archived. Unarchive it to change it.")
+    return playbook
 
 
-def op_apply(
-    actor: Actor, playbook: Playbook, op: ops.Op, *, reuse_id: str | None = None
-) -> Applied:
-    """Apply an op, or raise Conflict if it is stale. `reuse_id` names the bullet that it makes."""
-    ids = [seen.id for seen in op.seen]
-    _hold_counts(playbook, ids)
-    live = live_bullets(playbook, ids)
-
-    def new_id(content: str) -> str:
-        return reuse_id or new_bullet_id(
-            playbook.slug, content, lambda key: playbook.bullets.filter(key=key).exists()
-        )
-
-    changes = ops.apply(op, live, new_id)
-    made = [bullet.id for bullet in changes.put if bullet.id not in ids]
-    revision = None
-    if changes.changes_text:
-        revision = _write(actor, playbook, changes, f"{op.type} {', '.join(made or ids)}")
-    if changes.successor:
-        successor = playbook.bullets.get(key=changes.successor)
-        playbook.bullets.filter(key__in=changes.drop).update(merged_into=successor)
-        key = _transfer_key(playbook.revision)
-        ledger_write(playbook, changes.tallies, kind=VoteKind.TRANSFER, origin=actor.name, key=key)
-    else:
-        ledger_write(playbook, changes.tallies, kind=VoteKind.VOTE, origin=actor.name)
-    return Applied(revision, [live[key] for key in ids], _now(playbook, [*made, *ids]))
-
-
-def revision_undo(actor: Actor, playbook: Playbook, number: int) -> Applied:
-    """Reverse one revision in a new one, keeping all later edits to other bullets."""
-    versions = BulletVersion.objects.filter(playbook=playbook).select_related("bullet", "section")
-    opened = {v.bullet.key: v.as_value() for v in versions.filter(valid_from=number)}
-    closed = {v.bullet.key: v.as_value() for v in versions.filter(valid_to=number)}
-    ids = list(opened | closed)
-    live = live_bullets(playbook, ids)
-    for key in ids:
-        left, now = opened.get(key), live.get(key)
-        if not (left.reads_like(now) if left and now else left is now):
-            raise Conflict(f"Bullet {key} has changed since revision {number}. Edit it instead.")
-
-    made = tuple(key for key in opened if key not in closed)
-    changes = ops.Changes(put=tuple(closed.values()), drop=made)
-    revision = _write(actor, playbook, changes, f"Undo revision {number}", undoes=number)
-    _close_emptied_sections(playbook, [opened[key].section for key in opened])
-    playbook.bullets.filter(key__in=closed).update(merged_into=None)
-    transfers = playbook.bullets.filter(key__in=ids, votes__key=_transfer_key(number))
-    reversals = [
-        ops.Tally(key, -helpful, -harmful)
-        for key, helpful, harmful in transfers.values_list(
-            "key", "votes__helpful", "votes__harmful"
-        )
-    ]
-    ledger_write(playbook, reversals, kind=VoteKind.REVERSAL, origin=actor.name)
-    return Applied(revision, list(live.values()), _now(playbook, ids))
-
-
-def vote_undo(actor: Actor, playbook: Playbook, op: ops.Op) -> Applied:
-    """Take back the vote that an accepted BOOST or DEMOTE cast."""
-    key = op.seen[0].id
-    before = _now(playbook, [key])
-    if not before:
-        raise Conflict(f"Bullet {key} has been removed or merged since, with this vote.")
-    cast = ops.apply(op, {key: op.seen[0]}, str).tallies[0]
-    reversal = ops.Tally(key, -cast.helpful, -cast.harmful)
-    ledger_write(playbook, [reversal], kind=VoteKind.REVERSAL, origin=actor.name)
-    return Applied(None, before, _now(playbook, [key]))
-
-
-def _write(
-    actor: Actor, playbook: Playbook, changes: ops.Changes, summary: str, undoes: int | None = None
+def revision_write(
+    actor: Actor,
+    playbook: Playbook,
+    changes: Changes,
+    summary: str,
+    *,
+    undoes: int | None = None,
+    created: Mapping[str, datetime] | None = None,
 ) -> int:
+    """Store the changes as the next revision. `created` dates bullets that were made elsewhere."""
     number = playbook.revision + 1
-    touched = [*changes.drop, *(bullet.id for bullet in changes.put)]
-    closed = (
-        live_versions(playbook)
-        .filter(bullet__in=playbook.bullets.filter(key__in=touched))
-        .update(valid_to=number)
-    )
-    growth = len(changes.put) - closed
+    touched = playbook.bullets.filter(key__in=[*changes.drop, *(b.id for b in changes.put)])
+    rows = {row.key: row for row in touched.order_by("pk").select_for_update(no_key=True)}
+    closing = BulletVersion.objects.filter(LIVE, bullet_id__in=[row.pk for row in rows.values()])
+    texts_before = set(closing.values_list("bullet_id", "digest"))
+    playbook.tokens -= closing.aggregate(sum=Sum("tokens", default=0))["sum"]
+    growth = len(changes.put) - closing.update(valid_to=number)
     if growth > 0 and playbook.bullet_count + growth > settings.LIMITS.bullets:
         raise TooLarge(f"A playbook holds at most {settings.LIMITS.bullets:,} bullets.")
-    for bullet in changes.put:
-        _put(playbook, bullet, number)
+
+    sections = _write_sections(playbook, changes, number)
+    _write_identities(playbook, changes.put, rows, texts_before, created or {})
+    _write_versions(playbook, changes.put, rows, sections, number)
+    if changes.description is not None:
+        DescriptionVersion.objects.filter(LIVE, playbook=playbook).update(valid_to=number)
+        DescriptionVersion.objects.create(
+            playbook=playbook, text=changes.description, valid_from=number
+        )
+    for key, successor in changes.merged.items():
+        playbook.bullets.filter(pk=rows[key].pk).update(merged_into=rows[successor])
+
     playbook.revision = number
     playbook.bullet_count += growth
-    playbook.save(update_fields=["revision", "bullet_count"])
-    Revision.objects.create(
-        playbook=playbook, number=number, author=actor.name, summary=summary[:300], undoes=undoes
+    playbook.tokens += sum(map(bullet_tokens, changes.put))
+    playbook.save(update_fields=["revision", "bullet_count", "tokens"])
+    playbook.revisions.create(
+        number=number,
+        author=actor.name,
+        summary=clip(summary, 300),
+        bullet_count=playbook.bullet_count,
+        tokens=playbook.tokens,
+        undoes=undoes,
     )
+    if len(changes.put) > EMBEDDED_ON_DEMAND:
+        background.after_commit(background.EMBED_PLAYBOOK, playbook.pk)
     return number
 
 
-def _put(playbook: Playbook, bullet: Bullet, revision: int) -> None:
+def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict[str, int]:
+    """The live sections' ids by name. One that a bullet needs is added at the end."""
+    live = SectionVersion.objects.filter(LIVE, playbook=playbook).order_by("position", "section_id")
+    held = {changes.renamed.get(version.name, version.name): version for version in live}
+    kept = held if changes.sections is None else changes.sections
+    names = list(dict.fromkeys([*kept, *(bullet.section for bullet in changes.put)]))
+    positions = arrange([held[name].position if name in held else None for name in names])
+    wanted = dict(zip(names, positions, strict=True))
+    same = {n for n, v in held.items() if (v.name, v.position) == (n, wanted.get(n))}
+    if outdated := [version.pk for name, version in held.items() if name not in same]:
+        SectionVersion.objects.filter(pk__in=outdated).update(valid_to=revision)
+    for name in changes.renamed.values():
+        Section.objects.filter(pk=held[name].section_id).update(name=name)
+    new = [Section(playbook=playbook, name=name) for name in names if name not in held]
+    ids = {name: version.section_id for name, version in held.items()}
+    ids |= {section.name: section.pk for section in Section.objects.bulk_create(new, BATCH)}
+    versions = (
+        SectionVersion(
+            playbook=playbook, section_id=ids[name], name=name, position=at, valid_from=revision
+        )
+        for name, at in wanted.items()
+        if name not in same
+    )
+    SectionVersion.objects.bulk_create(versions, BATCH)
+    return ids
+
+
+def _write_identities(
+    playbook: Playbook,
+    bullets: Sequence[Bullet],
+    rows: dict[str, models.Bullet],
+    texts_before: set[tuple[int, str]],
+    created: Mapping[str, datetime],
+) -> None:
+    """Leave in `rows` a row for every bullet, with the number of its next version."""
     now = timezone.now()
-    row, _ = playbook.bullets.get_or_create(
-        key=bullet.id, defaults={"source": bullet.source, "touched_at": now}
+    old = [(rows[bullet.id], bullet) for bullet in bullets if bullet.id in rows]
+    for row, _ in old:
+        row.last_version += 1
+    stored = models.Bullet.objects
+    stored.filter(pk__in=[row.pk for row, _ in old]).update(last_version=F("last_version") + 1)
+    # Moving or tagging a bullet does not make its lesson any fresher.
+    reworded = [row.pk for row, b in old if (row.pk, digest(b.content)) not in texts_before]
+    stored.filter(pk__in=reworded).update(touched_at=now)
+    new = [
+        models.Bullet(
+            playbook=playbook,
+            key=bullet.id,
+            source=bullet.source,
+            last_version=1,
+            created_at=created.get(bullet.id, now),
+            touched_at=bullet.touched_at or created.get(bullet.id, now),
+        )
+        for bullet in bullets
+        if bullet.id not in rows
+    ]
+    rows.update((row.key, row) for row in stored.bulk_create(new, BATCH))
+
+
+def _write_versions(
+    playbook: Playbook,
+    bullets: Sequence[Bullet],
+    rows: Mapping[str, models.Bullet],
+    sections: Mapping[str, int],
+    revision: int,
+) -> None:
+    ends: dict[str, int] = {}
+
+    def position_of(bullet: Bullet) -> int:
+        if bullet.position is not None:
+            return bullet.position
+        if bullet.section not in ends:
+            live = BulletVersion.objects.filter(LIVE, section_id=sections[bullet.section])
+            last = live.order_by("-position").values_list("position", flat=True).first()
+            placed = (b.position or 0 for b in bullets if b.section == bullet.section)
+            ends[bullet.section] = max(last or 0, *placed)
+        ends[bullet.section] += POSITION_STEP
+        return ends[bullet.section]
+
+    versions = (
+        BulletVersion(
+            playbook_id=playbook.pk,
+            bullet_id=rows[bullet.id].pk,
+            number=rows[bullet.id].last_version,
+            section_id=sections[bullet.section],
+            position=position_of(bullet),
+            content=bullet.content,
+            fingerprint=fingerprint(bullet.content),
+            digest=digest(bullet.content),
+            tokens=bullet_tokens(bullet),
+            length=len(bullet.content),
+            flags=" ".join(wording_flags(bullet.content)),
+            tags=list(bullet.tags),
+            pinned=bullet.pinned,
+            valid_from=revision,
+        )
+        for bullet in bullets
     )
-    row.last_version, row.touched_at = row.last_version + 1, now
-    row.save(update_fields=["last_version", "touched_at"])
-    section = _section(playbook, bullet.section, revision)
-    position = bullet.position
-    if position is None:
-        last = BulletVersion.objects.filter(LIVE, section=section).aggregate(at=Max("position"))
-        position = (last["at"] or 0) + POSITION_STEP
-    BulletVersion.objects.create(
-        playbook=playbook,
-        bullet=row,
-        number=row.last_version,
-        section=section,
-        position=position,
-        content=bullet.content,
-        fingerprint=fingerprint(bullet.content),
-        tags=list(bullet.tags),
-        pinned=bullet.pinned,
-        valid_from=revision,
-    )
-
-
-def _section(playbook: Playbook, name: str, revision: int) -> Section:
-    """The live section of this name, which is added at the end if there is none."""
-    live = SectionVersion.objects.filter(LIVE, playbook=playbook)
-    if found := live.filter(name=name).select_related("section").first():
-        return found.section
-    section = Section.objects.create(playbook=playbook, name=name)
-    position = (live.aggregate(at=Max("position"))["at"] or 0) + POSITION_STEP
-    SectionVersion.objects.create(
-        playbook=playbook, section=section, name=name, position=position, valid_from=revision
-    )
-    return section
-
-
-def _close_emptied_sections(playbook: Playbook, names: list[str]) -> None:
-    """Remove a section that only undone ops ever filled, so the prompt is exactly as it was."""
-    for section in SectionVersion.objects.filter(LIVE, playbook=playbook, name__in=names):
-        versions = BulletVersion.objects.filter(section_id=section.section_id)
-        if versions.filter(LIVE).exists():
-            continue
-        undos = playbook.revisions.exclude(undoes=None).values("number")
-        if not versions.exclude(valid_to__in=undos).exists():
-            section.valid_to = playbook.revision
-            section.save(update_fields=["valid_to"])
-
-
-def _hold_counts(playbook: Playbook, ids: list[str]) -> None:
-    """Votes take no playbook lock, and a merge must not miss one that lands as it transfers."""
-    list(playbook.bullets.filter(key__in=ids).order_by("pk").select_for_update(no_key=True))
-
-
-def _transfer_key(revision: int) -> str:
-    return f"merge:{revision}"
-
-
-def _now(playbook: Playbook, ids: list[str]) -> list[Bullet]:
-    live = live_bullets(playbook, ids)
-    return [live[key] for key in ids if key in live]
-
-
-def _described(bullets: list[Bullet]) -> dict[str, Any]:
-    fields = ("id", "section", "content", "pinned", "helpful", "harmful")
-    return {"bullets": [{name: getattr(bullet, name) for name in fields} for bullet in bullets]}
+    BulletVersion.objects.bulk_create(versions, BATCH)

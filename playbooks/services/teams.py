@@ -1,15 +1,12 @@
 import secrets
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
 from playbooks.domain.audit import Action, digest
-from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.roles import MEMBER_ROLES, Ability, Actor, Role
+from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.text import check_slug, clean_name
-from playbooks.models import AuditHead, Membership, Team, Token, User
+from playbooks.models import AuditHead, Team, Token
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
 
@@ -25,35 +22,6 @@ def team_create(*, slug: str, name: str = "") -> Team:
     operator = Actor.operator(team.pk)
     audit_record(operator, Action.TEAM_CREATED, f"team {slug}", after={"name": team.name})
     return team
-
-
-@transaction.atomic
-def member_create(*, actor: Actor, username: str, role: Role, password: str) -> Membership:
-    """Add a user to the team. Someone who already has an account must come with its password."""
-    actor.require(Ability.ADMINISTER)
-    if role not in MEMBER_ROLES:
-        raise Invalid(f"The role {role} is for tokens only.", field="role")
-    user = User.objects.filter(username=username).first()
-    if user is None:
-        user = _user_create(username, password)
-    elif not user.check_password(password):
-        raise Conflict(f"“{username}” already has an account, with another password.")
-    with unless_taken(f"member “{username}” in this team"):
-        member = Membership.objects.create(team_id=actor.team_id, user=user, role=role)
-    audit_record(actor, Action.MEMBER_ADDED, f"member {username}", after={"role": role})
-    return member
-
-
-def _user_create(username: str, password: str) -> User:
-    user = User(username=username)
-    user.set_password(password)
-    try:
-        user.full_clean()
-        validate_password(password, user)
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages)) from error
-    user.save()
-    return user
 
 
 @transaction.atomic

@@ -4,7 +4,9 @@ from playwright.sync_api import expect
 def press(page, key):
     """Press a key once the screen is at rest, as someone who has read it would."""
     page.wait_for_load_state()
-    expect(page.locator(".htmx-request, .htmx-settling, .htmx-swapping")).to_have_count(0)
+    expect(
+        page.locator(".htmx-request:not([data-poll]), .htmx-settling, .htmx-swapping")
+    ).to_have_count(0)
     page.keyboard.press(key)
 
 

@@ -63,7 +63,8 @@ def test_upload_evolve_review_accept_audit(page, product, api):
     assert prompt == api.get("/playbooks/riders/render").text
     assert re.findall(r"^- \[\S+\] (.*)$", prompt, re.MULTILINE) == [texts[0], texts[2]]
 
-    page.get_by_role("link", name="History").click()
+    page.get_by_role("link", name="History", exact=True).click()
+    page.get_by_role("link", name="Who did what").click()
     for event, verb, text in zip(
         page.locator(".events > li").all(),
         ("accepted", "rejected", "accepted"),

@@ -50,10 +50,14 @@ def test_markup_stays_text_and_no_page_scrolls_sideways_on_a_phone(page, api):
     expect(page.locator("#status")).to_contain_text("Succeeded", timeout=120_000)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    tabs = ("", "review/", "jobs/", "prompt/", "program/", "history/")
+    tabs = ("", "review/", "jobs/", "prompt/", "program/", "history/", "sections/", "text/")
+    tabs += ("trends/", "revisions/", "revisions/compare/", "settings/", "files/")
+    tabs += (f"bullet/{bullet['id']}/",)
     others = (
         "/",
         "/audit/",
+        "/inbox/",
+        "/search/?q=script",
         "/datasets/markup/",
         f"/jobs/{job['id']}/",
         f"/proposals/{proposal['id']}/",

@@ -14,7 +14,7 @@ from django.urls import URLResolver, get_resolver
 from dashboard.api import api
 from playbooks.domain.roles import Role
 from playbooks.models import AuditEvent
-from playbooks.services import datasets, teams
+from playbooks.services import datasets, history, members, teams
 from playbooks.services.connections import ConnectionDetails, connection_create
 from tests.support import parcels
 from tests.support.desk import Api, Desk
@@ -25,7 +25,16 @@ EDITOR = REVIEWER | {"editor"}
 VIEWER = EDITOR | {"viewer"}
 ANY_TOKEN = VIEWER | {"app"}
 
-WITHOUT_A_TEAM = {"index", "login", "login-link", "logout", "password", "healthz"}
+WITHOUT_A_TEAM = {
+    "index",
+    "login",
+    "login-link",
+    "logout",
+    "password",
+    "password-reset",
+    "join",
+    "healthz",
+}
 API_PLUMBING = {"api-root", "openapi-json"}
 PAGES = {
     "home": {"GET": VIEWER},
@@ -58,7 +67,39 @@ PAGES = {
     "connection-test": {"POST": ADMIN},
     "audit": {"GET": VIEWER},
     "team": {"GET": VIEWER, "POST": ADMIN},
+    "member-change": {"POST": ADMIN},
+    "invitation-revoke": {"POST": ADMIN},
+    "tokens": {"GET": ADMIN, "POST": ADMIN},
     "token-revoke": {"POST": ADMIN},
+    "inbox": {"GET": VIEWER, "POST": REVIEWER},
+    "search": {"GET": VIEWER},
+    "op-redo": {"POST": REVIEWER},
+    "op-comment": {"POST": EDITOR},
+    "bullet": {"GET": VIEWER},
+    "bullet-check": {"POST": EDITOR},
+    "bullet-vote": {"POST": EDITOR},
+    "bullet-withdraw": {"POST": REVIEWER},
+    "bullet-reinstate": {"POST": REVIEWER},
+    "bullets-change": {"POST": EDITOR},
+    "bullets-merge": {"POST": EDITOR},
+    "outline": {"GET": EDITOR, "POST": EDITOR},
+    "sections": {"GET": VIEWER, "POST": EDITOR},
+    "files": {"GET": VIEWER, "POST": EDITOR},
+    "export": {"GET": VIEWER},
+    "imports": {"GET": VIEWER, "POST": EDITOR},
+    "import": {"GET": VIEWER, "POST": EDITOR},
+    "import-decide": {"POST": REVIEWER},
+    "trends": {"GET": VIEWER},
+    "trends-bullets": {"GET": VIEWER},
+    "trends-size": {"GET": VIEWER},
+    "revisions": {"GET": VIEWER, "POST": REVIEWER},
+    "compare": {"GET": VIEWER},
+    "restore": {"POST": REVIEWER},
+    "label-delete": {"POST": REVIEWER},
+    "settings": {"GET": VIEWER, "POST": EDITOR},
+    "policy": {"POST": ADMIN},
+    "archive": {"POST": REVIEWER},
+    "clone": {"GET": EDITOR, "POST": EDITOR},
 }
 ROUTES = {
     "GET /playbooks": ANY_TOKEN,
@@ -87,12 +128,23 @@ ROUTES = {
     "GET /jobs/{job_id}": VIEWER,
     "POST /jobs/{job_id}/cancel": EDITOR,
     "GET /audit": VIEWER,
+    "PATCH /playbooks/{slug}": EDITOR,
+    "PUT /playbooks/{slug}/policy": ADMIN,
+    "GET /playbooks/{slug}/revisions": VIEWER,
+    "POST /playbooks/{slug}/revert": REVIEWER,
+    "POST /playbooks/{slug}/bullets/{bullet_id}/withdraw": REVIEWER,
+    "GET /playbooks/{slug}/labels": ANY_TOKEN,
+    "PUT /playbooks/{slug}/labels/{name}": REVIEWER,
+    "DELETE /playbooks/{slug}/labels/{name}": REVIEWER,
+    "POST /playbooks/{slug}/import": EDITOR,
+    "GET /playbooks/{slug}/export": ANY_TOKEN,
 }
 # One body that every JSON route finds well-formed, so that no 422 hides a missing check.
 BODY = {
     **dict.fromkeys(("slug", "name", "section", "model", "instruction", "query"), "new"),
     "content": "Thank the customer by name.",
     "version": 1,
+    "revision": 0,
     "ops": [{"type": "ADD", "section": "s", "content": "Apologise once, and only once."}],
     "student": "builtin",
     "kind": "verified_evolve",
@@ -122,7 +174,15 @@ def things(desk, model_server):
     bullet = desk.add("Keep private things private.")
     job = desk.run(desk.dataset(slug=SECRET), max_proposals=1)
     upload = datasets.upload_stage(actor=desk.operator, name=SECRET, data=parcels.CSV.encode())
+    other = desk.add("Keep private keys out of replies.")
+    history.label_set(actor=desk.operator, playbook=desk.playbook, name=SECRET, revision=1)
+    members.invitation_create(actor=desk.operator, role=Role.VIEWER)
     return {
+        "ticked": [f"1:{bullet.id}", f"1:{other.id}"],
+        "name": SECRET,
+        "import_id": desk.stage('["Keep private notes apart."]').pk,
+        "member_id": desk.member("viewer", SECRET).pk,
+        "invitation_id": desk.team.invitations.get().pk,
         "team": "acme",
         "slug": SECRET,
         "bullet_id": bullet.id,
@@ -153,7 +213,8 @@ def tried(request):
 
 def visit(client, method, name, things):
     url = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(things[part[1]]), PAGE_PATTERNS[name])
-    data = {"decision": "accept"} if method == "POST" else {}
+    form = {"decision": "accept", "action": "pin", "text": "Fine.", "bullets": things["ticked"]}
+    data = form | {"ops": things["op_id"]} if method == "POST" else {"q": "things"}
     return tried(lambda: getattr(client, method.lower())(url, data))
 
 
@@ -162,6 +223,9 @@ def call(client, route, things):
     if route == "POST /datasets":
         file = SimpleUploadedFile("a.csv", parcels.CSV.encode())
         return tried(lambda: client.upload(path, slug="new", file=file))
+    if route.endswith("/import"):
+        file = SimpleUploadedFile("a.json", b'["Thank the customer by name."]')
+        return tried(lambda: client.upload(path, file=file))
     body = "" if method == "GET" else BODY | {"base_url": things["model_url"]}
     return tried(lambda: client.send(method, path, body))
 

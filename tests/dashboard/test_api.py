@@ -48,6 +48,7 @@ def test_a_bullet_is_added_edited_and_deleted(api):
         "version": 1,
         "pinned": False,
         "tags": [],
+        "warnings": [],
     }
     assert api.send("PATCH", url, {"version": 1, "pinned": True}).json()["version"] == 2
     assert api.send("PATCH", url, {"version": 1, "section": "late"}).status_code == 409

@@ -121,7 +121,7 @@ def test_the_second_editor_sees_both_texts_and_loses_nothing(desk, browser):
     bullet = desk.add(EUROS)
     desk.edit(bullet, content="Quote prices in pounds.")
     form = {"version": 1, "section": "general", "content": "Quote prices in yen."}
-    clash = browser.post(f"{P}/bullets/{bullet.id}/edit/", form)
+    clash = browser.post(f"{P}/edit/{bullet.id}/", form)
     assert "Quote prices in pounds." in clash.text
     assert "Quote prices in yen.</textarea>" in clash.text
     assert 'name="version" value="2"' in clash.text
@@ -172,10 +172,10 @@ def test_a_connection_is_tested_and_its_key_is_never_shown(browser, model_server
 
 
 def test_a_token_is_shown_once(browser):
-    made = browser.post(f"{T}/team/", {"name": "production", "role": "app"})
+    made = browser.post(f"{T}/tokens/", {"name": "production", "role": "app"})
     secret = re.search(r'id="secret">(\S+?)<', made.text)[1]
     assert "no-store" in made["Cache-Control"]
-    assert secret not in browser.get(f"{T}/team/").text + browser.get(f"{T}/audit/").text
+    assert secret not in browser.get(f"{T}/tokens/").text + browser.get(f"{T}/audit/").text
 
 
 def test_the_sign_in_link_works_once(desk, client):

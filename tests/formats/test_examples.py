@@ -88,6 +88,7 @@ def test_a_nested_value_becomes_json_text_with_its_numbers_as_typed():
         ('{"text": "\\ud800", "label": "a"}', "Line 1: a .u escape"),
         ("text,label,split\na,b,train\nc,d,later\n", "Line 3: “split” is “later”"),
         ("ticket,tier,team\na,b,c\n", "which column holds the expected answer"),
+        ('{"messages": [{"role": "user", "content": "a"}]}', "chat fine-tuning"),
         ("ticket,tier,label\na,b,c\n", "which column holds the input"),
     ],
 )
@@ -115,6 +116,10 @@ def test_no_row_is_left_out_or_contradicted_in_silence():
         "Left out 2 rows with no expected answer: lines 4, 6.",
         "Equal inputs have different answers: lines 2, 5.",
     ]
+
+
+def test_a_list_of_answers_is_not_taken_for_one_in_silence():
+    assert "compared as one text" in read('{"input": "91?", "ideal": ["No", "N"]}').warnings[0]
 
 
 def test_a_split_column_is_obeyed_and_a_leak_is_named():

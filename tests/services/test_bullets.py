@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from playbooks.domain.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from playbooks.domain.quality import GateFailed
 from playbooks.models import BulletVersion
+from playbooks.selectors.audit import first_break
 from playbooks.services import bullets, teams
 from tests.support.desk import Desk, at_once
 
@@ -114,9 +115,11 @@ def test_an_edit_takes_as_many_queries_in_a_larger_playbook(desk):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_simultaneous_writers_lose_nothing(desk):
+def test_eight_writers_adding_a_hundred_bullets_each_at_once_keep_all_eight_hundred(desk):
     def writer(name):
-        return lambda: [desk.add(f"Send order {name}{n} to the warehouse.") for n in range(10)]
+        return lambda: [desk.add(f"Send order {name}{n} to the warehouse.") for n in range(100)]
 
-    at_once(*map(writer, "abcd"))
-    assert desk.rendered().count("\n- [") == desk.playbook.revision == 40
+    at_once(*map(writer, "abcdefgh"))
+    assert desk.rendered().count("\n- [") == desk.playbook.revision == 800
+    assert len({bullet.position for bullet in desk.bullets()}) == 800
+    assert first_break(desk.team) is None

@@ -20,7 +20,7 @@ from playbooks.services.playbooks import program_set
 from playbooks.services.proposals import trial_send_to_review
 from playbooks.services.review import op_accept, op_reject, ops_decide
 from tests.support import parcels
-from tests.support.model_server import Raw, play_parcels
+from tests.support.model_server import Raw, completion, play_parcels
 
 
 @pytest.fixture
@@ -114,6 +114,13 @@ def test_a_lasting_outage_fails_the_job_and_its_answers_serve_the_next(desk, dat
     assert desk.run(dataset).usage.reused == failed.usage.student_calls == 50
 
 
+def test_a_student_that_runs_out_of_tokens_is_not_scored_as_wrong(desk, dataset, model_server):
+    model_server.script = lambda request: completion("<think>Let me see", "length")
+    job = desk.run(dataset)
+    assert (job.status, job.result.before) == ("failed", None)
+    assert "ran out of tokens" in job.error
+
+
 def test_a_wrong_key_fails_the_job_at_once(desk, dataset, model_server):
     model_server.script = lambda request: Raw(401)
     job = desk.run(dataset)
@@ -177,15 +184,19 @@ def test_a_refused_bullet_enters_the_queue_only_when_a_reviewer_sends_it(desk, d
 def test_evidence_says_when_what_it_assumed_no_longer_holds(desk, dataset, model_server):
     def caveats():
         last = desk.ops()[-1]
-        return " ".join(review.card(last, review.queue(desk.reviewer, last.proposal)).caveats)
+        return " ".join(
+            review.card(desk.reviewer, last, review.queue(desk.reviewer, last.proposal)).caveats
+        )
 
     desk.run(dataset)
     first, second, _ = desk.ops()
     assert caveats() == ""
     op_reject(actor=desk.reviewer, op=first, reason="Wet parcels go to claims now.")
     edited = op_accept(actor=desk.reviewer, op=second, content="Send late parcels to tracking.")
-    assert "number 1 here, which was rejected" in caveats()
-    assert "number 2 here, which was edited" in caveats()
+    assert f"{first} (“{first.content}”), which was rejected" in caveats()
+    assert f"{second} (“{second.content}”), which was edited" in caveats()
+    listed = desk.api().get("/playbooks/support/operations").json()["items"]
+    assert " ".join(listed[-1]["evidence"]["caveats"]) == caveats()
     assert (edited.verdict, edited.final_verdict) == ("verified", "unverified")
     program_set(actor=desk.operator, playbook=desk.playbook, instruction="New.", student="local")
     assert "has changed since" in caveats()

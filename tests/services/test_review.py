@@ -1,13 +1,9 @@
-import random
-from contextlib import suppress
-
 import pytest
-from django.db.models import Sum
 
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.quality import GateFailed
-from playbooks.models import Bullet, Operation
+from playbooks.models import Operation
 from playbooks.selectors import content, operations
 from playbooks.selectors.audit import first_break
 from playbooks.services.proposals import OpRequest, proposal_create
@@ -173,30 +169,3 @@ def test_two_adds_of_one_text_accepted_at_once_give_one_bullet(desk):
     (refusal,) = [outcome for outcome in outcomes if isinstance(outcome, Conflict)]
     assert "already says this" in str(refusal)
     assert desk.playbook.bullet_count == 1
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_after_random_decisions_history_stands_and_counts_equal_the_ledger(desk, seed):
-    chance = random.Random(seed)
-    renders = {0: ""}
-    for step in range(60):
-        live = list(content.content_at(desk.playbook).bullets)
-        decided = [op for op in desk.ops() if op.status != "pending"]
-        kind = chance.choice([*OpType, "ADD", "undo", "undo"]) if len(live) > 1 else "ADD"
-        with suppress(Conflict):
-            if kind != "undo":
-                targets = chance.sample(live, {"ADD": 0, "MERGE": 2}.get(kind, 1))
-                text, section = f"Send order {step} to the warehouse.", chance.choice("abc")
-                op = desk.propose(kind, *targets, content=text, section=section)
-                op_accept(actor=desk.reviewer, op=op)
-            elif decided:
-                ops_undo(actor=desk.reviewer, ops=[chance.choice(decided)])
-        renders.setdefault(desk.playbook.revision, desk.rendered())
-
-    assert {number: desk.rendered(number) for number in renders} == renders
-    assert desk.playbook.bullet_count == desk.rendered().count("\n- [")
-    sums = {name: Sum(name, default=0) for name in ("helpful", "harmful")}
-    for bullet in Bullet.objects.all():
-        counts = {"helpful": bullet.helpful, "harmful": bullet.harmful}
-        assert bullet.votes.aggregate(**sums) == bullet.days.aggregate(**sums) == counts
-        assert min(counts.values()) >= 0

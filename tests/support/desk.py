@@ -8,18 +8,20 @@ from django.conf import settings
 from django.db import connection
 from django.test import Client
 
+from dashboard.downloads import playbook_download
 from playbooks.domain.errors import DeskError
 from playbooks.domain.ops import OpType, Tally
+from playbooks.domain.policy import Rule
 from playbooks.domain.rendering import render
 from playbooks.domain.roles import Actor, Role
 from playbooks.formats import columns, examples
 from playbooks.models import AuditEvent, Membership, Playbook, VoteKind
 from playbooks.selectors import content, jobs, operations
-from playbooks.services import bullets, datasets, teams
+from playbooks.services import bullets, datasets, imports, members, teams
 from playbooks.services.connections import ConnectionDetails, connection_create
 from playbooks.services.job_runner import job_run
 from playbooks.services.jobs import job_start
-from playbooks.services.playbooks import playbook_create, program_set
+from playbooks.services.playbooks import playbook_create, policy_set, program_set
 from playbooks.services.proposals import OpRequest, proposal_create
 from playbooks.services.votes import ledger_write
 from tests.support import parcels
@@ -47,7 +49,7 @@ class Desk:
 
     def member(self, role, name=None):
         name = name or f"{self.team.slug}-{role}"
-        return Membership.objects.filter(user__username=name).first() or teams.member_create(
+        return Membership.objects.filter(user__username=name).first() or members.member_create(
             actor=self.operator, username=name, role=Role(role), password=PASSWORD
         )
 
@@ -94,6 +96,32 @@ class Desk:
 
     def events(self, action):
         return list(AuditEvent.objects.filter(team=self.team, action=action).order_by("sequence"))
+
+    def stage(self, data, name="file", **options):
+        data = data if isinstance(data, bytes) else data.encode()
+        options = {"actor": self.operator, "playbook": self.playbook, **options}
+        return imports.import_stage(name=name, data=data, **options)
+
+    def load(self, data, **options):
+        """Import a file, and give the plan that was carried out."""
+        return imports.import_submit(actor=self.operator, staged=self.stage(data, **options))[
+            0
+        ].plan
+
+    def exported(self, name):
+        return playbook_download(self.playbook, name).content
+
+    def bullets(self):
+        return list(content.content_at(self.playbook).bullets)
+
+    def set_policy(self, rule="nothing", **policy):
+        usual = {
+            "edits_wait": False,
+            "second_reviewer": False,
+            "shortest_bullet": 15,
+            "longest_bullet": 300,
+        }
+        policy_set(actor=self.operator, playbook=self.playbook, rule=Rule(rule), **usual | policy)
 
     def dataset(self, data=None, slug="parcels", **options):
         table = examples.read_table((data or parcels.CSV).encode(), settings.LIMITS)

@@ -1,4 +1,4 @@
-"""Plotly figures. Colours are the stylesheet's tokens, which static/charts.js resolves."""
+"""A job's scores after each proposal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from dashboard.charts.common import HARMFUL, HELPFUL, MUTED, TEXT, end_labels, layout
 from playbooks.domain.evidence import Score, Scores
 from playbooks.domain.jobs import JobResult, Outcome, Trial
 
@@ -33,16 +34,20 @@ def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
         scores = measured[trial.number] if trial.outcome is Outcome.KEPT else steps[-1].scores
         steps.append(Step(trial.number, trial.outcome, scores))
 
-    figure = go.Figure(layout=_layout(len(steps)))
+    figure = go.Figure(
+        layout=layout(
+            x={"title": "After proposal", "dtick": 1 + len(steps) // 14}, y={"tickformat": ".0%"}
+        )
+    )
     train = {step.number: step.scores.train for step in steps}
     validation = {step.number: step.scores.validation for step in steps}
-    _add(figure, "train", train, "var(--muted)", mode="lines+markers", line={"dash": "dot"})
-    _add(figure, "validation", validation, "var(--text)", mode="lines+markers")
+    _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
+    _add(figure, "validation", validation, TEXT, mode="lines+markers")
     refused = {t.number: measured[t.number].validation for t in trials if t.outcome == "refused"}
-    _add(figure, "refused try", refused, "var(--harmful)", marker={"symbol": "x", "size": 8})
+    _add(figure, "refused try", refused, HARMFUL, marker={"symbol": "x", "size": 8})
     if result.before.test and result.after and result.after.test:
         test = {0: result.before.test, steps[-1].number: result.after.test}
-        _add(figure, "test", test, "var(--helpful)", marker={"symbol": "diamond", "size": 11})
+        _add(figure, "test", test, HELPFUL, marker={"symbol": "diamond", "size": 11})
     _label_ends(figure)
     return Chart(figure.to_plotly_json(), steps)
 
@@ -66,35 +71,10 @@ def _add(figure: go.Figure, name: str, points: dict[int, Score], colour: str, **
 
 
 def _label_ends(figure: go.Figure) -> None:
-    """Name each series in the margin, level with its last point and clear of its neighbours."""
-    series = [trace for trace in figure.data if trace.name != "refused try"]
+    ends = [(t.name, t.marker.color, t.y[-1]) for t in figure.data if t.name != "refused try"]
     heights = [y for trace in figure.data for y in trace.y]
-    gap = max(max(heights) - min(heights), 0.1) / 13
-    floor = -1.0
-    for trace in sorted(series, key=lambda trace: trace.y[-1]):
-        floor = max(trace.y[-1], floor + gap)
-        figure.add_annotation(
-            text=trace.name,
-            font={"color": trace.marker.color},
-            xref="paper",
-            x=1,
-            xanchor="left",
-            y=floor,
-            showarrow=False,
-        )
-    figure.update_yaxes(range=[min(heights) - gap, max(floor, *heights) + gap])
-
-
-def _layout(steps: int) -> dict[str, Any]:
-    axis = {"gridcolor": "var(--line)", "zeroline": False, "fixedrange": True}
-    return {
-        "template": "none",
-        "paper_bgcolor": "rgba(0,0,0,0)",
-        "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"color": "var(--muted)", "family": "system-ui, sans-serif", "size": 12},
-        "margin": {"l": 44, "r": 72, "t": 8, "b": 44},
-        "showlegend": False,
-        "hovermode": "x",
-        "xaxis": axis | {"title": "After proposal", "showgrid": False, "dtick": 1 + steps // 14},
-        "yaxis": axis | {"tickformat": ".0%"},
-    }
+    span = max(max(heights) - min(heights), 0.1)  # any less, and whole percents would repeat
+    labels = end_labels(ends, span)
+    low = max((max(heights) + min(heights) - span) / 2, 0)
+    reach = [low - span / 13, max(labels[-1]["y"], low + span) + span / 13]
+    figure.update_layout(annotations=labels, yaxis_range=reach)

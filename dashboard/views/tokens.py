@@ -10,7 +10,7 @@ from playbooks.selectors import teams
 from playbooks.services.teams import token_create, token_revoke
 
 
-@team_page(get=Ability.READ, post=Ability.ADMINISTER)
+@team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def index(request: TeamRequest) -> HttpResponse:
     form, secret = TokenForm(posted(request)), None
     if form.is_valid():
@@ -19,16 +19,15 @@ def index(request: TeamRequest) -> HttpResponse:
             _, secret = token_create(actor=request.actor, **form.cleaned_data)
             form = TokenForm()
     context = {
-        "members": teams.members(request.actor),
-        "tokens": teams.tokens(request.actor) if request.actor.can(Ability.ADMINISTER) else [],
+        "tokens": teams.tokens(request.actor),
         "form": form,
         "secret": secret,
     }
-    return render(request, "team/_tokens.html" if request.htmx else "team/page.html", context)
+    return render(request, "team/_tokens.html" if request.htmx else "team/tokens.html", context)
 
 
 @team_page(post=Ability.ADMINISTER)
 def revoke(request: TeamRequest, token_id: int) -> HttpResponse:
     token_revoke(actor=request.actor, token=teams.token(request.actor, token_id))
     messages.success(request, "Token revoked.")
-    return go(request, "team")
+    return go(request, "tokens")

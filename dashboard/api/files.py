@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
+
+from dashboard.api.common import EDIT, SERVE, ApiRequest
+from dashboard.downloads import playbook_download
+from playbooks.domain.documents import Format
+from playbooks.selectors import playbooks
+from playbooks.services.imports import import_draft, import_preview, import_submit
+
+router = Router(tags=["files"])
+
+
+class ImportIn(Schema):
+    mirror: bool = False
+    preview: bool = False
+
+
+class ImportOut(Schema):
+    format: Format
+    added: int
+    updated: int
+    unchanged: int
+    removed: int
+    warnings: list[str]
+    applied: bool
+
+
+@router.post("/playbooks/{slug}/import", auth=EDIT, response={200: ImportOut, 202: ImportOut})
+def import_file(
+    request: ApiRequest, slug: str, body: Form[ImportIn], file: File[UploadedFile]
+) -> Status[dict[str, Any]]:
+    """Answers 202 if the playbook's policy makes the import wait for a reviewer."""
+    draft = import_draft(
+        actor=request.auth,
+        playbook=playbooks.playbook(request.auth, slug),
+        name=file.name or "",
+        data=file.read(),
+        mirror=body.mirror,
+    )
+    (part,) = (
+        import_preview(draft) if body.preview else import_submit(actor=request.auth, staged=draft)
+    )
+    answer = {"format": part.document.format, "warnings": part.plan.warnings, **part.plan.counts}
+    answer["applied"] = not (body.preview or draft.waiting)
+    return Status(202 if draft.waiting else 200, answer)
+
+
+@router.get("/playbooks/{slug}/export", auth=SERVE)
+def export_file(
+    request: ApiRequest,
+    slug: str,
+    name: str = Query(Format.NATIVE.value, alias="format"),  # type: ignore[type-arg]
+) -> HttpResponse:
+    return playbook_download(playbooks.playbook(request.auth, slug), name)

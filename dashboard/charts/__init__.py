@@ -1,0 +1,1 @@
+"""Plotly figures. Colours are the stylesheet's tokens, which static/charts.js resolves."""

@@ -1,0 +1,47 @@
+"""One bullet's story, and the emergency stop."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.filters import TrendForm
+from dashboard.views.trends import votes_context
+from playbooks.domain.roles import Ability
+from playbooks.domain.text import make_storable
+from playbooks.selectors import browsing, history, playbooks, trends
+from playbooks.services.history import bullet_reinstate, bullet_withdraw
+
+
+@team_page(get=Ability.READ)
+def show(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    story = history.story(playbook, bullet_id)
+    form = TrendForm(request.GET)
+    (row,) = browsing.rows_of(playbook, [story.latest])
+    context = {
+        "playbook": playbook,
+        "story": story,
+        "bullet": row.bullet,
+        "flags": row.flags,
+        "op": story.brought_by,
+        **votes_context(form, trends.of_bullet(playbook, story.row, *form.range)),
+    }
+    return render(request, "bullet/page.html", context)
+
+
+@team_page(post=Ability.REVIEW)
+def withdraw(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    reason = make_storable(request.POST.get("reason", ""))
+    bullet_withdraw(actor=request.actor, playbook=playbook, bullet_id=bullet_id, reason=reason)
+    messages.success(request, "Withdrawn from the head and from every label.")
+    return go(request, "bullet", slug, bullet_id)
+
+
+@team_page(post=Ability.REVIEW)
+def reinstate(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    bullet_reinstate(actor=request.actor, playbook=playbook, bullet_id=bullet_id)
+    messages.success(request, "Reinstated.")
+    return go(request, "bullet", slug, bullet_id)

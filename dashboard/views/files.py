@@ -1,0 +1,79 @@
+"""Importing and exporting playbook files."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.downloads import playbook_download
+from dashboard.forms.playbooks import ImportForm
+from dashboard.views.common import posted
+from playbooks.domain.roles import Ability
+from playbooks.domain.text import counted, make_storable
+from playbooks.formats.playbook_files import EXPORT_NOTES
+from playbooks.selectors import inbox, playbooks
+from playbooks.services import imports
+
+
+@team_page(get=Ability.READ, post=Ability.EDIT)
+def index(request: TeamRequest, slug: str = "") -> HttpResponse:
+    """For one playbook; or for the team, where each file goes to the playbook of its name."""
+    playbook = playbooks.playbook(request.actor, slug) if slug else None
+    form = ImportForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with form.showing_refusals():
+            name, data = form.packed()
+            mirror = form.cleaned_data["mirror"]
+            staged = imports.import_stage(
+                actor=request.actor, playbook=playbook, name=name, data=data, mirror=mirror
+            )
+            return go(request, "import", staged.pk)
+    context = {"playbook": playbook, "form": form, "formats": EXPORT_NOTES.items()}
+    return render(request, "files/playbook.html" if playbook else "files/team.html", context)
+
+
+@team_page(get=Ability.READ)
+def export(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    return playbook_download(playbook, request.GET.get("format", "native"))
+
+
+@team_page(get=Ability.READ, post=Ability.EDIT)
+def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
+    staged = inbox.staged_import(request.actor, import_id)
+    if request.method == "POST":
+        parts = imports.import_submit(actor=request.actor, staged=staged)
+        if staged.waiting:
+            messages.success(request, "Sent for review. Nothing changes until it is accepted.")
+            return go(request, "inbox")
+        return _applied(request, parts)
+    parts = imports.import_preview(staged)
+    context = {
+        "staged": staged,
+        "parts": parts,
+        "will_wait": any(part.playbook.edits_wait for part in parts),
+        "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
+    }
+    return render(request, "files/preview.html", context)
+
+
+@team_page(post=Ability.REVIEW)
+def decide(request: TeamRequest, import_id: UUID) -> HttpResponse:
+    staged = inbox.staged_import(request.actor, import_id)
+    if request.POST.get("decision") == "accept":
+        return _applied(request, imports.import_accept(actor=request.actor, staged=staged))
+    reason = make_storable(request.POST.get("reason", ""))
+    imports.import_reject(actor=request.actor, staged=staged, reason=reason)
+    messages.success(request, "Import rejected.")
+    return go(request, "inbox")
+
+
+def _applied(request: TeamRequest, parts: list[imports.Part]) -> HttpResponse:
+    if len(parts) > 1:
+        messages.success(request, f"Imported {counted(len(parts), 'playbook')}.")
+        return go(request, "home")
+    counts = ", ".join(f"{count:,} {what}" for what, count in parts[0].plan.counts.items())
+    messages.success(request, f"Imported: {counts}.")
+    return go(request, "playbook", parts[0].playbook.slug)

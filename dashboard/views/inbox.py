@@ -1,0 +1,87 @@
+"""One list of all that waits for review in the team."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, team_page
+from dashboard.forms.filters import InboxFilterForm
+from dashboard.views.common import go_back
+from playbooks.domain.errors import Conflict, Forbidden, Invalid
+from playbooks.domain.ops import OpType
+from playbooks.domain.roles import Ability
+from playbooks.domain.text import counted, make_storable
+from playbooks.models import Operation
+from playbooks.selectors import inbox, operations, playbooks
+from playbooks.services import meaning, review
+
+PAGE_SIZE = 50
+
+
+@team_page(get=Ability.READ, post=Ability.REVIEW)
+def index(request: TeamRequest) -> HttpResponse:
+    errors = _decide(request) if request.method == "POST" else None
+    if errors == []:
+        return go_back(request, "inbox")
+    active = playbooks.playbooks(request.actor).filter(archived_at=None)
+    form = InboxFilterForm(request.GET, playbook=active.values_list("slug", flat=True))
+    waiting = inbox.waiting(request.actor, inbox.InboxFilters(**form.given))
+    ops = list(waiting[: inbox.MOST])
+    page = Paginator(_grouped(ops), PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = inbox.by_playbook([op for group in page for op in group])
+    context = {
+        "form": form,
+        "count": len(ops) if len(ops) < inbox.MOST else waiting.count(),
+        "listed": len(ops),
+        "page": page,
+        "stale": {
+            pk for own in shown for pk in operations.stale_ids(own[0].proposal.playbook, own)
+        },
+        "imports": inbox.imports_waiting(request.actor),
+        "errors": errors,
+    }
+    return render(request, "inbox/page.html", context)
+
+
+def _grouped(ops: list[Operation]) -> list[list[Operation]]:
+    """Paraphrases together, at the place of the strongest of them."""
+    adds = inbox.by_playbook([op for op in ops if op.type == OpType.ADD])
+    groups = [group for own in adds for group in meaning.paraphrases(own)]
+    groups += [[op] for op in ops if op.type != OpType.ADD]
+    place = {op.pk: index for index, op in enumerate(ops)}
+    return sorted(groups, key=lambda group: place[group[0].pk])
+
+
+def _decide(request: TeamRequest) -> list[str]:
+    """Why any of the ops could not be decided."""
+    actor, decision = request.actor, request.POST.get("decision", "")
+    ops = _named(request, request.POST.getlist("ops"))
+    try:
+        if choice := _named(request, request.POST.get("choose", "").split()[:1]):
+            others = _named(request, request.POST["choose"].split()[1:])
+            over = [op for op in others if op != choice[0]]
+            review.op_choose(actor=actor, op=choice[0], over=over)
+            messages.success(
+                request, f"Accepted one, and rejected {counted(len(over), 'paraphrase')}."
+            )
+            return []
+        if decision == "undo" and (last := operations.latest_decision(actor)):
+            review.ops_undo(actor=actor, ops=last)
+            messages.success(request, f"Undone. {counted(len(last), 'op')} back in the inbox.")
+            return []
+    except (Conflict, Forbidden, Invalid) as error:
+        return [str(error)]
+    if decision not in ("accept", "reject") or not ops:
+        return ["You have no decision to undo." if decision == "undo" else "Select some ops first."]
+    reason = make_storable(request.POST.get("reason", ""))
+    refused = review.ops_decide(actor=actor, ops=ops, accept=decision == "accept", reason=reason)
+    if done := len(ops) - len(refused):
+        messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
+    return [f"{str(op).capitalize()} was left as it is. {why}" for op, why in refused.items()]
+
+
+def _named(request: TeamRequest, ids: list[str]) -> list[Operation]:
+    """In the order in which they were proposed, which is the one that their evidence assumed."""
+    numbers = [int(text[:18]) for text in ids if text.isdecimal()]
+    return list(operations.operations(request.actor).filter(pk__in=numbers))

@@ -1,0 +1,95 @@
+"""A team's members, and the links that let people in."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
+from django.views.decorators.cache import never_cache
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.errors import error_response
+from dashboard.forms.teams import JoinForm, RoleForm
+from dashboard.views.common import posted
+from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
+from playbooks.domain.roles import MEMBER_ROLES, Ability
+from playbooks.models import User
+from playbooks.selectors import teams
+from playbooks.services import members
+
+
+@team_page(get=Ability.READ, post=Ability.ADMINISTER)
+def index(request: TeamRequest) -> HttpResponse:
+    form = RoleForm(posted(request))
+    if not form.is_valid():
+        return _page(request)
+    role = form.cleaned_data["role"]
+    secret = members.invitation_create(actor=request.actor, role=role)
+    told = f"It admits one person as {role}, within {members.INVITATION_DAYS} days."
+    return _page(
+        request, link=request.build_absolute_uri(reverse("join", args=[secret])), told=told
+    )
+
+
+@team_page(post=Ability.ADMINISTER)
+def change(request: TeamRequest, member_id: int) -> HttpResponse:
+    member, form = teams.member(request.actor, member_id), RoleForm(request.POST)
+    try:
+        match request.POST.get("action"):
+            case "reset":
+                token = members.member_reset_token(actor=request.actor, member=member)
+                user_id = urlsafe_base64_encode(str(member.user_id).encode())
+                link = request.build_absolute_uri(reverse("password-reset", args=[user_id, token]))
+                told = (
+                    f"With it, {member.user.username} can set a new password, once, within 3 days."
+                )
+                return _page(request, link=link, told=told)
+            case "remove":
+                members.member_remove(actor=request.actor, member=member)
+                messages.success(request, f"Removed {member.user.username}.")
+                return redirect("index") if member.user == request.user else go(request, "team")
+            case _ if form.is_valid():
+                members.member_set_role(actor=request.actor, member=member, **form.cleaned_data)
+                messages.success(request, "Role changed.")
+    except (Conflict, Forbidden, Invalid) as error:
+        return _page(request, error=error)
+    return go(request, "team")
+
+
+@team_page(post=Ability.ADMINISTER)
+def revoke_invitation(request: TeamRequest, invitation_id: int) -> HttpResponse:
+    invitation = teams.invitation(request.actor, invitation_id)
+    members.invitation_revoke(actor=request.actor, invitation=invitation)
+    messages.success(request, "Invitation revoked.")
+    return go(request, "team")
+
+
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    user = request.user if isinstance(request.user, User) else None
+    form = JoinForm(posted(request), has_account=user is not None)
+    try:
+        invitation = teams.invitation_for_secret(secret)
+        if form.is_valid():
+            with form.showing_refusals():
+                member = members.invitation_accept(
+                    invitation=invitation, user=user, **form.account()
+                )
+                login(request, member.user)
+                return redirect("home", invitation.team.slug)
+    except DeskError as error:
+        return error_response(request, error)
+    return render(request, "account/join.html", {"invitation": invitation, "form": form})
+
+
+def _page(request: TeamRequest, **context: Any) -> HttpResponse:
+    context |= {
+        "members": teams.members(request.actor),
+        "invitations": teams.invitations(request.actor),
+        "roles": MEMBER_ROLES,
+        "form": RoleForm(initial={"role": "reviewer"}),
+    }
+    return render(request, "team/members.html", context)

@@ -1,0 +1,66 @@
+"""Revisions, their differences, and the labels that point at them."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.playbooks import LabelForm
+from dashboard.views.common import number, page_of, posted
+from playbooks.domain.roles import Ability
+from playbooks.selectors import content, history, playbooks
+from playbooks.services.history import label_delete, label_set, playbook_revert
+
+
+@team_page(get=Ability.READ, post=Ability.REVIEW)
+def index(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    form = LabelForm(
+        posted(request), initial={"revision": playbook.revision}, head=playbook.revision
+    )
+    if form.is_valid():
+        with form.showing_refusals():
+            label = label_set(actor=request.actor, playbook=playbook, **form.cleaned_data)
+            messages.success(request, f"Label {label} points to revision {label.revision}.")
+            return go(request, "revisions", slug)
+    context = {
+        "playbook": playbook,
+        "form": form,
+        "labels": list(playbook.labels.all()),
+        "withdrawn": history.withdrawn(playbook)[:50],
+        "page": page_of(request, history.revisions(playbook)),
+    }
+    return render(request, "history/revisions.html", context)
+
+
+@team_page(get=Ability.READ)
+def compare(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    second = content.revision_number(playbook, number(request.GET, "to"))
+    asked = number(request.GET, "from")
+    first = max(second - 1, 0) if asked is None else asked
+    comparison = history.between(playbook, first, second)
+    context = {
+        "playbook": playbook,
+        "first": first,
+        "second": second,
+        "comparison": comparison,
+        "page": Paginator(comparison.bullets, 50).get_page(request.GET.get("page")),
+    }
+    return render(request, "history/compare.html", context)
+
+
+@team_page(post=Ability.REVIEW)
+def restore(request: TeamRequest, slug: str, number: int) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    playbook = playbook_revert(actor=request.actor, playbook=playbook, revision=number)
+    messages.success(request, f"Restored revision {number}, as revision {playbook.revision}.")
+    return go(request, "revisions", slug)
+
+
+@team_page(post=Ability.REVIEW)
+def delete_label(request: TeamRequest, slug: str, name: str) -> HttpResponse:
+    label_delete(actor=request.actor, playbook=playbooks.playbook(request.actor, slug), name=name)
+    messages.success(request, f"Label {name} deleted.")
+    return go(request, "revisions", slug)

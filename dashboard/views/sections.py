@@ -1,0 +1,57 @@
+"""Sections: their figures, names and order."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import TeamRequest, go, team_page
+from playbooks.domain.errors import Conflict, Invalid
+from playbooks.domain.roles import Ability
+from playbooks.domain.text import make_storable
+from playbooks.models import Playbook
+from playbooks.selectors import browsing, playbooks
+from playbooks.services import sections
+
+
+@team_page(get=Ability.READ, post=Ability.EDIT)
+def index(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    error = None
+    if request.method == "POST":
+        try:
+            messages.success(request, _change(request, playbook))
+            return go(request, "sections", slug)
+        except (Conflict, Invalid) as refusal:
+            error = refusal
+    stats = browsing.section_stats(playbook)
+    figures = ("bullets", "helpful", "harmful", "tokens")
+    total = browsing.SectionStats("", *(sum(getattr(s, name) for s in stats) for name in figures))
+    context = {
+        "playbook": playbook,
+        "stats": stats,
+        "total": total,
+        "error": error,
+        "renaming": request.POST.get("name") if error else request.GET.get("rename"),
+        "can_reshape": request.actor.can(Ability.REVIEW if playbook.edits_wait else Ability.EDIT),
+    }
+    return render(request, "playbook/sections.html", context)
+
+
+def _change(request: TeamRequest, playbook: Playbook) -> str:
+    actor = request.actor
+    name, typed = (make_storable(request.POST.get(field, "")) for field in ("name", "typed"))
+    match request.POST.get("action"):
+        case "add":
+            sections.section_add(actor=actor, playbook=playbook, name=typed)
+            return "Section added."
+        case "rename":
+            sections.section_rename(actor=actor, playbook=playbook, name=name, new_name=typed)
+            return "Section renamed."
+        case "up" | "down" as way:
+            steps = -1 if way == "up" else 1
+            sections.section_move(actor=actor, playbook=playbook, name=name, steps=steps)
+            return "Section moved."
+        case "remove":
+            sections.section_remove(actor=actor, playbook=playbook, name=name)
+            return "Section removed."
+    raise Invalid("Say what to do with the section.")

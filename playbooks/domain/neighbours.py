@@ -1,0 +1,55 @@
+"""Bullets that mean nearly the same, for a person to judge.
+
+"Always X" and "Never X" embed closer together than most paraphrases do, so similarity never merges
+or drops a bullet by itself.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playbooks.domain.bullets import Bullet
+
+NEAR = 0.75
+PARAPHRASE = 0.88
+RELATED = 0.25  # the least that a search by meaning shows
+
+_NEGATION = re.compile(r"\b(?:never|not|no|avoid|without|cannot)\b|n['’]t\b", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    bullet: Bullet
+    similarity: float
+    may_contradict: bool
+
+    @property
+    def relation(self) -> str:
+        return "May contradict" if self.may_contradict else "Similar to"
+
+    def __str__(self) -> str:
+        return f"{self.relation} bullet {self.bullet.id}: “{self.bullet.content}”"
+
+
+def may_contradict(one: str, other: str) -> bool:
+    """For texts known to be close: one negates where the other does not, or a number differs."""
+    negated = len(_NEGATION.findall(one)) % 2 != len(_NEGATION.findall(other)) % 2
+    numbers = set(_NUMBER.findall(one)), set(_NUMBER.findall(other))
+    return negated or (all(numbers) and numbers[0] != numbers[1])
+
+
+def paraphrase_groups(texts: Sequence[str], vectors: NDArray[np.float32]) -> list[list[int]]:
+    """Indexes, grouped under the first text of each group. A contradiction is no paraphrase."""
+    groups = []
+    left = np.arange(len(texts))
+    while left.size:
+        leader, others = int(left[0]), left[1:]
+        close = others[vectors[others] @ vectors[leader] >= PARAPHRASE].tolist()
+        group = [leader, *(i for i in close if not may_contradict(texts[leader], texts[i]))]
+        groups.append(group)
+        left = np.setdiff1d(left, group)
+    return groups

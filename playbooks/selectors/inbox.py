@@ -1,0 +1,69 @@
+"""Everything that waits for review in a team."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Case, Count, F, FloatField, QuerySet, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from playbooks.domain.evidence import Verdict
+from playbooks.domain.roles import Actor
+from playbooks.models import Operation, OpStatus, StagedImport
+from playbooks.selectors import operations
+from playbooks.selectors.common import one
+
+MOST = 500  # the strongest; the rest come into view as these are decided
+_STRENGTH = (Verdict.VERIFIED, Verdict.WEAK, Verdict.UNVERIFIED, Verdict.REJECTED)
+
+
+@dataclass(frozen=True)
+class InboxFilters:
+    playbook: str = ""
+    type: str = ""
+    verdict: str = ""
+    q: str = ""
+
+
+def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
+    """Strongest evidence first. Each has `fixed`, `broke` and `comment_count`."""
+    conditions = {
+        "proposal__playbook__slug": filters.playbook,
+        "type": filters.type,
+        "verdict": filters.verdict,
+        "content__icontains": filters.q,
+    }
+    return (
+        operations.operations(actor)
+        .filter(status=OpStatus.PENDING, proposal__playbook__archived_at=None)
+        .filter(**{name: value for name, value in conditions.items() if value})
+        .defer("evidence_data")
+        .annotate(
+            fixed=KT("evidence_data__fixed"),
+            broke=KT("evidence_data__broke"),
+            comment_count=Count("comments"),
+        )
+        .alias(
+            strength=Case(*(When(verdict=v, then=rank) for rank, v in enumerate(_STRENGTH))),
+            p_value=Cast(KT("evidence_data__p_value"), FloatField()),
+        )
+        .order_by("strength", F("p_value").asc(nulls_last=True), "pk")
+    )
+
+
+def by_playbook(ops: list[Operation]) -> list[list[Operation]]:
+    grouped = defaultdict(list)
+    for op in ops:
+        grouped[op.proposal.playbook_id].append(op)
+    return list(grouped.values())
+
+
+def imports_waiting(actor: Actor) -> QuerySet[StagedImport]:
+    rows = StagedImport.objects.filter(team_id=actor.team_id, waiting=True)
+    return rows.select_related("playbook").defer("data").order_by("created_at")
+
+
+def staged_import(actor: Actor, import_id: UUID) -> StagedImport:
+    rows = StagedImport.objects.filter(team_id=actor.team_id, pk=import_id)
+    return one(rows, "such import any more. It was applied or rejected, or waited for over a day")

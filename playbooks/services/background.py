@@ -1,0 +1,24 @@
+"""Waking a worker. Tasks are named, not imported, since they call the services."""
+
+import logging
+from functools import partial
+
+from celery import current_app
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+RUN_JOB = "playbooks.job_run"
+EMBED_PLAYBOOK = "playbooks.embed"
+
+
+def after_commit(task: str, *arguments: int) -> None:
+    """A message that cannot be sent is no error: the row is stored, and will be asked for again."""
+    transaction.on_commit(partial(_send, task, arguments))
+
+
+def _send(task: str, arguments: tuple[int, ...]) -> None:
+    try:
+        current_app.send_task(task, args=arguments)
+    except Exception:  # each broker has errors of its own
+        logger.exception("Task %s%s could not be queued.", task, arguments)

@@ -1,0 +1,145 @@
+"""Who is in a team: roles, invitations and password resets."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from playbooks.domain.audit import Action, digest
+from playbooks.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from playbooks.domain.roles import MEMBER_ROLES, Ability, Actor, Role
+from playbooks.models import Invitation, Membership, Team, User
+from playbooks.services.audit import audit_record
+from playbooks.services.common import unless_taken
+
+INVITATION_DAYS = 7
+
+
+@transaction.atomic
+def member_create(*, actor: Actor, username: str, role: Role, password: str) -> Membership:
+    """Add a user to the team. Someone who already has an account must come with its password."""
+    actor.require(Ability.ADMINISTER)
+    user = User.objects.filter(username=username).first()
+    if user is None:
+        user = _user_create(username, password)
+    elif not user.check_password(password):
+        raise Conflict(f"“{username}” already has an account, with another password.")
+    return _join(actor, user, role)
+
+
+@transaction.atomic
+def member_set_role(*, actor: Actor, member: Membership, role: Role) -> None:
+    member = _lock(actor, member, staying_admin=role is Role.ADMIN)
+    before = {"role": member.role}
+    if member.role != _for_people(role):
+        member.role = role
+        member.save(update_fields=["role"])
+        subject = f"member {member.user.username}"
+        audit_record(actor, Action.MEMBER_CHANGED, subject, before=before, after={"role": role})
+
+
+@transaction.atomic
+def member_remove(*, actor: Actor, member: Membership) -> None:
+    member = _lock(actor, member, staying_admin=False)
+    member.delete()
+    subject = f"member {member.user.username}"
+    audit_record(actor, Action.MEMBER_REMOVED, subject, before={"role": member.role})
+
+
+@transaction.atomic
+def member_reset_token(*, actor: Actor, member: Membership) -> str:
+    """A token with which the member can choose a new password, once."""
+    actor.require(Ability.ADMINISTER, member.team_id)
+    # The link opens the whole account, and so every team that it is in.
+    if member.user.memberships.exclude(team_id=actor.team_id).exists():
+        raise Forbidden(
+            f"{member.user.username} is in another team too, so their password is reset on the "
+            "server, with manage.py changepassword."
+        )
+    audit_record(actor, Action.MEMBER_RESET, f"member {member.user.username}")
+    return default_token_generator.make_token(member.user)
+
+
+@transaction.atomic
+def invitation_create(*, actor: Actor, role: Role) -> str:
+    """The link's secret, which is stored nowhere and cannot be shown again."""
+    actor.require(Ability.ADMINISTER)
+    secret = secrets.token_urlsafe(32)
+    invitation = Invitation.objects.create(
+        team_id=actor.team_id,
+        role=_for_people(role),
+        digest=digest(secret),
+        created_by=actor.name,
+        created_by_key=actor.key,
+        expires_at=timezone.now() + timedelta(days=INVITATION_DAYS),
+    )
+    audit_record(actor, Action.INVITATION_CREATED, str(invitation), after={"role": role})
+    return secret
+
+
+@transaction.atomic
+def invitation_revoke(*, actor: Actor, invitation: Invitation) -> None:
+    actor.require(Ability.ADMINISTER, invitation.team_id)
+    if Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+        audit_record(actor, Action.INVITATION_REVOKED, str(invitation))
+
+
+@transaction.atomic
+def invitation_accept(
+    *, invitation: Invitation, user: User | None, username: str = "", password: str = ""
+) -> Membership:
+    """Use the invitation up, for a user who is signed in or for a new account."""
+    if not Invitation.objects.filter(pk=invitation.pk).delete()[0]:
+        raise NotFound("This invitation has been used.")
+    inviter = Actor(
+        invitation.team_id, Role.ADMIN, invitation.created_by_key, invitation.created_by
+    )
+    user = user or _user_create(username, password)
+    return _join(inviter, user, Role(invitation.role), by=str(invitation))
+
+
+def _join(actor: Actor, user: User, role: Role, *, by: str = "") -> Membership:
+    with unless_taken(f"member “{user.username}” in this team"):
+        member = Membership.objects.create(team_id=actor.team_id, user=user, role=_for_people(role))
+    after = {"role": role, "by": by}
+    audit_record(actor, Action.MEMBER_ADDED, f"member {user.username}", after=after)
+    return member
+
+
+def _lock(actor: Actor, member: Membership, *, staying_admin: bool) -> Membership:
+    """The team's row is locked, so that two admins cannot each remove the other."""
+    actor.require(Ability.ADMINISTER, member.team_id)
+    team = Team.objects.select_for_update(no_key=True).get(pk=member.team_id)
+    if (current := team.memberships.filter(pk=member.pk).first()) is None:
+        raise NotFound("This member has already been removed.")
+    if current.role == Role.ADMIN and not staying_admin:
+        if not team.memberships.filter(role=Role.ADMIN).exclude(pk=member.pk).exists():
+            raise Conflict("A team needs an admin. Make someone else one first.")
+        # Their open links would let them straight back in.
+        team.invitations.filter(created_by_key=current.actor.key).delete()
+    return current
+
+
+def _for_people(role: Role) -> Role:
+    if role not in MEMBER_ROLES:
+        raise Invalid(f"The role {role} is for tokens only.", field="role")
+    return role
+
+
+def _user_create(username: str, password: str) -> User:
+    user = User(username=username)
+    user.set_password(password)
+    field = "username"
+    try:
+        user.full_clean()
+        field = "password"
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field=field) from error
+    with unless_taken(f"user “{username}”"):
+        user.save()
+    return user

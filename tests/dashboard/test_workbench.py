@@ -1,0 +1,193 @@
+"""Browsing, trends, the inbox and the audit, as their pages show them."""
+
+import csv
+import io
+import json
+import re
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from playbooks.domain.ops import Tally
+from playbooks.formats.spreadsheet import csv_lines
+from playbooks.models import Playbook, VoteKind
+from playbooks.services.votes import ledger_write
+
+T = "/t/acme"
+P = f"{T}/playbooks/support"
+FILE = """## money
+[good] helpful=9 harmful=1 :: Quote prices in euros.
+[bad] helpful=1 harmful=4 :: Round every price up to the next hundred.
+## tone
+[idle] helpful=0 harmful=0 :: Be careful with angry customers.
+"""
+
+
+@pytest.fixture
+def browser(desk):
+    desk.load(FILE)
+    desk.edit(desk.bullet("good"), tags=["checked"], pinned=True)
+    return desk.browser()
+
+
+def vote(desk, key, days_ago, helpful=0, harmful=0):
+    at = timezone.now() - timedelta(days=days_ago)
+    ledger_write(
+        desk.playbook, [Tally(key, helpful, harmful)], kind=VoteKind.VOTE, origin="t", at=at
+    )
+
+
+def figure(page):
+    return json.loads(re.search(r'application/json">(.*?)</script>', page.text)[1])["data"]
+
+
+@pytest.mark.parametrize(
+    ("query", "ids"),
+    [
+        ("", "good bad idle"),
+        ("section=tone", "idle"),
+        ("show=flagged", "idle"),
+        ("show=unused", "idle"),
+        ("show=harmful", "bad"),
+        ("show=pinned", "good"),
+        ("tag=checked", "good"),
+        ("source=manual", ""),
+        ("sort=worst", "bad idle good"),
+        ("sort=longest&section=money", "bad good"),
+        ("q=PRICE+up", "bad"),
+        ("q=currency&by=meaning&show=pinned", "good"),
+        ("sort=nonsense&page=x", "good bad idle"),
+    ],
+)
+def test_filters_and_order_live_in_the_address(browser, query, ids):
+    assert (
+        re.findall(r'aria-label="Select (\w+)"', browser.get(f"{P}/?{query}").text) == ids.split()
+    )
+
+
+def test_statistics_add_up_and_warn_past_the_budget(browser):
+    page = browser.get(f"{P}/sections/").text
+    assert re.findall(r'data-label="\w+">([^<]*)', page)[:5] == ["2", "10", "5", "0.67", "21"]
+    assert "over its size budget" not in page
+    browser.post(f"{P}/settings/", {"name": "Support", "token_budget": 31})
+    assert "over its size budget" in browser.get(f"{P}/sections/").text
+
+
+def test_imported_counts_are_a_starting_balance_and_not_a_spike(desk, browser):
+    vote(desk, "good", 40, helpful=5)
+    vote(desk, "good", 1, helpful=2)
+    vote(desk, "idle", 0, harmful=3)
+    helpful, harmful, marks = figure(browser.get(f"{P}/trends/"))
+    assert (sum(helpful["y"]), helpful["y"][-2:], harmful["y"][-2:]) == (2, [2, 0], [0, 3])
+    assert marks["text"] == ["r2"]
+
+    def totals(url):
+        return [(line["y"][0], line["y"][-1]) for line in figure(browser.get(url))[:2]]
+
+    assert totals(f"{P}/trends/?counts=total") == [(15, 17), (5, 8)]
+    assert totals(f"{P}/trends/?counts=total&section=tone") == [(0, 0), (0, 3)]
+    assert totals(f"{P}/bullet/good/?counts=total") == [(14, 16), (1, 1)]
+    assert (
+        len(figure(browser.get(f"{P}/trends/?since=0001-01-01&until=9999-12-31"))[0]["x"]) == 3661
+    )
+
+
+def test_a_bullet_turns_harmful_by_its_recent_votes_whatever_its_past(desk, browser):
+    vote(desk, "good", 3, helpful=1, harmful=3)
+    vote(desk, "bad", 20, harmful=9)
+    turning = browser.get(f"{P}/trends/").text.partition("Turning harmful")[2]
+    assert re.findall(r"/bullet/(\w+)/", turning) == ["good"]
+
+
+def test_a_person_votes_once_a_day_in_each_direction(desk, browser):
+    for direction in ("helpful", "helpful", "harmful"):
+        browser.post(f"{P}/vote/idle/", {"vote": direction})
+    assert (desk.bullet("idle").helpful, desk.bullet("idle").harmful, desk.playbook.revision) == (
+        1,
+        1,
+        2,
+    )
+
+
+def test_a_bullets_page_tells_its_lineage_and_versions(desk, browser):
+    form = {
+        "bullets": ["2:good", "1:bad"],
+        "section": "money",
+        "content": "Quote whole euros only.",
+    }
+    page = browser.post(f"{P}/merge/", form, follow=True)
+    assert re.search(r"Merged from .*bad.*good", page.text)
+    assert "▲ 10 helpful" in page.text
+    source = browser.get(f"{P}/bullet/good/").text
+    assert f'merged into <a href="{page.redirect_chain[-1][0]}"' in source
+    assert "<b>pinned</b> · <b>tags: checked</b>" in source
+
+
+def test_only_the_text_that_was_previewed_is_applied(desk, browser):
+    url, form = (
+        f"{P}/text/?section=tone",
+        {"revision": 2, "text": "### tone\n- Apologise only once."},
+    )
+    token = re.search(r'name="apply" value="(\w+)"', browser.post(url, form).text)[1]
+    retyped = browser.post(
+        url, form | {"apply": token, "text": "### tone\n- Apologise twice over."}
+    )
+    assert ("Apologise twice over." in retyped.text, desk.playbook.revision) == (True, 2)
+    browser.post(url, form | {"apply": token})
+    assert desk.bullets()[-1].content == "Apologise only once."
+
+
+def test_several_files_are_previewed_and_become_playbooks(browser):
+    files = [
+        SimpleUploadedFile(f"{name}.json", b'[{"content": "Freeze the clock in tests."}]')
+        for name in ("coding", "testing")
+    ]
+    preview = browser.post(f"{T}/imports/", {"file": files}, follow=True)
+    assert "Delia into a new playbook, testing" in preview.text
+    assert Playbook.objects.count() == 1
+    assert "Imported 2 playbooks." in browser.post(preview.redirect_chain[-1][0], follow=True).text
+
+
+def test_the_inbox_puts_the_strongest_evidence_first_and_filters(desk, browser, model_server):
+    desk.propose("BOOST", desk.bullet("good"))
+    desk.connect(model_server)
+    desk.run(desk.dataset())
+    boost, *verified = desk.ops()
+    browser.post(f"{T}/ops/{boost.pk}/comment/", {"text": "Seen it work."})
+
+    def listed(query=""):
+        return [
+            int(pk)
+            for pk in re.findall(
+                r'name="ops" value="(\d+)"', browser.get(f"{T}/inbox/?{query}").text
+            )
+        ]
+
+    assert listed() == [*(op.pk for op in verified), boost.pk]
+    assert listed("type=BOOST") == listed("verdict=unverified") == [boost.pk]
+    assert listed("q=late&playbook=support") == [verified[1].pk]
+    assert "Seen it work." in browser.get(f"{T}/ops/{boost.pk}/").text
+    browser.post(
+        f"{T}/inbox/", {"decision": "reject", "reason": "Later", "ops": listed("type=ADD")}
+    )
+    assert [op.decision_reason for op in desk.ops()] == ["", "Later", "Later", "Later"]
+
+
+def test_the_audit_is_filtered_and_exported_as_a_spreadsheet_reads_it(desk, browser):
+    desk.browser("editor").post(
+        f"{P}/add/", {"section": "s", "content": "配送が遅いときは謝ってください 🙂"}
+    )
+    response = browser.get(f"{T}/audit/?action=bullet&actor=editor&csv=1")
+    data = b"".join(response.streaming_content)
+    (event,) = csv.DictReader(io.StringIO(data.decode("utf-8-sig")))
+    assert data.startswith(b"\xef\xbb\xbf")
+    assert (event["actor"], event["action"]) == ("acme-editor", "bullet.added")
+    assert "配送が遅いときは謝ってください 🙂" in event["after"]
+    assert "No event matches" in browser.get(f"{T}/audit/?until=2001-01-01").text
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "  =1"])
+def test_no_cell_of_an_export_runs_as_a_formula(cell):
+    assert next(csv.reader(list(csv_lines([[cell, "a=b"]]))[1:])) == [f"'{cell}", "a=b"]
