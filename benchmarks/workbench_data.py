@@ -39,27 +39,31 @@ def ax_snapshot(size: int) -> bytes:
 
 def cast_votes(playbook: Playbook, each: int) -> None:
     """In SQL, since a million calls of the service would take most of an hour."""
-    statements = (
-        "SELECT setseed(0)",
-        f"""INSERT INTO playbooks_vote (playbook_id, bullet_id, kind, helpful, harmful, origin, key, at)
+    votes = f"""
+        INSERT INTO playbooks_vote (playbook_id, bullet_id, kind, helpful, harmful, origin, key, at)
         SELECT %(playbook)s, id, 'vote', good, 1 - good, 'benchmark', '', at FROM (
             SELECT id, (random() > id %% 10 / 14.0)::int AS good,
                 now() - (n - random()) / %(each)s * interval '{DAYS} days' AS at
-            FROM playbooks_bullet, generate_series(1, %(each)s) AS n WHERE playbook_id = %(playbook)s
-        ) AS votes ORDER BY at""",
-        """INSERT INTO playbooks_voteday (playbook_id, bullet_id, day, helpful, harmful)
+            FROM playbooks_bullet, generate_series(1, %(each)s) AS n
+            WHERE playbook_id = %(playbook)s
+        ) AS votes ORDER BY at"""
+    bullet_days = """
+        INSERT INTO playbooks_voteday (playbook_id, bullet_id, day, helpful, harmful)
         SELECT playbook_id, bullet_id, at::date, sum(helpful), sum(harmful) FROM playbooks_vote
-        WHERE playbook_id = %(playbook)s AND kind = 'vote' GROUP BY 1, 2, 3 ORDER BY 3""",
-        """INSERT INTO playbooks_sectionday (playbook_id, section_id, day, helpful, harmful)
+        WHERE playbook_id = %(playbook)s AND kind = 'vote' GROUP BY 1, 2, 3 ORDER BY 3"""
+    section_days = """
+        INSERT INTO playbooks_sectionday (playbook_id, section_id, day, helpful, harmful)
         SELECT playbook_id, section_id, day, sum(helpful), sum(harmful) FROM playbooks_voteday
         JOIN playbooks_bulletversion USING (playbook_id, bullet_id)
-        WHERE playbook_id = %(playbook)s AND valid_to IS NULL GROUP BY 1, 2, 3""",
-        """UPDATE playbooks_bullet SET (helpful, harmful) = (
-            SELECT sum(helpful), sum(harmful) FROM playbooks_vote WHERE bullet_id = playbooks_bullet.id
-        ) WHERE playbook_id = %(playbook)s""",
-    )
+        WHERE playbook_id = %(playbook)s AND valid_to IS NULL GROUP BY 1, 2, 3"""
+    counts = """
+        UPDATE playbooks_bullet AS b SET (helpful, harmful) =
+            (SELECT sum(helpful), sum(harmful) FROM playbooks_vote WHERE bullet_id = b.id)
+        WHERE playbook_id = %(playbook)s"""
     with connection.cursor() as cursor:
-        for statement in statements:
+        cursor.execute("SELECT setseed(0)")
+        for statement in (votes, bullet_days, section_days, counts):
+            cursor.execute("ANALYZE")
             cursor.execute(statement, {"playbook": playbook.pk, "each": each})
 
 

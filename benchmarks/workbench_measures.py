@@ -79,6 +79,8 @@ def _set_up(size: int) -> Bench:
         actor=operator, playbook=playbook, name="main.json", data=data.ax_snapshot(size)
     )
     seconds = _ms(lambda: imports.import_submit(actor=operator, staged=draft)) / 1000
+    first_edit = _ms(Bench(operator, playbook, Client(), 0, 0).edit, 0)
+    print(f"The first edit after importing {size:,} bullets: {first_edit:.0f} ms")
     data.cast_votes(playbook, VOTES_EACH)
     op = data.propose(operator, playbook, OPS)
     client = Client()

@@ -1,3 +1,4 @@
+import gc
 import os
 
 from django.core.wsgi import get_wsgi_application
@@ -9,3 +10,4 @@ os.environ.setdefault("PLAYBOOK_DESK_POOL_SIZE", "8")
 
 application = get_wsgi_application()
 get_resolver().check()  # imports every view now, so that no visitor waits for it
+gc.freeze()  # or a full collection would walk all those modules, and stall a request for 200 ms

@@ -10,7 +10,6 @@ from dashboard.api.bullets import BulletOut, bullet_out
 from dashboard.api.common import SERVE, ApiRequest
 from playbooks.domain.errors import Invalid
 from playbooks.domain.ranking import Serving, ServingMode
-from playbooks.domain.rendering import render
 from playbooks.models import Playbook
 from playbooks.selectors import content, playbooks
 from playbooks.selectors.context import context_for
@@ -47,7 +46,7 @@ def render_playbook(
     number = _revision(playbook, revision, label)
     etag = f'"{playbook.pk}-{number}-{playbook.withdrawals if label else 0}"'
     response = get_conditional_response(request, etag=etag) or HttpResponse(
-        render(content.content_at(playbook, number, hide_withdrawn=bool(label))),
+        content.rendered(playbook, number, hide_withdrawn=bool(label)),
         content_type="text/plain; charset=utf-8",
     )
     response["ETag"], response["Cache-Control"] = etag, "private, no-cache"

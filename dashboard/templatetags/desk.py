@@ -1,10 +1,12 @@
 """Tags and filters that every template has."""
 
+import json
 from fnmatch import fnmatchcase
 from typing import Any
 
 from django import template
 from django.urls import reverse
+from django.utils.safestring import SafeString, mark_safe
 
 from playbooks.domain import text
 from playbooks.domain.documents import Format
@@ -81,3 +83,10 @@ def words(name: str) -> str:
 def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
     """`mapping.items` would find a user's column that is named "items" first."""
     return list(mapping.items())
+
+
+@register.filter
+def figure_data(figure: dict[str, Any]) -> SafeString:
+    """As `json_script`, whose escaping takes 100 ms on a figure of 10,000 points."""
+    data = json.dumps(figure, separators=(",", ":")).replace("<", "\\u003C")
+    return mark_safe(f'<script type="application/json">{data}</script>')

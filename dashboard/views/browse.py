@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.filters import BulletFilterForm, SearchForm
-from dashboard.views.common import page_of
+from dashboard.views.common import page_by_ids
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.neighbours import RELATED
 from playbooks.domain.roles import Ability
@@ -40,7 +40,9 @@ def playbook_page(request: TeamRequest, slug: str) -> HttpResponse:
     if by_meaning:
         context |= _by_meaning(playbook, filters)
     else:
-        page = context["page"] = page_of(request, browsing.bullets(playbook, filters), PAGE_SIZE)
+        page = context["page"] = page_by_ids(
+            request, browsing.bullets(playbook, filters), PAGE_SIZE
+        )
         rows = browsing.rows_of(playbook, list(page))
         if filters.sort:
             context["groups"] = [("", rows)] if rows else []
@@ -77,6 +79,6 @@ def search(request: TeamRequest) -> HttpResponse:
         except ModelUnavailable as error:
             context["problem"] = error
     elif words:
-        page = page_of(request, browsing.across_team(request.actor, words), PAGE_SIZE)
+        page = page_by_ids(request, browsing.across_team(request.actor, words), PAGE_SIZE)
         context |= {"page": page, "found": [(version, None) for version in page]}
     return render(request, "search/page.html", context)

@@ -144,6 +144,6 @@ def _swap_row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     if not request.htmx:
         return go(request, "playbook", slug)
     playbook = playbooks.playbook(request.actor, slug)
-    live = content.live_versions(playbook).filter(bullet__playbook=playbook, bullet__key=bullet_id)
+    live = content.live_versions_of(playbook, [bullet_id])
     context = {"playbook": playbook, "rows": browsing.rows_of(playbook, list(live))}
     return render(request, "playbook/_saved.html", context)

@@ -19,6 +19,15 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
+def page_by_ids(request: HttpRequest, rows: QuerySet[Any], size: int) -> "Page[Any]":
+    """Runs a costly filter once, where counting and then fetching would run it twice."""
+    page = Paginator(list(rows.values_list("pk", flat=True)), size).get_page(
+        request.GET.get("page")
+    )
+    page.object_list = list(rows.filter(pk__in=list(page)))
+    return page
+
+
 def number(data: QueryDict, name: str) -> int | None:
     text = data.get(name, "")
     return int(text[:18]) if text.isdecimal() else None

@@ -27,7 +27,7 @@ def prompt(request: TeamRequest, slug: str) -> HttpResponse:
     label = request.GET.get("label", "")
     asked = content.label(playbook, label).revision if label else number(request.GET, "revision")
     revision = content.revision_number(playbook, asked)
-    text = rendering.render(content.content_at(playbook, revision, hide_withdrawn=bool(label)))
+    text = content.rendered(playbook, revision, hide_withdrawn=bool(label))
     context = {
         "playbook": playbook,
         "revision": revision,

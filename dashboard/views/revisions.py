@@ -10,6 +10,7 @@ from dashboard.forms.playbooks import LabelForm
 from dashboard.views.common import number, page_of, posted
 from playbooks.domain.roles import Ability
 from playbooks.selectors import content, history, playbooks
+from playbooks.selectors.revision_diff import RevisionDiff
 from playbooks.services.history import label_delete, label_set, playbook_revert
 
 
@@ -40,13 +41,15 @@ def compare(request: TeamRequest, slug: str) -> HttpResponse:
     second = content.revision_number(playbook, number(request.GET, "to"))
     asked = number(request.GET, "from")
     first = max(second - 1, 0) if asked is None else asked
-    comparison = history.between(playbook, first, second)
+    diff = RevisionDiff(playbook, first, second)
+    page = Paginator(diff.changed, 50).get_page(request.GET.get("page"))
     context = {
         "playbook": playbook,
         "first": first,
         "second": second,
-        "comparison": comparison,
-        "page": Paginator(comparison.bullets, 50).get_page(request.GET.get("page")),
+        "diff": diff,
+        "page": page,
+        "differences": diff.differences(list(page)),
     }
     return render(request, "history/compare.html", context)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 
 from playbooks.domain.bullets import Bullet, Content
 
@@ -9,19 +10,26 @@ _BULLET = re.compile(r"^- \[[^\]\n]*\] (.*?)(?=\n- \[|\n\n### |\Z)", re.MULTILIN
 
 
 def render(content: Content) -> str:
-    description = content.description.strip()
-    if not content.bullets and not description:
+    sections = {
+        name: [bullet_line(bullet.id, bullet.content) for bullet in bullets]
+        for name, bullets in content.by_section().items()
+    }
+    return render_lines(content.description, sections)
+
+
+def render_lines(description: str, sections: Mapping[str, Sequence[str]]) -> str:
+    description = description.strip()
+    if not any(sections.values()) and not description:
         return ""
     head = f"## Context Playbook\n{description}" if description else "## Context Playbook"
-    sections = [
-        f"### {name}\n" + ("\n".join(map(bullet_line, bullets)) or "_(empty)_")
-        for name, bullets in content.by_section().items()
+    blocks = [
+        f"### {name}\n" + ("\n".join(lines) or "_(empty)_") for name, lines in sections.items()
     ]
-    return "\n\n".join([head, *sections]).strip()
+    return "\n\n".join([head, *blocks]).strip()
 
 
-def bullet_line(bullet: Bullet) -> str:
-    return f"- [{bullet.id}] {bullet.content}"
+def bullet_line(bullet_id: str, content: str) -> str:
+    return f"- [{bullet_id}] {content}"
 
 
 def bullet_texts(rendered: str) -> list[str]:
@@ -30,7 +38,7 @@ def bullet_texts(rendered: str) -> list[str]:
 
 
 def bullet_tokens(bullet: Bullet) -> int:
-    return estimate_tokens(bullet_line(bullet))
+    return estimate_tokens(bullet_line(bullet.id, bullet.content))
 
 
 def estimate_tokens(text: str) -> int:

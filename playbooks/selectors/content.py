@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from playbooks import models
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint
 from playbooks.domain.errors import NotFound
+from playbooks.domain.rendering import bullet_line, render_lines
 from playbooks.models import BulletVersion, DescriptionVersion, Label, Playbook, SectionVersion
 from playbooks.models.content import LIVE, valid_at
 from playbooks.selectors.common import one
@@ -39,12 +40,27 @@ def content_at(
     names = {
         pk: name for pk, name in sections_at(playbook, number).items() if section in ("", name)
     }
-    versions = BulletVersion.objects.filter(valid_at(number), playbook=playbook)
+    versions = _versions_at(playbook, number, hide_withdrawn)
     if section:
         versions = versions.filter(section_id__in=names)
-    if hide_withdrawn:
-        versions = versions.filter(bullet__withdrawn_at=None)
     return Content(description(playbook, number), tuple(names.values()), values_of(versions, names))
+
+
+def rendered(playbook: Playbook, revision: int, *, hide_withdrawn: bool = False) -> str:
+    """The same text as rendering `content_at`, from only the columns that the text needs."""
+    names = sections_at(playbook, revision)
+    lines: dict[str, list[str]] = {name: [] for name in names.values()}
+    versions = _versions_at(playbook, revision, hide_withdrawn).order_by("position", "bullet_id")
+    for section_id, key, text in versions.values_list("section_id", "bullet__key", "content"):
+        lines[names[section_id]].append(bullet_line(key, text))
+    return render_lines(description(playbook, revision), lines)
+
+
+def _versions_at(
+    playbook: Playbook, revision: int, hide_withdrawn: bool
+) -> QuerySet[BulletVersion]:
+    versions = BulletVersion.objects.filter(valid_at(revision), playbook=playbook)
+    return versions.filter(bullet__withdrawn_at=None) if hide_withdrawn else versions
 
 
 def sections_at(playbook: Playbook, revision: int) -> dict[int, str]:
@@ -85,14 +101,23 @@ def bullet_row(playbook: Playbook, bullet_id: str) -> models.Bullet:
     return one(rows, f"bullet {bullet_id} in this playbook")
 
 
+def live_versions_of(playbook: Playbook, ids: Iterable[str]) -> QuerySet[BulletVersion]:
+    """Only the bullets asked for, so that a write costs the same in a playbook of any size.
+
+    It takes two queries on purpose. As one join, on a playbook that has just grown past what
+    Postgres knows of it, this has been planned as a loop of all bullets over all versions.
+    """
+    rows = list(playbook.bullets.filter(key__in=list(ids)).values_list("pk", flat=True))
+    versions = BulletVersion.objects.filter(LIVE, bullet_id__in=rows)
+    return versions.select_related("bullet", "section")
+
+
 def live_bullets(playbook: Playbook, ids: Iterable[str]) -> dict[str, Bullet]:
-    """Only the bullets asked for, so that a write costs the same in a playbook of any size."""
-    versions = live_versions(playbook).filter(bullet__playbook=playbook, bullet__key__in=list(ids))
-    return {version.bullet.key: version.as_value() for version in versions}
+    return {version.bullet.key: version.as_value() for version in live_versions_of(playbook, ids)}
 
 
 def live_bullet(playbook: Playbook, bullet_id: str) -> Bullet:
-    versions = live_versions(playbook).filter(bullet__playbook=playbook, bullet__key=bullet_id)
+    versions = live_versions_of(playbook, [bullet_id])
     return one(versions, f"bullet {bullet_id} in this playbook").as_value()
 
 

@@ -1,12 +1,10 @@
 """How a playbook and its bullets came to be as they are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from playbooks.domain.bullets import Content
-from playbooks.domain.comparison import Comparison, Difference, compare
-from playbooks.domain.text import counted
+from playbooks.domain.comparison import Difference
 from playbooks.models import (
     Bullet,
     BulletVersion,
@@ -16,7 +14,6 @@ from playbooks.models import (
     Revision,
     Vote,
 )
-from playbooks.models.content import valid_at
 from playbooks.selectors import content
 
 
@@ -50,33 +47,6 @@ def revisions(playbook: Playbook) -> QuerySet[Revision]:
     return playbook.revisions.order_by("-number")
 
 
-def between(playbook: Playbook, first: int, second: int) -> Comparison:
-    """What changed from one revision to another. It loads only the bullets that did."""
-    low, high = sorted(content.revision_number(playbook, number) for number in (first, second))
-    moved = Q(valid_from__range=(low + 1, high)) | Q(valid_to__range=(low + 1, high))
-    versions = BulletVersion.objects.filter(moved, playbook=playbook)
-
-    def side(number: int) -> tuple[Content, dict[int, str]]:
-        names = content.sections_at(playbook, number)
-        bullets = content.values_of(versions.filter(valid_at(number)), names)
-        return Content(content.description(playbook, number), tuple(names.values()), bullets), names
-
-    (before, old_names), (after, new_names) = side(first), side(second)
-    comparison = compare(before, after)
-    renamed = {old: new_names[pk] for pk, old in old_names.items() if new_names.get(pk, old) != old}
-    halves = {f"Section {old} is removed." for old in renamed}
-    halves |= {f"Section {new} is added." for new in renamed.values()}
-    layout = [f"Section {old} is renamed to {new}." for old, new in renamed.items()]
-    layout += [
-        note for note in comparison.layout if note not in halves and "bullets of" not in note
-    ]
-    was, listed = before.by_id(), {difference.bullet.id for difference in comparison.bullets}
-    shifted = [b for b in after.bullets if b.id not in listed and b.position != was[b.id].position]
-    if shifted:
-        layout.append(f"{counted(len(shifted), 'bullet')} changed place within a section.")
-    return replace(comparison, layout=layout)
-
-
 def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
     row = content.bullet_row(playbook, bullet_id)
     versions = list(row.versions.select_related("section").order_by("-number")[: most + 1])
@@ -89,14 +59,13 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
             versions[:most], values, [*values[1:], None], strict=False
         )
     ]
-    merged = row.merged_from.exclude(
-        versions__in=content.live_versions(playbook).filter(bullet__merged_into=row)
-    )
+    merged = list(row.merged_from.order_by("key"))
+    restored = content.live_bullets(playbook, [source.key for source in merged])
     return Story(
         row=row,
         steps=steps,
         votes=list(row.votes.order_by("-pk")[:10]),
-        sources=list(merged.order_by("key")),
+        sources=[source for source in merged if source.key not in restored],
         brought_by=row.made_by.filter(status=OpStatus.ACCEPTED).select_related("proposal").first(),
     )
 

@@ -1,7 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Model
+from psycopg.types.json import Jsonb
 
 from playbooks.domain.errors import Conflict
 
@@ -14,3 +17,17 @@ def unless_taken(what: str) -> Iterator[None]:
             yield
     except IntegrityError as error:
         raise Conflict(f"There is already a {what}.") from error
+
+
+def insert_many(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
+    """By COPY, from column names to values. For thousands of rows the ORM is too slow."""
+    if not rows:
+        return
+    command = f"COPY {model._meta.db_table} ({', '.join(rows[0])}) FROM STDIN"
+    with (
+        connection.wrap_database_errors,
+        connection.cursor() as cursor,
+        cursor.copy(command) as copy,
+    ):
+        for row in rows:
+            copy.write_row([Jsonb(v) if isinstance(v, dict | list) else v for v in row.values()])

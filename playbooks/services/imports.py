@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -20,8 +21,9 @@ from playbooks.formats.playbook_files import read_playbooks
 from playbooks.models import ImportRecord, Playbook, StagedImport, VoteKind
 from playbooks.selectors.documents import import_plan
 from playbooks.services.audit import audit_record
+from playbooks.services.common import insert_many
 from playbooks.services.playbooks import playbook_create
-from playbooks.services.revisions import BATCH, playbook_lock, revision_write
+from playbooks.services.revisions import playbook_lock, revision_write
 from playbooks.services.votes import ledger_write
 
 STAGED_FOR = timedelta(days=1)
@@ -155,30 +157,23 @@ def _apply(
 
 def _remember(playbook: Playbook, plan: importing.Plan) -> None:
     ids = dict(playbook.bullets.values_list("key", "pk"))
-    earlier = {r.bullet_id: r for r in ImportRecord.objects.filter(bullet__playbook=playbook)}
-    now, records = timezone.now(), []
+    never: dict[str, Any] = {"marks": {}, "helpful": 0, "harmful": 0, "extras": {}}
+    stored = ImportRecord.objects.filter(bullet__playbook=playbook).values_list("bullet_id", *never)
+    earlier = {pk: dict(zip(never, values, strict=True)) for pk, *values in stored}
+    changed = {}
     for key, entry in plan.entries.items():
-        was = earlier.get(ids[key]) or ImportRecord(marks={}, helpful=0, harmful=0, extras={})
-        record = ImportRecord(
-            bullet_id=ids[key],
-            marks=was.marks | importing.marks(entry),
-            helpful=was.helpful if entry.helpful is None else entry.helpful,
-            harmful=was.harmful if entry.harmful is None else entry.harmful,
-            extras=was.extras | entry.extras,
-            at=now,
-        )
-        if any(getattr(record, name) != getattr(was, name) for name in _REMEMBERED):
-            records.append(record)
-    ImportRecord.objects.bulk_create(
-        records,
-        BATCH,
-        update_conflicts=True,
-        unique_fields=["bullet"],
-        update_fields=[*_REMEMBERED, "at"],
-    )
-
-
-_REMEMBERED = ("marks", "helpful", "harmful", "extras")
+        was = earlier.get(ids[key], never)
+        record = {
+            "marks": was["marks"] | importing.marks(entry),
+            "helpful": was["helpful"] if entry.helpful is None else entry.helpful,
+            "harmful": was["harmful"] if entry.harmful is None else entry.harmful,
+            "extras": was["extras"] | entry.extras,
+        }
+        if record != was:
+            changed[ids[key]] = record
+    ImportRecord.objects.filter(bullet_id__in=changed.keys() & earlier.keys()).delete()
+    now = timezone.now()
+    insert_many(ImportRecord, [{"bullet_id": pk, "at": now, **r} for pk, r in changed.items()])
 
 
 def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:

@@ -15,7 +15,7 @@ from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.text import clean_name, clean_paragraph
 from playbooks.models import Job, Operation, OperationTarget, Playbook, Proposal
 from playbooks.selectors import jobs
-from playbooks.selectors.content import live_bullets, live_versions
+from playbooks.selectors.content import live_bullets, live_versions_of
 from playbooks.services import background
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
@@ -84,7 +84,7 @@ def _queue(
         )
         for position, op in enumerate(ops, 1)
     )
-    named = live_versions(playbook).filter(bullet__key__in=[b.id for op in ops for b in op.seen])
+    named = live_versions_of(playbook, [seen.id for op in ops for seen in op.seen])
     version_of = dict(named.values_list("bullet__key", "pk"))
     OperationTarget.objects.bulk_create(
         OperationTarget(operation=row, version_id=version_of[seen.id])

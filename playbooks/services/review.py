@@ -12,7 +12,7 @@ from playbooks.domain.ops import OpType, outdated
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Operation, OperationTarget, OpStatus
-from playbooks.selectors.content import live_versions
+from playbooks.selectors.content import live_versions_of
 from playbooks.services import decisions
 from playbooks.services.applying import revision_undo, vote_undo
 from playbooks.services.audit import audit_record
@@ -120,7 +120,7 @@ def op_redo(
     playbook, op = decisions.lock_pending(actor, op)
     value = op.as_value()
     ids = [seen.id for seen in value.seen]
-    live = {v.bullet.key: v for v in live_versions(playbook).filter(bullet__key__in=ids)}
+    live = {v.bullet.key: v for v in live_versions_of(playbook, ids)}
     if not outdated(value, {key: version.as_value() for key, version in live.items()}):
         raise Conflict("This op is not stale.")
     if any(version.valid_from > revision for version in live.values()):

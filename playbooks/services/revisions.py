@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import F, Sum
 from django.utils import timezone
 
@@ -20,8 +21,10 @@ from playbooks.domain.text import clip
 from playbooks.models import BulletVersion, DescriptionVersion, Playbook, Section, SectionVersion
 from playbooks.models.content import LIVE
 from playbooks.services import background
+from playbooks.services.common import insert_many
 
 BATCH = 5000
+ANALYZED_PAST = 500
 EMBEDDED_ON_DEMAND = 32  # more new texts than a page can wait for go to a worker
 
 
@@ -79,7 +82,16 @@ def revision_write(
     )
     if len(changes.put) > EMBEDDED_ON_DEMAND:
         background.after_commit(background.EMBED_PLAYBOOK, playbook.pk)
+    if len(changes.put) > ANALYZED_PAST:
+        _refresh_statistics()
     return number
+
+
+def _refresh_statistics() -> None:
+    """Until autovacuum comes round, Postgres would plan as if the new rows were not there."""
+    tables = ", ".join(model._meta.db_table for model in (models.Bullet, BulletVersion, Section))
+    with connection.cursor() as cursor:
+        cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
 
 def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict[str, int]:
@@ -128,7 +140,7 @@ def _write_identities(
     stored.filter(pk__in=reworded).update(touched_at=now)
     new = [
         models.Bullet(
-            playbook=playbook,
+            playbook_id=playbook.pk,
             key=bullet.id,
             source=bullet.source,
             last_version=1,
@@ -161,23 +173,23 @@ def _write_versions(
         ends[bullet.section] += POSITION_STEP
         return ends[bullet.section]
 
-    versions = (
-        BulletVersion(
-            playbook_id=playbook.pk,
-            bullet_id=rows[bullet.id].pk,
-            number=rows[bullet.id].last_version,
-            section_id=sections[bullet.section],
-            position=position_of(bullet),
-            content=bullet.content,
-            fingerprint=fingerprint(bullet.content),
-            digest=digest(bullet.content),
-            tokens=bullet_tokens(bullet),
-            length=len(bullet.content),
-            flags=" ".join(wording_flags(bullet.content)),
-            tags=list(bullet.tags),
-            pinned=bullet.pinned,
-            valid_from=revision,
-        )
+    versions = [
+        {
+            "playbook_id": playbook.pk,
+            "bullet_id": rows[bullet.id].pk,
+            "number": rows[bullet.id].last_version,
+            "section_id": sections[bullet.section],
+            "position": position_of(bullet),
+            "content": bullet.content,
+            "fingerprint": fingerprint(bullet.content),
+            "digest": digest(bullet.content),
+            "tokens": bullet_tokens(bullet),
+            "length": len(bullet.content),
+            "flags": " ".join(wording_flags(bullet.content)),
+            "tags": list(bullet.tags),
+            "pinned": bullet.pinned,
+            "valid_from": revision,
+        }
         for bullet in bullets
-    )
-    BulletVersion.objects.bulk_create(versions, BATCH)
+    ]
+    insert_many(BulletVersion, versions)

@@ -11,6 +11,7 @@ from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Bullet, BulletVersion, Playbook, SectionDay, Vote, VoteDay, VoteKind
 from playbooks.selectors.content import live_bullet
+from playbooks.services.common import insert_many
 
 Sums = dict[int, tuple[int, int]]
 
@@ -51,13 +52,16 @@ def ledger_write(
         )
         for pk in counted.values_list("bullet_id", flat=True):
             del sums[pk]
-    shared = {"playbook": playbook, "kind": kind, "origin": origin, "key": key, "at": at}
-    Vote.objects.bulk_create(
-        (
-            Vote(bullet_id=pk, helpful=helpful, harmful=harmful, revision=revision, **shared)
-            for pk, (helpful, harmful) in sums.items()
-        ),
-        batch_size=5000,
+    shared: dict[str, object] = {
+        "playbook_id": playbook.pk,
+        "kind": kind.value,
+        "origin": origin,
+        "key": key,
+    }
+    shared |= {"revision": revision, "at": at}
+    insert_many(
+        Vote,
+        [shared | {"bullet_id": pk, "helpful": s[0], "harmful": s[1]} for pk, s in sums.items()],
     )
     _add_to_bullets(sums, refreshed_at=at if kind == VoteKind.VOTE else None)
     if kind != VoteKind.IMPORT and revision is None:

@@ -8,8 +8,9 @@ from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import OpType
 from playbooks.domain.rendering import bullet_tokens
 from playbooks.models import Bullet, SectionDay, Vote, VoteDay
-from playbooks.selectors import content, history, operations
+from playbooks.selectors import content, operations
 from playbooks.selectors.audit import first_break
+from playbooks.selectors.revision_diff import RevisionDiff
 from playbooks.services import sections
 from playbooks.services.history import bullet_reinstate, bullet_withdraw, playbook_revert
 from playbooks.services.playbooks import playbook_archive, playbook_update
@@ -97,10 +98,12 @@ def test_a_rename_rewrites_no_bullet_and_a_diff_calls_it_a_rename(desk):
 
     op_accept(actor=desk.reviewer, op=op)
     assert content.section_names(desk.playbook) == ["prices"]
-    comparison = history.between(desk.playbook, 1, 3)
-    assert comparison.layout == ["Section money is renamed to prices."]
-    assert comparison.counts == {"added": 0, "updated": 1, "removed": 0}
-    assert history.between(desk.playbook, 3, 0).counts["removed"] == 1
+    diff = RevisionDiff(desk.playbook, 1, 3)
+    assert diff.frame.layout == ["Section money is renamed to prices."]
+    assert diff.counts == {"added": 0, "updated": 1, "removed": 0}
+    (edit,) = diff.differences(diff.changed)
+    assert (edit.before.content, edit.after.content) == (EUROS, REFUND)
+    assert RevisionDiff(desk.playbook, 3, 0).counts["removed"] == 1
 
 
 def random_step(desk, chance, step, renders):

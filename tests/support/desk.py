@@ -92,7 +92,10 @@ class Desk:
         return list(operations.operations(self.operator))
 
     def rendered(self, revision=None):
-        return render(content.content_at(self.playbook, revision))
+        playbook = self.playbook
+        served = content.rendered(playbook, content.revision_number(playbook, revision))
+        assert served == render(content.content_at(playbook, revision))  # which is what jobs use
+        return served
 
     def events(self, action):
         return list(AuditEvent.objects.filter(team=self.team, action=action).order_by("sequence"))
