@@ -13,7 +13,7 @@ from benchmarks import workbench_data as data
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Playbook
 from playbooks.selectors.content import live_bullet
-from playbooks.services import bullets, imports, meaning, members, teams
+from playbooks.services import bullets, imports, members, teams, vectors
 from playbooks.services.playbooks import playbook_create
 
 SMALL, LARGE, VOTES_EACH, OPS = 100, 10_000, 100, 200
@@ -101,9 +101,9 @@ def measure() -> list[str]:
     print(f"One edit: {few:.1f} ms at {SMALL}, {many:.1f} ms at {LARGE:,}: {many / few:.2f} times")
     missed += ["edit"] if many / few > EDIT_RATIO else []
 
-    meaning.playbook_embed(small.playbook.pk)
+    vectors.playbook_embed(small.playbook.pk)
     print(
-        f"Embedding, a worker's part: {_ms(meaning.playbook_embed, large.playbook.pk) / 1000:.0f} s"
+        f"Embedding, a worker's part: {_ms(vectors.playbook_embed, large.playbook.pk) / 1000:.0f} s"
     )
     print(f"{'page':50} median ms  slowest  queries at {SMALL} and {LARGE:,}")
     for page in PAGES:

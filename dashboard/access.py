@@ -12,8 +12,9 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.errors import error_response
-from playbooks.domain.errors import DeskError, NotFound
+from playbooks.domain.errors import DeskError, Invalid, NotFound
 from playbooks.domain.roles import Ability, Actor
+from playbooks.domain.text import is_storable
 from playbooks.models import Membership, Team, User
 from playbooks.selectors.teams import memberships_of
 
@@ -52,6 +53,8 @@ def team_page(
                 if request.method not in needs:
                     return HttpResponseNotAllowed(needs)
                 request.actor.require(needs[request.method])
+                if not all(is_storable(v) for _, values in request.POST.lists() for v in values):
+                    raise Invalid("The form holds a NUL character, which text cannot.")
                 response = view(request, **kwargs)
             except DeskError as error:
                 response = error_response(request, error)

@@ -3,17 +3,13 @@
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-from playbooks.domain.documents import Format
-from playbooks.domain.errors import Invalid
-from playbooks.formats.playbook_files import EXPORT_NOTES, write_playbook
+from playbooks.domain.roles import Actor
 from playbooks.models import Playbook
-from playbooks.selectors.documents import document_of
+from playbooks.services.exports import playbook_export
 
 
-def playbook_download(playbook: Playbook, name: str) -> HttpResponse:
-    if name not in EXPORT_NOTES:
-        raise Invalid(f"There is no format “{name}”. Choose from: {', '.join(EXPORT_NOTES)}.")
-    file = write_playbook(document_of(playbook), Format(name))
-    file_name = f"{playbook.slug}.{file.extension.lstrip('.')}"
+def playbook_download(actor: Actor, playbook: Playbook, name: str) -> HttpResponse:
+    file = playbook_export(actor=actor, playbook=playbook, name=name)
+    file_name = f"{playbook.slug}.{file.extension}"
     headers = {"Content-Disposition": content_disposition_header(True, file_name)}
     return HttpResponse(file.data, content_type=file.content_type, headers=headers)

@@ -5,6 +5,7 @@ from http import HTTPStatus
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from playbooks.domain import errors
 
@@ -18,6 +19,12 @@ _STATUS = (
 )
 
 
+def came_from(request: HttpRequest) -> str:
+    """The page of ours that the request was sent from, if the browser says."""
+    page = request.headers.get("Referer", "")
+    return page if url_has_allowed_host_and_scheme(page, {request.get_host()}) else ""
+
+
 def json_error(status: int, code: str, message: str) -> HttpResponse:
     return JsonResponse({"error": {"code": code, "message": message}}, status=status)
 
@@ -28,7 +35,11 @@ def error_response(request: HttpRequest, error: errors.DeskError) -> HttpRespons
         return json_error(status, error.code, str(error))
     if "HX-Request" in request.headers:  # the page shows it in its banner
         return HttpResponse(str(error), status=status, content_type="text/plain; charset=utf-8")
-    context = {"title": HTTPStatus(status).phrase, "message": error}
+    context = {
+        "title": HTTPStatus(status).phrase,
+        "message": error,
+        "came_from": came_from(request),
+    }
     return render(request, "error.html", context, status=status)
 
 

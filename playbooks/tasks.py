@@ -5,7 +5,7 @@ from contextlib import suppress
 from celery import shared_task
 
 from playbooks.domain.errors import ModelUnavailable
-from playbooks.services import background, datasets, imports, job_runner, jobs, meaning
+from playbooks.services import background, datasets, imports, job_runner, jobs, vectors
 
 
 @shared_task(name=background.RUN_JOB)  # type: ignore[untyped-decorator]
@@ -16,7 +16,7 @@ def job_run(job_id: int) -> None:
 @shared_task(name=background.EMBED_PLAYBOOK)  # type: ignore[untyped-decorator]
 def embed(playbook_id: int) -> None:
     with suppress(ModelUnavailable):  # the adapter has logged why, and pages say what to do
-        meaning.playbook_embed(playbook_id)
+        vectors.playbook_embed(playbook_id)
 
 
 @shared_task(name="playbooks.sweep")  # type: ignore[untyped-decorator]

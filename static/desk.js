@@ -109,7 +109,6 @@ document.addEventListener("htmx:beforeRequest", ({ detail }) => {
 document.addEventListener("input", () => (sent = null));
 addEventListener("beforeunload", (event) => {
   const drafts = [...document.querySelectorAll(":is(.editor, .outline, #edit) textarea")];
-  if (drafts.some((draft) => draft.value !== draft.defaultValue && draft.form !== sent)) {
-    event.preventDefault();
-  }
+  const isUnsaved = (draft) => draft.value !== draft.defaultValue || "unsaved" in draft.form.dataset;
+  if (drafts.some((draft) => isUnsaved(draft) && draft.form !== sent)) event.preventDefault();
 });

@@ -53,4 +53,4 @@ def export_file(
     slug: str,
     name: str = Query(Format.NATIVE.value, alias="format"),  # type: ignore[type-arg]
 ) -> HttpResponse:
-    return playbook_download(playbooks.playbook(request.auth, slug), name)
+    return playbook_download(request.auth, playbooks.playbook(request.auth, slug), name)

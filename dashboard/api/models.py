@@ -8,7 +8,7 @@ from dashboard.api.common import ADMINISTER, EDIT, READ, SERVE, ApiRequest, List
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.selectors import connections, playbooks
 from playbooks.services.connections import ConnectionDetails, connection_create, described
-from playbooks.services.playbooks import program_set
+from playbooks.services.programs import program_set
 
 router = Router(tags=["models"])
 

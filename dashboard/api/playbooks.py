@@ -93,4 +93,5 @@ def update_playbook(request: ApiRequest, slug: str, body: PlaybookPatch) -> Play
 @router.put("/playbooks/{slug}/policy", auth=ADMINISTER, response=Policy)
 def set_policy(request: ApiRequest, slug: str, body: Policy) -> Playbook:
     playbook = playbooks.playbook(request.auth, slug)
-    return policy_set(actor=request.auth, playbook=playbook, **body.model_dump())
+    policy = Policy.from_orm(playbook).model_dump() | body.model_dump(exclude_unset=True)
+    return policy_set(actor=request.auth, playbook=playbook, **policy)

@@ -8,6 +8,7 @@ TEXT, MUTED, LINE = "var(--text)", "var(--muted)", "var(--line)"
 
 def layout(*, x: dict[str, Any], y: dict[str, Any], **more: Any) -> dict[str, Any]:
     axis = {"gridcolor": LINE, "zeroline": False, "fixedrange": True, "automargin": True}
+    axis |= {"ticklabelstandoff": 6}
     return {
         "template": {},
         "paper_bgcolor": "rgba(0,0,0,0)",

@@ -1,5 +1,7 @@
 """Votes and size over time, and every bullet's votes at a glance."""
 
+import cmath
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ from playbooks.selectors.trends import Mark, Trend
 
 Figure = dict[str, Any]
 MARKS_NUMBERED = 12
+GOLDEN_ANGLE = 2.39996
 
 
 def votes(trend: Trend, *, running_total: bool) -> Figure:
@@ -68,6 +71,7 @@ def bullets(rows: Sequence[tuple[str, int, int, str]]) -> Figure:
     reach = max((max(helpful, harmful) for _, helpful, harmful, _ in rows), default=1)
     even = {"type": "line", "x0": 0, "y0": 0, "x1": reach, "y1": reach, "layer": "below"}
     axis = {"tickformat": ",d", "rangemode": "tozero", "fixedrange": False}
+    axis |= {"dtick": 1} if reach < 8 else {}  # or halves would show as repeated whole numbers
     plan = layout(
         x=axis | {"title": "▲ helpful votes"},
         y=axis | {"title": "▼ harmful votes"},
@@ -82,14 +86,29 @@ def bullets(rows: Sequence[tuple[str, int, int, str]]) -> Figure:
         trace = go.Scatter(
             mode="markers",
             marker={"color": colour, "symbol": f"triangle-{symbol}", "size": size, "opacity": 0.8},
-            hovertemplate="%{text}…<br>▲ %{x:,} ▼ %{y:,}<extra></extra>",
+            hovertemplate="%{text}<extra></extra>",
             cliponaxis=False,
         ).to_plotly_json()
         # Added afterwards, since validating 10,000 points takes longer than the rest of the page.
-        trace["customdata"], trace["x"], trace["y"] = ([r[i] for r in group] for i in range(3))
-        trace["text"] = [as_text(row[3]) for row in group]
+        trace["customdata"] = [key for key, *_ in group]
+        trace["x"], trace["y"] = _spread([(up, down) for _, up, down, _ in group])
+        trace["text"] = [f"{as_text(text)}…<br>▲ {up:,} ▼ {down:,}" for _, up, down, text in group]
         figure["data"].append(trace)
     return figure
+
+
+def _spread(points: Sequence[tuple[int, int]]) -> tuple[list[float], list[float]]:
+    """Set bullets with equal counts apart, in a spiral of radius 0.3, so that each can be hit."""
+    sharing, placed = Counter(points), Counter[tuple[int, int]]()
+    xs, ys = [], []
+    for point in points:
+        offset = cmath.rect(
+            0.3 * (placed[point] / sharing[point]) ** 0.5, placed[point] * GOLDEN_ANGLE
+        )
+        placed[point] += 1
+        xs.append(round(point[0] + offset.real, 3))
+        ys.append(round(point[1] + offset.imag, 3))
+    return xs, ys
 
 
 def sizes(revisions: Sequence[Revision], budget: int) -> Figure:

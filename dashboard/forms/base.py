@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.forms.renderers import TemplatesSetting
 
-from playbooks.domain.errors import Conflict, DeskError, Invalid
+from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
 
 
 class Renderer(TemplatesSetting):
@@ -30,7 +30,7 @@ class Form(forms.Form):
         """Put a service's refusal beside its cause, keeping what was typed."""
         try:
             yield
-        except (Invalid, Conflict) as error:
+        except (Invalid, Conflict, Forbidden) as error:
             field = error.field if isinstance(error, Invalid) else None
             self.add_error(field if field in self.fields else None, str(error))
             self.refusal = error

@@ -54,6 +54,7 @@ class OutlineForm(GatedForm):
         "keep its votes. Indent its further lines by two spaces.",
     )
     revision = forms.IntegerField(widget=forms.HiddenInput)
+    warned_at = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
 
 def ticked_bullets(values: Iterable[str]) -> dict[str, int]:

@@ -1,12 +1,14 @@
 import io
 import zipfile
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from django import forms
 from django.utils.text import slugify
 
 from dashboard.forms.base import Form, text_area
+from playbooks.domain.errors import Invalid
 from playbooks.domain.policy import Rule
 from playbooks.domain.programs import BUILTIN
 from playbooks.domain.ranking import Serving, ServingMode
@@ -45,6 +47,15 @@ class DetailsForm(Form):
         max_value=10**9,
         help_text="Past this, pages warn.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def changes(self) -> dict[str, Any]:
+        """Only what was retyped, so that an old page does not undo what someone has saved since."""
+        return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
 class PolicyForm(Form):
@@ -99,8 +110,15 @@ class ImportForm(Form):
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             for place, file in enumerate(files, 1):
-                repeats = file.name in archive.namelist()
-                archive.writestr(f"{place}/{file.name}" if repeats else file.name, file.read())
+                data, name = file.read(), PurePath(file.name.lstrip(".") or "file")
+                if data.startswith(b"PK\x03\x04"):
+                    raise Invalid(f"{file.name} is a zip. Import it by itself.", field="file")
+                # In a zip, a hidden file or an odd extension would be passed over as junk.
+                known = name.suffix.lower() in (".json", ".md", ".txt")
+                member = str(name if known else name.with_suffix(".txt"))
+                archive.writestr(
+                    f"{place}/{member}" if member in archive.namelist() else member, data
+                )
         return f"{first.name} and {len(others)} more", packed.getvalue()
 
 

@@ -8,9 +8,9 @@ from django.shortcuts import render
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import OutlineForm, PlacedBulletForm, ticked_bullets
 from dashboard.views.common import go_back, posted, tell_outcome
-from playbooks.domain.errors import Invalid
+from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import counted, make_storable
+from playbooks.domain.text import counted
 from playbooks.formats import outline
 from playbooks.models import Proposal
 from playbooks.selectors import content, playbooks
@@ -31,7 +31,7 @@ def change(request: TeamRequest, slug: str) -> HttpResponse:
         playbook=playbook,
         seen=ticked_bullets(request.POST.getlist("bullets")),
         action=BulkAction(action),
-        value=make_storable(request.POST.get("section" if action == "move" else "tag", "")),
+        value=request.POST.get("section" if action == "move" else "tag", ""),
     )
     changed = 0 if isinstance(outcome, Proposal) else len(outcome.before)
     verb = "Deleted" if action == BulkAction.DELETE else "Changed"
@@ -46,7 +46,7 @@ def merge(request: TeamRequest, slug: str) -> HttpResponse:
     seen = ticked_bullets(request.POST.getlist("bullets"))
     live = content.live_bullets(playbook, seen)
     sources = [live[key] for key in seen if key in live]
-    if len(sources) < 2:
+    if len(seen) < 2 or not sources:
         raise Invalid("Select two or more bullets to merge.")
     initial = vars(max(sources, key=lambda bullet: bullet.helpful))
     form = PlacedBulletForm(request.POST if "content" in request.POST else None, initial=initial)
@@ -91,4 +91,7 @@ def as_text(request: TeamRequest, slug: str) -> HttpResponse:
                 return go(request, "playbook", slug)
             comparison = text_edits.text_plan(playbook, edit).comparison
             context |= {"comparison": comparison, "previewed": edit.digest}
+    context["warned_at"] = (
+        playbook.revision if isinstance(form.refusal, Conflict) else form["warned_at"].value()
+    )
     return render(request, "playbook/outline.html", context | {"form": form})

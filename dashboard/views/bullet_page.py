@@ -8,7 +8,6 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.filters import TrendForm
 from dashboard.views.trends import votes_context
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import make_storable
 from playbooks.selectors import browsing, history, playbooks, trends
 from playbooks.services.history import bullet_reinstate, bullet_withdraw
 
@@ -33,7 +32,7 @@ def show(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def withdraw(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    reason = make_storable(request.POST.get("reason", ""))
+    reason = request.POST.get("reason", "")
     bullet_withdraw(actor=request.actor, playbook=playbook, bullet_id=bullet_id, reason=reason)
     messages.success(request, "Withdrawn from the head and from every label.")
     return go(request, "bullet", slug, bullet_id)

@@ -14,7 +14,7 @@ from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.errors import Conflict, NotFound
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import clean_paragraph, make_storable
+from playbooks.domain.text import clean_paragraph
 from playbooks.domain.word_diff import word_diff
 from playbooks.models import Playbook, Proposal
 from playbooks.selectors import browsing, content, playbooks
@@ -52,7 +52,7 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     seen = content.live_bullets(playbook, [bullet_id]).get(bullet_id)
     if seen is None and request.method != "POST":
         raise NotFound(f"Bullet {bullet_id} has been deleted.")
-    initial = vars(seen) | {"tags": ", ".join(seen.tags)} if seen else {}
+    initial = _fields_of(seen) if seen else {}
     form = BulletEditForm(posted(request), initial=initial, auto_id=_ids(request))
     if form.is_valid():
         # An imported tag may hold a comma, so tags that were not retyped are not parsed again.
@@ -72,9 +72,10 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     if isinstance(form.refusal, Conflict) and not playbook.archived_at:
         # Now that both texts have been shown, saving again is a decision and may go through.
         current = content.live_bullet(playbook, bullet_id)
-        retry = request.POST.copy()
-        retry["version"] = str(current.version)
-        diff = word_diff(current.content, form.cleaned_data["content"])
+        opened = content.bullet_at_version(playbook, bullet_id, form.cleaned_data["version"])
+        retyped = BulletEditForm(request.POST, initial=_fields_of(opened)).changed_data
+        retry = _fields_of(current) | {name: form[name].value() for name in retyped}
+        diff = word_diff(current.content, retry["content"])
         form = BulletEditForm(retry, auto_id=form.auto_id)
         return _editor(request, playbook, form=form, bullet=current, conflict=diff)
     return _editor(request, playbook, form=form, bullet=seen)
@@ -84,8 +85,8 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
 def check(request: TeamRequest, slug: str) -> HttpResponse:
     """The quality gates and the near neighbours of what has been typed so far."""
     playbook = playbooks.playbook(request.actor, slug)
-    text = clean_paragraph(make_storable(request.POST.get("content", "")))[:CHECKED_CHARS]
-    replacing = [make_storable(key) for key in request.POST.getlist("replacing")]
+    text = clean_paragraph(request.POST.get("content", ""))[:CHECKED_CHARS]
+    replacing = request.POST.getlist("replacing")
     context: dict[str, Any] = {"playbook": playbook, "text": text}
     if text:
         twin = content.duplicate_of(playbook, text, ignoring=replacing)
@@ -115,6 +116,10 @@ def vote(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     if request.htmx:
         return _swap_row(request, slug, bullet_id)
     return go_back(request, "bullet", slug, bullet_id)
+
+
+def _fields_of(bullet: Bullet) -> dict[str, Any]:
+    return vars(bullet) | {"tags": ", ".join(bullet.tags)}
 
 
 def _ids(request: TeamRequest) -> str:

@@ -5,9 +5,9 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.access import TeamRequest, go
+from dashboard.errors import came_from
 from playbooks.models import Proposal
 
 
@@ -35,10 +35,8 @@ def number(data: QueryDict, name: str) -> int | None:
 
 def go_back(request: TeamRequest, name: str, *args: object) -> HttpResponse:
     """To the page that the form was on, filters and all; failing that, to the named one."""
-    came_from = request.headers.get("Referer", "")
-    if url_has_allowed_host_and_scheme(came_from, {request.get_host()}):
-        return redirect(came_from)
-    return go(request, name, *args)
+    page = came_from(request)
+    return redirect(page) if page else go(request, name, *args)
 
 
 def tell_outcome(request: HttpRequest, outcome: object, done: str) -> None:

@@ -11,7 +11,7 @@ from dashboard.downloads import playbook_download
 from dashboard.forms.playbooks import ImportForm
 from dashboard.views.common import posted
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import counted, make_storable
+from playbooks.domain.text import counted
 from playbooks.formats.playbook_files import EXPORT_NOTES
 from playbooks.selectors import inbox, playbooks
 from playbooks.services import imports
@@ -37,7 +37,7 @@ def index(request: TeamRequest, slug: str = "") -> HttpResponse:
 @team_page(get=Ability.READ)
 def export(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    return playbook_download(playbook, request.GET.get("format", "native"))
+    return playbook_download(request.actor, playbook, request.GET.get("format", "native"))
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
@@ -53,6 +53,8 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
     context = {
         "staged": staged,
         "parts": parts,
+        "is_own": staged.author_key == request.actor.key
+        and any(p.playbook.second_reviewer for p in parts),
         "will_wait": any(part.playbook.edits_wait for part in parts),
         "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
     }
@@ -64,7 +66,7 @@ def decide(request: TeamRequest, import_id: UUID) -> HttpResponse:
     staged = inbox.staged_import(request.actor, import_id)
     if request.POST.get("decision") == "accept":
         return _applied(request, imports.import_accept(actor=request.actor, staged=staged))
-    reason = make_storable(request.POST.get("reason", ""))
+    reason = request.POST.get("reason", "")
     imports.import_reject(actor=request.actor, staged=staged, reason=reason)
     messages.success(request, "Import rejected.")
     return go(request, "inbox")

@@ -11,7 +11,7 @@ from dashboard.views.common import go_back
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import counted, make_storable
+from playbooks.domain.text import counted
 from playbooks.models import Operation
 from playbooks.selectors import inbox, operations, playbooks
 from playbooks.services import meaning, review
@@ -74,7 +74,7 @@ def _decide(request: TeamRequest) -> list[str]:
         return [str(error)]
     if decision not in ("accept", "reject") or not ops:
         return ["You have no decision to undo." if decision == "undo" else "Select some ops first."]
-    reason = make_storable(request.POST.get("reason", ""))
+    reason = request.POST.get("reason", "")
     refused = review.ops_decide(actor=actor, ops=ops, accept=decision == "accept", reason=reason)
     if done := len(ops) - len(refused):
         messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")

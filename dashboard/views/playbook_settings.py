@@ -24,7 +24,7 @@ def details(request: TeamRequest, slug: str) -> HttpResponse:
     form = DetailsForm(request.POST)
     if form.is_valid():
         with form.showing_refusals():
-            playbook_update(actor=request.actor, playbook=playbook, **form.cleaned_data)
+            playbook_update(actor=request.actor, playbook=playbook, **form.changes())
             return _done(request, slug, "Saved.")
     return _page(request, playbook, details=form)
 

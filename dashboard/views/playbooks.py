@@ -8,7 +8,8 @@ from dashboard.views.common import number, posted
 from playbooks.domain import rendering
 from playbooks.domain.roles import Ability
 from playbooks.selectors import connections, content, playbooks
-from playbooks.services.playbooks import playbook_create, program_set
+from playbooks.services.playbooks import playbook_create
+from playbooks.services.programs import program_set
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)

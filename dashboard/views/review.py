@@ -14,7 +14,7 @@ from dashboard.forms.bullets import BulletTextForm, RedoForm
 from dashboard.views.common import page_of
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import counted, make_storable
+from playbooks.domain.text import counted
 from playbooks.models import Operation, Proposal
 from playbooks.selectors import operations, playbooks, review
 from playbooks.services import meaning
@@ -75,7 +75,7 @@ def accept(request: TeamRequest, op_id: int) -> HttpResponse:
 def reject(request: TeamRequest, op_id: int) -> HttpResponse:
     op = operations.operation(request.actor, op_id)
     try:
-        op_reject(actor=request.actor, op=op, reason=make_storable(request.POST.get("reason", "")))
+        op_reject(actor=request.actor, op=op, reason=request.POST.get("reason", ""))
     except Conflict as error:
         return _refused(request, op, error)
     return _decided(request, op, "Rejected.")
@@ -100,7 +100,7 @@ def redo(request: TeamRequest, op_id: int) -> HttpResponse:
 @team_page(post=Ability.EDIT)
 def comment(request: TeamRequest, op_id: int) -> HttpResponse:
     op = operations.operation(request.actor, op_id)
-    op_comment(actor=request.actor, op=op, text=make_storable(request.POST.get("text", "")))
+    op_comment(actor=request.actor, op=op, text=request.POST.get("text", ""))
     if not request.htmx:
         return go(request, "op", op_id)
     return render(request, "review/_comments.html", {"op": op})
@@ -174,7 +174,7 @@ def _screen(
     playbook = playbooks.playbook(request.actor, proposal.playbook.slug)
     if card and card.redo_as and "redo" not in context:
         context["redo"] = RedoForm(
-            initial={"content": card.op.content, "revision": playbook.revision}
+            initial={"content": card.redo_text, "revision": playbook.revision}
         )
     if card and card.can_accept and card.op.content:
         ignoring = [bullet.id for bullet in card.targets]

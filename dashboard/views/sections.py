@@ -7,7 +7,6 @@ from django.shortcuts import render
 from dashboard.access import TeamRequest, go, team_page
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
-from playbooks.domain.text import make_storable
 from playbooks.models import Playbook
 from playbooks.selectors import browsing, playbooks
 from playbooks.services import sections
@@ -39,7 +38,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
 
 def _change(request: TeamRequest, playbook: Playbook) -> str:
     actor = request.actor
-    name, typed = (make_storable(request.POST.get(field, "")) for field in ("name", "typed"))
+    name, typed = (request.POST.get(field, "") for field in ("name", "typed"))
     match request.POST.get("action"):
         case "add":
             sections.section_add(actor=actor, playbook=playbook, name=typed)

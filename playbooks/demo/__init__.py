@@ -18,7 +18,8 @@ from playbooks.models import Job, Playbook, VoteKind
 from playbooks.services.bullets import bullet_add
 from playbooks.services.datasets import dataset_create
 from playbooks.services.jobs import job_start
-from playbooks.services.playbooks import playbook_create, program_set
+from playbooks.services.playbooks import playbook_create
+from playbooks.services.programs import program_set
 from playbooks.services.votes import ledger_write
 
 TICKETS = Path(__file__).with_name("tickets.csv")

@@ -1,6 +1,7 @@
 """How two contents differ, and the fewest changes that turn one into the other."""
 
 import bisect
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -86,15 +87,15 @@ def _layout_changes(before: Content, after: Content) -> list[str]:
     old, new = before.by_section(), after.by_section()
     changes = [f"Section {name} is added." for name in new if name not in old]
     changes += [f"Section {name} is removed." for name in old if name not in new]
-    if _reordered(before.sections, after.sections):
+    if reordered(before.sections, after.sections):
         changes.append("The sections change their order.")
     for name, bullets in new.items():
-        if _reordered([b.id for b in old.get(name, ())], [b.id for b in bullets]):
+        if reordered([b.id for b in old.get(name, ())], [b.id for b in bullets]):
             changes.append(f"The bullets of {name} change their order.")
     return changes
 
 
-def _reordered(before: Sequence[str], after: Sequence[str]) -> bool:
+def reordered(before: Sequence[str], after: Sequence[str]) -> bool:
     shared = set(before) & set(after)
     return [key for key in before if key in shared] != [key for key in after if key in shared]
 
@@ -150,3 +151,16 @@ def _longest_rise(held: Sequence[int | None]) -> list[tuple[int, int]]:
         rise.append(link)
         link = previous[link[0]]
     return rise[::-1]
+
+
+def interleaved(held: Sequence[str], listed: Sequence[str]) -> list[str]:
+    """`listed` in its own order, with each item that only `held` has still behind its neighbour."""
+    is_listed = set(listed)
+    followers: dict[str | None, list[str]] = defaultdict(list)
+    leader = None
+    for item in held:
+        if item in is_listed:
+            leader = item
+        else:
+            followers[leader].append(item)
+    return followers[None] + [each for item in listed for each in (item, *followers[item])]

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
-from playbooks.domain.comparison import Comparison, compare
+from playbooks.domain.comparison import Comparison, compare, interleaved
 from playbooks.domain.documents import Document, Entry
 from playbooks.domain.ops import Tally
 from playbooks.domain.text import clean_paragraph, counted, listed
@@ -22,9 +23,10 @@ class Known:
 
     created_at: datetime
     counts: Counts = (0, 0)
-    last_import: Mapping[str, str] = field(default_factory=dict)  # `marks` of the entry, then
-    last_counts: Counts = (0, 0)  # what the file said, then
-    counts_since: Collection[Counts] = ()  # the totals that it has passed through since
+    imported: Counts = (0, 0)  # how much of those counts came from files
+    last_import: Mapping[str, Any] = field(default_factory=dict)  # `marks` of the entry, then
+    exported: Sequence[Bullet] = ()  # as each export since then showed it
+    fingerprint: str = ""  # of its last text, if it was withdrawn or merged
     withdrawn: bool = False
     merged: bool = False
 
@@ -47,15 +49,24 @@ class Plan:
         return counts | {"unchanged": len(self.entries) - counts["added"] - counts["updated"]}
 
 
-def marks(entry: Entry) -> dict[str, str]:
-    """A digest of each field that the file carries, to tell later whether the file changed it."""
-    fields = {name: getattr(entry, name) for name in ("content", "section", "tags", "pinned")}
-    digests = {
-        name: hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-        for name, value in fields.items()
-        if value is not None
-    }
-    return digests | {"fingerprint": fingerprint(entry.content)}
+def marks(bullet: Entry | Bullet) -> dict[str, str]:
+    """A digest of each field that is given, to tell later whether a file has changed it."""
+    fields = {name: getattr(bullet, name) for name in ("content", "section", "tags", "pinned")}
+    return {name: mark_of(value) for name, value in fields.items() if value is not None}
+
+
+def mark_of(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def remembered(entry: Entry) -> dict[str, Any]:
+    """What the next import finds in `Known.last_import`."""
+    counts = {} if entry.helpful is entry.harmful is None else {"counts": list(_counts_of(entry))}
+    return marks(entry) | {"fingerprint": fingerprint(entry.content)} | counts
+
+
+def _counts_of(entry: Entry) -> Counts:
+    return entry.helpful or 0, entry.harmful or 0
 
 
 def combined(documents: Sequence[Document]) -> Document:
@@ -77,13 +88,17 @@ class Importer:
     known: Mapping[str, Known]
     lengths: quality.Lengths
     mirror: bool = False
+    old_descriptions: Collection[str] = ()  # the marks of those last imported or exported
 
     def __post_init__(self) -> None:
         self._live = self.current.by_id()
+        self._stopped = {known.fingerprint for known in self.known.values() if known.withdrawn}
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     def plan(self, document: Document) -> Plan:
-        entries = {key: entry for key, entry in self._identified(document) if self._may_enter(key)}
+        entries = {
+            key: entry for key, entry in self._identified(document) if self._may_enter(key, entry)
+        }
         bullets = {key: self._bullet(key, entry) for key, entry in entries.items()}
         absent = [key for key in self._live if key not in bullets]
         if absent and not self.mirror:
@@ -118,7 +133,8 @@ class Importer:
                     by_mark[mark].append(key)
         for key, known in self.known.items():  # so that these stay out under any id
             if (known.withdrawn or known.merged) and key not in self._live:
-                by_mark[known.last_import.get("fingerprint", "")].append(key)
+                for mark in {known.fingerprint, known.last_import.get("fingerprint", "")}:
+                    by_mark[mark].append(key)
 
         def is_taken(key: str) -> bool:
             return key in taken or key in self.known
@@ -152,9 +168,11 @@ class Importer:
         age_gap = abs((entry.created_at or known.created_at) - known.created_at)
         return not by_text and age_gap < timedelta(seconds=1)
 
-    def _may_enter(self, key: str) -> bool:
+    def _may_enter(self, key: str, entry: Entry) -> bool:
         known = self.known.get(key)
-        if known and known.withdrawn:
+        if (known and known.withdrawn) or (
+            self._stopped and fingerprint(entry.content) in self._stopped
+        ):
             self._noted["left out, as withdrawn here"].append(key)
         elif known and known.merged and key not in self._live and not self.mirror:
             self._noted["left out, as merged into another here"].append(key)
@@ -163,39 +181,44 @@ class Importer:
         return False
 
     def _bullet(self, key: str, entry: Entry) -> Bullet:
-        """A field that the file has not changed since its last import keeps any edit made here."""
-        live = self._live.get(key)
-        said = {name: mark for name, mark in marks(entry).items() if name != "fingerprint"}
+        """A field that the file has as it was last imported or exported keeps any edit since."""
+        live, said = self._live.get(key), marks(entry)
         from_file = {name: getattr(entry, name) for name in said}
         if live is None:
             source = entry.source or Source.SEED
             return Bullet(key, source=source, touched_at=entry.touched_at, **from_file)
-        last = {} if self.mirror else self.known[key].last_import
         if clean_paragraph(entry.content) == clean_paragraph(live.content):
             from_file["content"] = live.content  # text formats cannot hold its outer white space
-        bullet = replace(live, **{k: v for k, v in from_file.items() if said[k] != last.get(k)})
-        if any(getattr(bullet, name) != value for name, value in from_file.items()):
-            self._noted["edited here and not in the file, so left as they are"].append(key)
-        return bullet
+        differing = {k: v for k, v in from_file.items() if v != getattr(live, k)}
+        if differing and not self.mirror:
+            known = self.known[key]
+            earlier = [known.last_import, *map(marks, known.exported)]
+            if stale := {k for k in differing if any(was.get(k) == said[k] for was in earlier)}:
+                self._noted["edited here and not in the file, so left as edited"].append(key)
+                differing = {k: v for k, v in differing.items() if k not in stale}
+        return replace(live, **differing)
 
     def _tally(self, key: str, entry: Entry) -> Tally | None:
-        """Only what the file's counts have gained or lost, so that votes cast here are kept."""
-        if entry.helpful is None or entry.harmful is None:
+        """Only what the file's counts have gained or lost, so that votes cast here are kept.
+
+        The file descends from an earlier import or from an export: the nearest is taken for it.
+        """
+        if entry.helpful is entry.harmful is None:
             return None
-        counts, known = (entry.helpful, entry.harmful), self.known.get(key)
-        if known is None:
-            return Tally(key, *counts) if any(counts) else None
-        if counts in (known.counts, known.last_counts) or counts in known.counts_since:
-            return None  # nothing new, or our own export coming back
-        change = (
-            max(said - last, -now)
-            for said, last, now in zip(counts, known.last_counts, known.counts, strict=True)
-        )
-        return Tally(key, *change)
+        said, known = _counts_of(entry), self.known.get(key)
+        now = known.counts if known else (0, 0)
+        origins = [now]
+        if known and said != now and not (known.merged and key not in self._live):
+            origins = [known.imported, tuple(known.last_import.get("counts", known.imported))]
+            origins += [(bullet.helpful, bullet.harmful) for bullet in known.exported]
+        origin = min(origins, key=lambda was: abs(said[0] - was[0]) + abs(said[1] - was[1]))
+        change = [max(said[side] - origin[side], -now[side]) for side in (0, 1)]
+        return Tally(key, *change) if any(change) else None
 
     def _arranged(self, document: Document, bullets: dict[str, Bullet]) -> Content:
         description = self.current.description
-        if document.description is not None and (self.mirror or document.description):
+        is_new = document.description and mark_of(document.description) not in self.old_descriptions
+        if document.description is not None and (self.mirror or is_new):
             description = document.description
         if self.mirror:
             return Content(description, document.sections, tuple(bullets.values()))
@@ -210,9 +233,9 @@ class Importer:
         held = self.current.by_section()
         for name in held | listed_in:
             staying = [b.id for b in held.get(name, ()) if bullets.get(b.id, b).section == name]
-            ordered += _interleaved(staying, listed_in[name])
+            ordered += interleaved(staying, listed_in[name])
         every = self._live | bullets
-        names = tuple(_interleaved(self.current.sections, sections))
+        names = tuple(interleaved(self.current.sections, sections))
         return Content(description, names, tuple(every[key] for key in ordered))
 
     def _note_flags(self, added: list[Bullet]) -> None:
@@ -223,16 +246,3 @@ class Importer:
             for finding in quality.inspect(bullet.content, self.lengths, duplicate_of=twin):
                 self._noted[f"kept, and flagged by the gate “{finding.gate}”"].append(bullet.id)
             seen.add(mark)
-
-
-def _interleaved(held: Sequence[str], listed: Sequence[str]) -> list[str]:
-    """`listed` in its own order, with each item that only `held` has still behind its neighbour."""
-    in_file = set(listed)
-    followers: dict[str | None, list[str]] = defaultdict(list)
-    leader = None
-    for item in held:
-        if item in in_file:
-            leader = item
-        else:
-            followers[leader].append(item)
-    return followers[None] + [each for item in listed for each in (item, *followers[item])]

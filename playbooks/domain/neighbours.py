@@ -18,7 +18,12 @@ PARAPHRASE = 0.88
 RELATED = 0.25  # the least that a search by meaning shows
 
 _NEGATION = re.compile(r"\b(?:never|not|no|avoid|without|cannot)\b|n['’]t\b", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+# Words that embed alike and mean something else: numbers, and each side of a few opposites.
+_DETAIL = re.compile(
+    r"\d+(?:[.,]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|fifteen|twenty"
+    r"|thirty|fifty|hundred|thousand|once|twice|before|after|up|down|above|below|over|under"
+    r"|more|less|fewer|first|last|minimum|maximum)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,10 @@ class Neighbour:
 
 
 def may_contradict(one: str, other: str) -> bool:
-    """For texts known to be close: one negates where the other does not, or a number differs."""
+    """For texts known to be close: one negates where the other does not, or a detail differs."""
     negated = len(_NEGATION.findall(one)) % 2 != len(_NEGATION.findall(other)) % 2
-    numbers = set(_NUMBER.findall(one)), set(_NUMBER.findall(other))
-    return negated or (all(numbers) and numbers[0] != numbers[1])
+    details = set(_DETAIL.findall(one.lower())), set(_DETAIL.findall(other.lower()))
+    return negated or (all(details) and details[0] != details[1])
 
 
 def paraphrase_groups(texts: Sequence[str], vectors: NDArray[np.float32]) -> list[list[int]]:

@@ -15,7 +15,7 @@ from playbooks.models.content import (
 )
 from playbooks.models.datasets import Dataset, Example, Upload
 from playbooks.models.embeddings import Embedding
-from playbooks.models.imports import StagedImport
+from playbooks.models.imports import Export, StagedImport
 from playbooks.models.jobs import Job, Rollout, Trial
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
 from playbooks.models.teams import Invitation, Membership, Team, Token, User
@@ -33,6 +33,7 @@ __all__ = [
     "DescriptionVersion",
     "Embedding",
     "Example",
+    "Export",
     "ImportRecord",
     "Invitation",
     "Job",

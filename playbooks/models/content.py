@@ -35,6 +35,7 @@ class Playbook(models.Model):
     second_reviewer = models.BooleanField(default=False)  # nobody accepts their own proposal
     rule = models.CharField(max_length=16, choices=choices(Rule), default=Rule.NOTHING)
     extras = models.JSONField(default=dict)  # what imported files held beside their bullets
+    imported_description = models.CharField(max_length=16, blank=True)  # its mark
     has_sample_votes = models.BooleanField(default=False)
     archived_at = models.DateTimeField(null=True)
     shortest_bullet = models.PositiveIntegerField(default=Lengths.shortest)
@@ -170,7 +171,7 @@ class ImportRecord(models.Model):
 
     bullet = models.OneToOneField(Bullet, models.CASCADE, primary_key=True, related_name="imported")
     marks = models.JSONField()
-    helpful = models.BigIntegerField()
+    helpful = models.BigIntegerField()  # the sum of what imports have added
     harmful = models.BigIntegerField()
     extras = models.JSONField()
     at = models.DateTimeField()

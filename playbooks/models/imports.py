@@ -25,3 +25,20 @@ class StagedImport(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Export(models.Model):
+    """The state that a file went out in, so that on its return only its own edits are applied."""
+
+    playbook = models.ForeignKey(Playbook, models.CASCADE, related_name="exports", db_index=False)
+    revision = models.PositiveIntegerField()
+    last_vote = models.BigIntegerField()  # the highest id in the ledger
+    at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["playbook", "revision", "last_vote"], name="one_export")
+        ]
+
+    def __str__(self) -> str:
+        return f"export of revision {self.revision}"

@@ -1,18 +1,19 @@
 """A playbook as a document to export, and what importing one would do."""
 
-from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
 
-from django.db.models import F, Q
+from django.db.models import Sum
 
-from playbooks.domain.bullets import Content, fingerprint
+from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.documents import Document, Entry, Format
-from playbooks.domain.importing import Counts, Importer, Known, Plan
-from playbooks.models import BulletVersion, Playbook, Vote
+from playbooks.domain.importing import Importer, Known, Plan, mark_of
+from playbooks.models import BulletVersion, Export, Playbook, Vote
 from playbooks.selectors.content import content_at
 
 
-def document_of(playbook: Playbook, content: Content | None = None) -> Document:
-    content = content_at(playbook) if content is None else content
+def document_of(playbook: Playbook) -> Document:
+    content = content_at(playbook)
     rows = playbook.bullets.values_list("key", "created_at", "imported__extras")
     details = {key: (created_at, extras or {}) for key, created_at, extras in rows}
     entries = tuple(
@@ -43,49 +44,57 @@ def document_of(playbook: Playbook, content: Content | None = None) -> Document:
 
 def import_plan(playbook: Playbook, document: Document, *, mirror: bool) -> Plan:
     """The playbook may be one that is not stored yet."""
-    content, known = (
-        (content_at(playbook), _known(playbook, document)) if playbook.pk else (Content(), {})
+    if playbook.pk is None:
+        return Importer(playbook.slug, Content(), {}, playbook.lengths, mirror).plan(document)
+    exports = [(export.at, _as_exported(playbook, export)) for export in playbook.exports.all()]
+    descriptions = {playbook.imported_description, *(mark_of(c.description) for _, c in exports)}
+    known = _known(playbook, [(at, content.by_id()) for at, content in exports])
+    importer = Importer(
+        playbook.slug, content_at(playbook), known, playbook.lengths, mirror, descriptions
     )
-    return Importer(playbook.slug, content, known, playbook.lengths, mirror).plan(document)
+    return importer.plan(document)
 
 
-def _known(playbook: Playbook, document: Document) -> dict[str, Known]:
-    said = {entry.id: (entry.helpful, entry.harmful) for entry in document.entries}
-    rows = list(playbook.bullets.select_related("imported"))
-    records = {row.pk: getattr(row, "imported", None) for row in rows}
-    last = {pk: (r.helpful, r.harmful) if r else (0, 0) for pk, r in records.items()}
-    counts = {row.pk: (row.helpful, row.harmful) for row in rows}
-    # Only where the file agrees with neither count could it be an export from in between.
-    in_doubt = [
-        row.pk
-        for row in rows
-        if counts[row.pk] != last[row.pk]
-        and said.get(row.key, (None, None)) not in (counts[row.pk], last[row.pk], (None, None))
-    ]
-    passed = _totals_since_import({pk: counts[pk] for pk in in_doubt})
-    withdrawn = BulletVersion.objects.filter(bullet_id__in=[r.pk for r in rows if r.withdrawn_at])
-    last_texts = dict(withdrawn.order_by("number").values_list("bullet_id", "content"))
-    return {
-        row.key: Known(
+def _as_exported(playbook: Playbook, export: Export) -> Content:
+    later = Vote.objects.filter(playbook=playbook, pk__gt=export.last_vote).values_list(
+        "bullet__key"
+    )
+    since = {
+        key: (int(up), int(down))
+        for key, up, down in later.annotate(Sum("helpful"), Sum("harmful"))
+    }
+    content = content_at(playbook, export.revision)
+    bullets = (
+        replace(b, helpful=b.helpful - since[b.id][0], harmful=b.harmful - since[b.id][1])
+        if b.id in since
+        else b
+        for b in content.bullets
+    )
+    return replace(content, bullets=tuple(bullets))
+
+
+def _known(
+    playbook: Playbook, exports: list[tuple[datetime, dict[str, Bullet]]]
+) -> dict[str, Known]:
+    rows = list(playbook.bullets.select_related("imported").defer("imported__extras"))
+    gone = [row.pk for row in rows if row.withdrawn_at or row.merged_into_id]
+    versions = BulletVersion.objects.filter(bullet_id__in=gone).order_by("number")
+    last_texts = dict(versions.values_list("bullet_id", "fingerprint"))
+    known = {}
+    for row in rows:
+        record = getattr(row, "imported", None)
+        known[row.key] = Known(
             created_at=row.created_at,
-            counts=counts[row.pk],
-            last_import=(record.marks if (record := records[row.pk]) else {})
-            or ({"fingerprint": fingerprint(last_texts[row.pk])} if row.withdrawn_at else {}),
-            last_counts=last[row.pk],
-            counts_since=passed.get(row.pk, ()),
+            counts=(row.helpful, row.harmful),
+            imported=(record.helpful, record.harmful) if record else (0, 0),
+            last_import=record.marks if record else {},
+            exported=[
+                bullets[row.key]
+                for at, bullets in exports
+                if row.key in bullets and (record is None or at > record.at)
+            ],
+            fingerprint=last_texts.get(row.pk, ""),
             withdrawn=row.withdrawn_at is not None,
             merged=row.merged_into_id is not None,
         )
-        for row in rows
-    }
-
-
-def _totals_since_import(now: dict[int, Counts]) -> dict[int, set[Counts]]:
-    """Walks each bullet's ledger back from its present counts."""
-    since = Q(bullet__imported=None) | Q(at__gt=F("bullet__imported__at"))
-    votes = Vote.objects.filter(since, bullet_id__in=now).order_by("-pk")
-    totals, running = defaultdict(set), dict(now)
-    for pk, helpful, harmful in votes.values_list("bullet_id", "helpful", "harmful").iterator():
-        running[pk] = (running[pk][0] - helpful, running[pk][1] - harmful)
-        totals[pk].add(running[pk])
-    return totals
+    return known

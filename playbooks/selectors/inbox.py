@@ -27,7 +27,7 @@ class InboxFilters:
 
 
 def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
-    """Strongest evidence first. Each has `fixed`, `broke` and `comment_count`."""
+    """Strongest evidence first. Each has `fixed`, `broke`, `builtin` and `comment_count`."""
     conditions = {
         "proposal__playbook__slug": filters.playbook,
         "type": filters.type,
@@ -42,6 +42,7 @@ def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
         .annotate(
             fixed=KT("evidence_data__fixed"),
             broke=KT("evidence_data__broke"),
+            builtin=KT("evidence_data__assumed__builtin"),
             comment_count=Count("comments"),
         )
         .alias(

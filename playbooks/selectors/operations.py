@@ -81,10 +81,14 @@ def repeats(playbook: Playbook, op: Op) -> str:
         return ""
     if twin := duplicate_of(playbook, op.content, ignoring=[seen.id for seen in op.seen]):
         return f"Bullet {twin} already says this, so the op would add a duplicate."
-    stopped = _withdrawn(playbook).filter(fingerprint=fingerprint(op.content))
-    if key := stopped.values_list("bullet__key", flat=True).first():
+    if key := withdrawn_twin(playbook, op.content):
         return f"This is the text of bullet {key}, which was withdrawn."
     return ""
+
+
+def withdrawn_twin(playbook: Playbook, text: str) -> str | None:
+    stopped = _withdrawn(playbook).filter(fingerprint=fingerprint(text))
+    return stopped.values_list("bullet__key", flat=True).first()
 
 
 def rejections(playbook: Playbook) -> tuple[Rejection, ...]:

@@ -86,6 +86,16 @@ class Card:
         return is_open and OpType(self.op.type).writes_text
 
     @property
+    def redo_text(self) -> str:
+        """An op that left its bullet's text alone must leave the new text alone too."""
+        drift = self.drifts[0]
+        return (
+            drift.now.content
+            if drift.now and drift.seen.content == self.op.content
+            else self.op.content
+        )
+
+    @property
     def redo_as(self) -> OpType | None:
         gone = sum(drift.now is None for drift in self.drifts)
         return OpType(self.op.type).redone_on(len(self.targets) - gone) if self.drifts else None

@@ -3,16 +3,17 @@
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from playbooks.domain.audit import Action
+from playbooks.domain.bullets import Content
 from playbooks.domain.comparison import changes_between, compare
 from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import Changes
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug, clean_paragraph
-from playbooks.models import Bullet, Label, Playbook
+from playbooks.models import Bullet, BulletVersion, Label, Playbook
 from playbooks.selectors import content
 from playbooks.services.applying import transfers_reverse
 from playbooks.services.audit import audit_record
@@ -26,10 +27,11 @@ def playbook_revert(*, actor: Actor, playbook: Playbook, revision: int) -> Playb
     Counts that merges moved since then move back. Votes stay.
     """
     playbook = _lock(actor, playbook)
-    head = content.content_at(playbook)
+    head, renamed = _under_old_names(playbook, revision)
     target = content.content_at(playbook, revision, hide_withdrawn=True)
     before = {"revision": playbook.revision}
-    revision_write(actor, playbook, changes_between(head, target), f"Restored revision {revision}")
+    changes = replace(changes_between(head, target), renamed=renamed)
+    revision_write(actor, playbook, changes, f"Restored revision {revision}")
     transfers_reverse(actor, playbook, Q(revision__gt=revision))
     audit_record(
         actor,
@@ -78,7 +80,7 @@ def label_delete(*, actor: Actor, playbook: Playbook, name: str) -> None:
 def bullet_withdraw(
     *, actor: Actor, playbook: Playbook, bullet_id: str, reason: str = ""
 ) -> Playbook:
-    """Take a bullet out of the head and out from under every label, at once.
+    """Take a bullet, and any other with its text, out of the head and every label at once.
 
     It waits for no policy, and works on an archived playbook and on a bullet that only a label
     still serves.
@@ -87,10 +89,22 @@ def bullet_withdraw(
     bullet = content.bullet_row(playbook, bullet_id)
     if bullet.withdrawn_at:
         return playbook
+    equal = BulletVersion.objects.filter(
+        playbook=playbook,
+        fingerprint=bullet.versions.latest("number").fingerprint,
+        number=F("bullet__last_version"),
+        bullet__withdrawn_at=None,
+    )
+    keys = list(equal.values_list("bullet__key", flat=True))
     revision = None
-    if content.live_bullets(playbook, [bullet_id]):
-        revision = revision_write(actor, playbook, Changes(drop=(bullet_id,)), f"Withdrew {bullet}")
+    if live := tuple(content.live_bullets(playbook, keys)):
+        revision = revision_write(
+            actor, playbook, Changes(drop=live), f"Withdrew {', '.join(live)}"
+        )
     bullet.withdrawn_at, bullet.withdrawn_reason = timezone.now(), clean_paragraph(reason)
+    playbook.bullets.filter(key__in=keys).update(
+        withdrawn_at=bullet.withdrawn_at, withdrawn_reason=bullet.withdrawn_reason
+    )
     _record(actor, playbook, bullet, Action.BULLET_WITHDRAWN, revision)
     return playbook
 
@@ -106,8 +120,26 @@ def bullet_reinstate(*, actor: Actor, playbook: Playbook, bullet_id: str) -> Non
     if twin := content.duplicate_of(playbook, last.content):
         raise Conflict(f"Bullet {twin} already says this.")
     revision = revision_write(actor, playbook, Changes(put=(last,)), f"Reinstated {bullet}")
-    bullet.withdrawn_at, bullet.withdrawn_reason = None, ""
+    playbook.bullets.filter(withdrawn_at=bullet.withdrawn_at).update(
+        withdrawn_at=None, withdrawn_reason=""
+    )
+    bullet.withdrawn_reason = ""
     _record(actor, playbook, bullet, Action.BULLET_REINSTATED, revision)
+
+
+def _under_old_names(playbook: Playbook, revision: int) -> tuple[Content, dict[str, str]]:
+    """The head with its sections renamed back, so that they keep their votes and their ops."""
+    then = content.sections_at(playbook, content.revision_number(playbook, revision))
+    now = content.sections_at(playbook, playbook.revision)
+    renamed = {name: then[pk] for pk, name in now.items() if then.get(pk, name) != name}
+    names = [renamed.get(name, name) for name in now.values()]
+    head = content.content_at(playbook)
+    if len(set(names)) < len(names):  # a newer section has taken an old name; the bullets move
+        return head, {}
+    bullets = (
+        replace(b, section=renamed[b.section]) if b.section in renamed else b for b in head.bullets
+    )
+    return Content(head.description, tuple(names), tuple(bullets)), renamed
 
 
 def _lock(actor: Actor, playbook: Playbook, *, even_archived: bool = False) -> Playbook:
@@ -118,7 +150,6 @@ def _lock(actor: Actor, playbook: Playbook, *, even_archived: bool = False) -> P
 def _record(
     actor: Actor, playbook: Playbook, bullet: Bullet, action: Action, revision: int | None
 ) -> None:
-    bullet.save(update_fields=["withdrawn_at", "withdrawn_reason"])
     playbook.withdrawals += 1
     playbook.save(update_fields=["withdrawals"])
     after = {"content": bullet.versions.latest("number").content, "reason": bullet.withdrawn_reason}

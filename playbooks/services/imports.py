@@ -11,10 +11,11 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from playbooks.domain import importing
-from playbooks.domain.audit import Action
+from playbooks.domain.audit import Action, digest
 from playbooks.domain.comparison import changes_between
 from playbooks.domain.documents import Document
 from playbooks.domain.errors import Conflict, Forbidden
+from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph, make_storable
 from playbooks.formats.playbook_files import read_playbooks
@@ -23,7 +24,7 @@ from playbooks.selectors.documents import import_plan
 from playbooks.services.audit import audit_record
 from playbooks.services.common import insert_many
 from playbooks.services.playbooks import playbook_create
-from playbooks.services.revisions import playbook_lock, revision_write
+from playbooks.services.revisions import playbook_lock, require_unarchived, revision_write
 from playbooks.services.votes import ledger_write
 
 STAGED_FOR = timedelta(days=1)
@@ -44,7 +45,8 @@ def import_stage(
     """Keep a file for its preview, provided that it can be read."""
     actor.require(Ability.EDIT, playbook.team_id if playbook else None)
     staged = import_draft(actor=actor, playbook=playbook, name=name, data=data, mirror=mirror)
-    _destinations(staged)
+    for destination, _ in _destinations(staged):
+        require_unarchived(destination)
     staged.save()
     return staged
 
@@ -124,7 +126,9 @@ def document_write(
     ledger_write(playbook, plan.tallies, kind=VoteKind.IMPORT, origin=actor.name)
     _remember(playbook, plan)
     playbook.extras |= document.extras
-    playbook.save(update_fields=["extras"])
+    if document.description:
+        playbook.imported_description = importing.mark_of(document.description)
+    playbook.save(update_fields=["extras", "imported_description"])
     return plan, revision
 
 
@@ -160,13 +164,14 @@ def _remember(playbook: Playbook, plan: importing.Plan) -> None:
     never: dict[str, Any] = {"marks": {}, "helpful": 0, "harmful": 0, "extras": {}}
     stored = ImportRecord.objects.filter(bullet__playbook=playbook).values_list("bullet_id", *never)
     earlier = {pk: dict(zip(never, values, strict=True)) for pk, *values in stored}
+    tallies = {tally.bullet_id: tally for tally in plan.tallies}
     changed = {}
     for key, entry in plan.entries.items():
-        was = earlier.get(ids[key], never)
+        was, tally = earlier.get(ids[key], never), tallies.get(key, Tally(key))
         record = {
-            "marks": was["marks"] | importing.marks(entry),
-            "helpful": was["helpful"] if entry.helpful is None else entry.helpful,
-            "harmful": was["harmful"] if entry.harmful is None else entry.harmful,
+            "marks": was["marks"] | importing.remembered(entry),
+            "helpful": was["helpful"] + tally.helpful,
+            "harmful": was["harmful"] + tally.harmful,
             "extras": was["extras"] | entry.extras,
         }
         if record != was:
@@ -182,7 +187,9 @@ def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
         return [(staged.playbook, importing.combined(documents))]
     by_slug: dict[str, list[Document]] = defaultdict(list)
     for document in documents:
-        by_slug[slugify(document.name)[:64] or "imported"].append(document)
+        # A name with no Latin letter still gets a slug of its own, and the same one every time.
+        slug = slugify(document.name)[:64] or f"imported-{digest(document.name)[:6]}"
+        by_slug[slug].append(document)
     existing = {p.slug: p for p in Playbook.objects.filter(team=staged.team, slug__in=by_slug)}
     return [
         (

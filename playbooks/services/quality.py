@@ -1,4 +1,4 @@
-"""Holding a bullet's text to its playbook's quality gates."""
+"""Holding text that will go into a prompt to the quality gates and the limits."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Playbook
 from playbooks.selectors.content import duplicate_of
+from playbooks.selectors.operations import withdrawn_twin
 
 
 def passed_content(
@@ -26,6 +27,19 @@ def passed_content(
         )
     twin = duplicate_of(playbook, content, ignoring=replacing)
     findings = quality.inspect(content, playbook.lengths, duplicate_of=twin)
+    if stopped := withdrawn_twin(playbook, content):
+        message = f"bullet {stopped} said this, and was withdrawn."
+        findings.append(quality.Finding(quality.Gate.DUPLICATE, message))
     if findings and not override_reason.strip():
         raise quality.GateFailed(findings)
     return content
+
+
+def prompt_text(text: str, field: str) -> str:
+    """An instruction or a description, as it will be stored."""
+    text = clean_paragraph(text)
+    if len(text) > (limit := settings.LIMITS.cell_chars):
+        raise Invalid(
+            f"The {field} has {len(text):,} characters; the limit is {limit:,}.", field=field
+        )
+    return text

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import F, Sum
+from django.db.models import Case, F, Sum, Value, When
 from django.utils import timezone
 
 from playbooks import models
@@ -31,10 +31,15 @@ EMBEDDED_ON_DEMAND = 32  # more new texts than a page can wait for go to a worke
 def playbook_lock(playbook: Playbook, *, even_archived: bool = False) -> Playbook:
     """The playbook as it is now, locked until the transaction ends."""
     # `no_key` lets others insert rows that point at it, which they may do holding later locks.
-    playbook = Playbook.objects.select_for_update(no_key=True).get(pk=playbook.pk)
-    if playbook.archived_at and not even_archived:
-        raise Conflict(f"Playbook {playbook.slug} is archived. Unarchive it to change it.")
+    playbook = Playbook.objects.select_for_update(no_key=True).defer("extras").get(pk=playbook.pk)
+    if not even_archived:
+        require_unarchived(playbook)
     return playbook
+
+
+def require_unarchived(playbook: Playbook) -> None:
+    if playbook.archived_at:
+        raise Conflict(f"Playbook {playbook.slug} is archived. Unarchive it to change it.")
 
 
 def revision_write(
@@ -107,6 +112,13 @@ def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict
         SectionVersion.objects.filter(pk__in=outdated).update(valid_to=revision)
     for name in changes.renamed.values():
         Section.objects.filter(pk=held[name].section_id).update(name=name)
+    if changes.renamed:  # or accepting an op that was written earlier would bring an old name back
+        ops = models.Operation.objects.filter(
+            proposal__playbook=playbook, section__in=changes.renamed
+        )
+        ops.update(
+            section=Case(*(When(section=a, then=Value(b)) for a, b in changes.renamed.items()))
+        )
     new = [Section(playbook=playbook, name=name) for name in names if name not in held]
     ids = {name: version.section_id for name, version in held.items()}
     ids |= {section.name: section.pk for section in Section.objects.bulk_create(new, BATCH)}

@@ -9,7 +9,7 @@ from playbooks.domain.errors import Conflict, Forbidden, NotFound
 from playbooks.domain.ops import Changes
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, counted
-from playbooks.models import Operation, Playbook
+from playbooks.models import Playbook
 from playbooks.selectors.content import live_versions, section_names
 from playbooks.services.audit import audit_record
 from playbooks.services.revisions import playbook_lock, revision_write
@@ -36,8 +36,6 @@ def section_rename(*, actor: Actor, playbook: Playbook, name: str, new_name: str
     playbook, names = _lock(actor, playbook, name)
     new_name = _free(new_name, [other for other in names if other != name])
     if new_name != name:
-        # Or accepting an op that was written earlier would bring the old name back.
-        Operation.objects.filter(proposal__playbook=playbook, section=name).update(section=new_name)
         changes = Changes(renamed={name: new_name})
         _write(actor, playbook, changes, Action.SECTION_RENAMED, name, new_name)
 

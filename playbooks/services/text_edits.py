@@ -1,5 +1,6 @@
 """Editing a section or a whole playbook as text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.conf import settings
@@ -8,7 +9,7 @@ from django.db import transaction
 from playbooks.domain import quality
 from playbooks.domain.audit import Action, digest
 from playbooks.domain.bullets import Content, fingerprint, new_bullet_id
-from playbooks.domain.comparison import Comparison, changes_between, compare
+from playbooks.domain.comparison import Comparison, changes_between, compare, interleaved, reordered
 from playbooks.domain.errors import Conflict, Invalid, NotFound, TooLarge
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import counted
@@ -29,6 +30,7 @@ class TextEdit:
     section: str
     text: str
     override_reason: str = ""
+    warned_at: int | None = None  # the revision whose clashing edits the editor has been shown
 
     @property
     def digest(self) -> str:
@@ -59,7 +61,10 @@ def text_plan(playbook: Playbook, edit: TextEdit) -> TextPlan:
         return key
 
     edited, lines = outline.read(edit.text, shown, new_id)
-    target = _onto(head, shown, edited, lines)
+    known = shown if edit.warned_at is None else content_at(playbook, edit.warned_at)
+    changed = {difference.bullet.id for difference in compare(shown, edited).bullets}
+    _refuse_clashes(head, known, edited, changed & shown.by_id().keys(), lines)
+    target = _onto(head, shown, edited, changed)
     comparison = compare(head, target)
     if len(comparison.bullets) > (limit := settings.LIMITS.proposal_ops):
         raise TooLarge(f"This would change over {limit:,} bullets. Import a file instead.")
@@ -98,40 +103,61 @@ def text_apply(*, actor: Actor, playbook: Playbook, edit: TextEdit) -> Proposal 
     return None
 
 
-def _onto(head: Content, shown: Content, edited: Content, lines: dict[str, int]) -> Content:
-    """The editor's changes on top of the head, or Conflict where both changed one bullet."""
-    live, seen, mine = head.by_id(), shown.by_id(), edited.by_id()
-    changed = {d.bullet.id for d in compare(shown, edited).bullets}
-    for key in changed & seen.keys():
-        if key in live and not live[key].reads_like(seen[key]):
+def _refuse_clashes(
+    head: Content, known: Content, edited: Content, changed: set[str], lines: dict[str, int]
+) -> None:
+    """Name every bullet that both the editor and someone else have changed, and not alike."""
+    live, seen, mine = head.by_id(), known.by_id(), edited.by_id()
+    clashes = []
+    for key in sorted(changed & seen.keys(), key=lambda key: lines.get(key, 0)):
+        if key in live and live[key].content not in (
+            seen[key].content,
+            mine.get(key, seen[key]).content,
+        ):
             fate = f"edited bullet {key}. It now reads “{live[key].content}”"
         elif key not in live and key in mine:
             fate = f"deleted bullet {key}."
         else:
             continue
         place = f"Line {lines[key]}: someone" if key in lines else "Someone"
-        raise Conflict(f"{place} has since {fate} Your text is still here.")
+        clashes.append(f"{place} has since {fate}")
+    if clashes:
+        raise Conflict(" ".join(clashes) + " Preview again to put your text in its place.")
 
-    own = [
-        mine[key] if key in changed else live[key] for key in mine if key in changed or key in live
+
+def _onto(head: Content, shown: Content, edited: Content, changed: set[str]) -> Content:
+    """The editor's changes on top of the head. What they left alone is as the head has it."""
+    live, seen, mine = head.by_id(), shown.by_id(), edited.by_id()
+    bullets = {key: bullet for key, bullet in live.items() if key in mine or key not in changed}
+    for key in changed & mine.keys():
+        fields = {
+            name: getattr(mine[key], name)
+            for name in ("content", "section")
+            if key in seen and getattr(mine[key], name) != getattr(seen[key], name)
+        }
+        bullets[key] = replace(live.get(key, mine[key]), **fields)
+
+    used = {bullet.section for bullet in bullets.values()}
+    dropped = set(shown.sections) - (set(edited.sections) & set(head.sections))
+    names = _merged_order(head.sections, shown.sections, edited.sections)
+    sections = [name for name in names if name in used or name not in dropped]
+    sides = [side.by_section() for side in (head, shown, edited)]
+    ordered = [
+        bullets[key]
+        for name in sections
+        for key in _merged_order(*([b.id for b in side.get(name, ())] for side in sides))
+        if key in bullets and bullets[key].section == name
     ]
-    others = [bullet for key, bullet in live.items() if key not in seen]
-    # What the editor did not see keeps its place, ahead of anything moved in beside it.
-    unseen_first = [b for b in others if b.section not in shown.sections]
-    bullets = [*unseen_first, *own, *(b for b in others if b.section in shown.sections)]
-    gone = set(shown.sections) - set(head.sections)
-    names = [
-        name for name in edited.sections if name in shown.sections or name not in head.sections
-    ]
-    sections = _in_place_of(head.sections, shown.sections, [n for n in names if n not in gone])
-    sections += [bullet.section for bullet in bullets]
-    return replace(head, sections=tuple(dict.fromkeys(sections)), bullets=tuple(bullets))
+    return replace(head, sections=tuple(sections), bullets=tuple(ordered))
 
 
-def _in_place_of(names: tuple[str, ...], old: tuple[str, ...], new: list[str]) -> list[str]:
-    kept = [name for name in names if name not in old]
-    at = next((index for index, name in enumerate(names) if name in old), len(kept))
-    return [*kept[:at], *new, *kept[at:]]
+def _merged_order(head: Sequence[str], shown: Sequence[str], edited: Sequence[str]) -> list[str]:
+    """The editor's order if they changed it, and otherwise the head's."""
+    if reordered(shown, edited):
+        return interleaved(head, edited)
+    if not set(edited) & set(head):  # nothing to stand beside, so it goes last
+        return [*head, *edited]
+    return interleaved(edited, head)
 
 
 def _check_gates(

@@ -12,6 +12,7 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Bullet, BulletVersion, Playbook, SectionDay, Vote, VoteDay, VoteKind
 from playbooks.selectors.content import live_bullet
 from playbooks.services.common import insert_many
+from playbooks.services.revisions import require_unarchived
 
 Sums = dict[int, tuple[int, int]]
 
@@ -19,6 +20,7 @@ Sums = dict[int, tuple[int, int]]
 def vote_cast(*, actor: Actor, playbook: Playbook, bullet_id: str, helpful: bool) -> bool:
     """A person's vote from a page. Each counts once a day for a bullet and a direction."""
     actor.require(Ability.PROPOSE, playbook.team_id)
+    require_unarchived(playbook)
     tally = Tally(live_bullet(playbook, bullet_id).id, int(helpful), int(not helpful))
     key = f"{actor.key}:{timezone.now():%F}:{'helpful' if helpful else 'harmful'}"
     return bool(ledger_write(playbook, [tally], kind=VoteKind.VOTE, origin=actor.name, key=key))

@@ -119,12 +119,14 @@ def test_a_queued_job_polls_and_a_cancelled_one_stops(desk, browser):
 
 def test_the_second_editor_sees_both_texts_and_loses_nothing(desk, browser):
     bullet = desk.add(EUROS)
-    desk.edit(bullet, content="Quote prices in pounds.")
+    desk.edit(bullet, content="Quote prices in pounds.", section="money", pinned=True)
     form = {"version": 1, "section": "general", "content": "Quote prices in yen."}
     clash = browser.post(f"{P}/edit/{bullet.id}/", form)
     assert "Quote prices in pounds." in clash.text
     assert "Quote prices in yen.</textarea>" in clash.text
     assert 'name="version" value="2"' in clash.text
+    assert 'name="section" value="money"' in clash.text  # saving again undoes neither of these
+    assert re.search(r'name="pinned"[^>]* checked', clash.text)
     assert desk.bullet(bullet.id).version == 2
 
 

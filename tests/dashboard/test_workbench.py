@@ -139,6 +139,36 @@ def test_only_the_text_that_was_previewed_is_applied(desk, browser):
     assert desk.bullets()[-1].content == "Apologise only once."
 
 
+def test_saving_an_old_settings_page_changes_only_what_was_retyped(desk, browser):
+    desk.api().send("PATCH", "/playbooks/support", {"description": "Theirs."})
+    opened = {"name": "support", "description": "", "token_budget": 8000}
+    browser.post(
+        f"{P}/settings/",
+        {f"initial-{k}": v for k, v in opened.items()} | opened | {"token_budget": 9},
+    )
+    assert ("Theirs." in desk.rendered(), desk.playbook.token_budget) == (True, 9)
+
+
+def test_a_hidden_file_among_several_is_not_passed_over(browser):
+    files = [SimpleUploadedFile(name, b"- Freeze the clock.") for name in ("a.md", ".cursorrules")]
+    assert (
+        "a new playbook, cursorrules"
+        in browser.post(f"{T}/imports/", {"file": files}, follow=True).text
+    )
+
+
+def test_a_nul_in_any_field_is_refused_not_crashed_on(browser):
+    assert browser.post(f"{P}/change/", {"action": "pin", "bullets": "1:a\0"}).status_code == 422
+
+
+def test_bullets_with_equal_counts_each_get_a_dot_of_their_own(desk, browser):
+    vote(desk, "idle", 0, helpful=9, harmful=1)
+    helpful, harmful = figure(browser.get(f"{P}/trends/bullets/"))
+    dots = set(zip(helpful["x"], helpful["y"], strict=True))
+    assert (len(dots), {(round(x), round(y)) for x, y in dots}) == (2, {(9, 1)})
+    assert harmful["customdata"] == ["bad"]
+
+
 def test_several_files_are_previewed_and_become_playbooks(browser):
     files = [
         SimpleUploadedFile(f"{name}.json", b'[{"content": "Freeze the clock in tests."}]')

@@ -1,6 +1,7 @@
 import pytest
 
 from playbooks.domain.bullets import fingerprint
+from playbooks.domain.neighbours import may_contradict
 from playbooks.domain.quality import Lengths, inspect
 
 
@@ -52,3 +53,16 @@ def test_the_length_message_gives_both_numbers():
 def test_only_case_spacing_and_the_closing_stop_make_a_duplicate():
     assert fingerprint("Quote prices in euros.") == fingerprint("quote prices in  euros")
     assert fingerprint("Always quote prices.") != fingerprint("Never quote prices.")
+
+
+@pytest.mark.parametrize(
+    ("other", "contradicts"),
+    [
+        ("Never escalate after five days.", True),
+        ("Escalate after ten days.", True),
+        ("Escalate before five days.", True),
+        ("After five days, escalate.", False),
+    ],
+)
+def test_a_close_text_may_contradict_by_a_negation_or_a_detail(other, contradicts):
+    assert may_contradict("Escalate after five days.", other) is contradicts

@@ -1,5 +1,7 @@
 """Changing many bullets at once, and as text."""
 
+from dataclasses import replace
+
 import pytest
 
 from playbooks.domain.errors import Conflict, Invalid
@@ -95,6 +97,18 @@ def test_where_both_edited_one_bullet_the_second_sees_the_first_text(desk, three
     desk.edit(three[0], content="Quote prices in yen.")
     with pytest.raises(Conflict, match=r"Line 2: someone has since edited .*Quote prices in yen"):
         text_apply(actor=desk.operator, playbook=desk.playbook, edit=edit)
+    text_apply(actor=desk.operator, playbook=desk.playbook, edit=replace(edit, warned_at=4))
+    assert desk.bullet(three[0].id).content == "Quote prices in pounds."
+
+
+def test_a_text_edit_keeps_an_order_and_a_pin_that_others_set_meanwhile(desk, three):
+    mine = edit_of(desk, lambda text: text.replace("euros", "pounds"))
+    swap = edit_of(desk, lambda text: "\n".join(text.splitlines()[i] for i in (0, 2, 1)), "money")
+    text_apply(actor=desk.operator, playbook=desk.playbook, edit=swap)
+    desk.edit(three[0], pinned=True)
+    text_apply(actor=desk.operator, playbook=desk.playbook, edit=mine)
+    assert [text for _, text in texts(desk)] == [TEXTS[1], "Quote prices in pounds.", TEXTS[2]]
+    assert desk.bullet(three[0].id).pinned
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_label_serves_its_revision_until_it_is_moved_and_history_says_so(desk)
 
 def test_withdraw_stops_a_bullet_everywhere_at_once_and_keeps_other_edits(desk):
     api = desk.api()
-    bad = desk.add(EUROS)
+    waiting, bad = desk.propose("ADD", content=EUROS), desk.add(EUROS)
     api.send("PUT", f"{P}/labels/production", {"revision": 1})
     later = desk.add(REFUND)
     cached = {"If-None-Match": api.get(f"{P}/render?label=production")["ETag"]}
@@ -70,10 +70,31 @@ def test_withdraw_stops_a_bullet_everywhere_at_once_and_keeps_other_edits(desk):
     revert(desk, 2)
     assert EUROS not in desk.rendered()
     with pytest.raises(Conflict, match="withdrawn"):
-        op_accept(actor=desk.reviewer, op=desk.propose("ADD", content=EUROS))
+        op_accept(actor=desk.reviewer, op=waiting)
+    assert "withdrawn" in api.post(f"{P}/bullets", {"section": "s", "content": EUROS}).text
     bullet_reinstate(actor=desk.reviewer, playbook=desk.playbook, bullet_id=bad.id)
     assert EUROS in desk.rendered()
     assert EUROS in api.get(f"{P}/render?label=production").text
+
+
+def test_withdraw_also_stops_the_same_text_under_an_older_id(desk):
+    api, first = desk.api(), desk.add(EUROS)
+    api.send("PUT", f"{P}/labels/production", {"revision": 1})
+    api.send("DELETE", f"{P}/bullets/{first.id}")
+    api.post(f"{P}/bullets/{desk.add(EUROS).id}/withdraw")
+    assert api.get(f"{P}/render?label=production").text == ""
+
+
+def test_restoring_undoes_a_rename_and_the_section_keeps_its_votes_and_ops(desk):
+    bullet = desk.add(EUROS, "one")
+    desk.vote(bullet, helpful=1)
+    op = desk.propose("UPDATE", bullet, content=REFUND)
+    sections.section_rename(actor=desk.operator, playbook=desk.playbook, name="one", new_name="uno")
+    revert(desk, 1)
+    op_accept(actor=desk.reviewer, op=op)
+    assert (
+        content.section_names(desk.playbook) == [SectionDay.objects.get().section.name] == ["one"]
+    )
 
 
 def test_an_archived_playbook_is_served_and_can_be_stopped_but_not_changed(desk):

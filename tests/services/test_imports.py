@@ -77,6 +77,47 @@ def test_our_own_export_coming_back_later_counts_no_vote_twice(desk):
     assert desk.bullet("r-2").helpful == 8
 
 
+def test_a_count_that_stands_alone_is_kept(desk):
+    desk.load('[{"content": "Quote prices in euros.", "helpful_count": 3}]')
+    assert desk.bullets()[0].helpful == 3
+
+
+def test_an_edited_export_adds_its_own_edits_and_undoes_none_made_here(desk):
+    desk.load(ACE)
+    own = desk.add("Round prices up to the cent.")
+    desk.vote(own, helpful=4)
+    desk.vote(desk.bullet("r-2"), helpful=2)
+    file = (
+        desk.exported("ace")
+        .decode()
+        .replace("helpful=4", "helpful=5")
+        .replace("helpful=7", "helpful=8")
+    )
+    desk.edit(own, content="Round prices down to the cent.")
+    for _ in range(2):
+        desk.load(file)
+        assert (desk.bullet(own.id).helpful, desk.bullet("r-2").helpful) == (5, 8)
+    assert desk.bullet(own.id).content == "Round prices down to the cent."
+    desk.load(ACE)
+    assert desk.bullet("r-2").helpful == 5 + 2  # the first file again: the votes cast here stay
+
+
+def test_a_description_edited_here_outlasts_the_same_file(desk):
+    file = "## Context Playbook\nAbout prices.\n\n### s\n- [a] Quote prices in euros."
+    desk.load(file)
+    desk.api().send("PATCH", "/playbooks/support", {"description": "Ours."})
+    desk.load(file)
+    assert "Ours." in desk.rendered()
+    desk.load(file.replace("About prices.", "About money."))
+    assert "About money." in desk.rendered()
+
+
+def test_files_with_no_latin_letter_in_their_names_stay_apart(desk):
+    for name in ("返品.md", "配送.md", "返品.md"):
+        desk.load("- Quote prices in euros.", name=name, playbook=None)
+    assert sorted(Playbook.objects.values_list("name", flat=True)) == ["support", "返品", "配送"]
+
+
 @pytest.mark.parametrize("name", ["native", "ax", "delia", "ace", "skillbook", "markdown"])
 def test_an_export_changes_nothing_here_and_fills_an_empty_playbook(desk, name):
     desk.load(ACE)
@@ -132,7 +173,14 @@ def test_withdrawn_and_merged_bullets_do_not_come_back_with_the_file(desk):
     before = state(desk)
     assert desk.load(ACE).counts["added"] == 0
     assert desk.load(json.dumps([LONG])).counts["added"] == 0
+    assert desk.load(json.dumps([{"id": "another", "content": LONG}])).counts["added"] == 0
     assert state(desk) == before
+    desk.load(ACE, mirror=True)
+    assert [(b.id, b.helpful, b.harmful) for b in desk.bullets()] == [
+        ("r-2", 5, 1),
+        ("o/3", 2, 0),
+        ("o-4", 0, 3),
+    ]
 
 
 def test_mirroring_makes_the_playbook_match_the_file(desk):

@@ -16,7 +16,7 @@ from playbooks.services.connections import ConnectionDetails, connection_update
 from playbooks.services.job_claims import Claim, ClaimLost
 from playbooks.services.job_runner import job_run
 from playbooks.services.jobs import job_cancel, jobs_sweep
-from playbooks.services.playbooks import program_set
+from playbooks.services.programs import program_set
 from playbooks.services.proposals import trial_send_to_review
 from playbooks.services.review import op_accept, op_reject, ops_decide
 from tests.support import parcels

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from playbooks.adapters.embeddings import embedder
-from playbooks.services import bullets, meaning
+from playbooks.services import bullets, meaning, vectors
 
 ALWAYS = "Always ask for the order number before a refund."
 
@@ -48,10 +48,10 @@ def test_a_change_is_searchable_on_the_next_request(desk):
 
 
 def test_a_large_import_is_indexed_by_a_worker_and_says_so_meanwhile(desk, monkeypatch):
-    monkeypatch.setattr(meaning, "POLL_SECONDS", 0)
+    monkeypatch.setattr(vectors, "POLL_SECONDS", 0)
     desk.load(json.dumps([ALWAYS, *(f"Stack pallet {n} by the north door." for n in range(60))]))
     assert found(desk, "money back") == ([], 57)
-    meaning.playbook_embed(desk.playbook.pk)
+    vectors.playbook_embed(desk.playbook.pk)
     assert found(desk, "money back") == ([ALWAYS], 0)
 
 

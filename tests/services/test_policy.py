@@ -35,6 +35,19 @@ def test_manual_edits_can_be_made_to_wait_and_no_rule_takes_them(desk):
     assert (desk.bullet(bullet.id).pinned, desk.bullet(bullet.id).tags) == (True, ("a",))
 
 
+def test_setting_one_part_of_the_policy_leaves_the_others(desk):
+    desk.set_policy(edits_wait=True)
+    policy = desk.api().send("PUT", f"{P}/policy", {"rule": "votes"}).json()
+    assert (policy["rule"], policy["edits_wait"]) == ("votes", True)
+
+
+def test_redoing_a_move_does_not_bring_the_old_text_back(desk):
+    bullet = desk.add(EUROS)
+    op = desk.propose("UPDATE", bullet, section="money")
+    desk.edit(bullet, content=POUNDS)
+    assert f"{POUNDS}</textarea>" in desk.browser().get(f"/t/acme/ops/{op.pk}/").text
+
+
 def test_nobody_accepts_their_own_proposal_when_the_policy_says_so(desk):
     desk.set_policy(edits_wait=True, second_reviewer=True)
     bullets.bullet_add(actor=desk.reviewer, playbook=desk.playbook, section="s", content=EUROS)

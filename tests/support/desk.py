@@ -21,7 +21,8 @@ from playbooks.services import bullets, datasets, imports, members, teams
 from playbooks.services.connections import ConnectionDetails, connection_create
 from playbooks.services.job_runner import job_run
 from playbooks.services.jobs import job_start
-from playbooks.services.playbooks import playbook_create, policy_set, program_set
+from playbooks.services.playbooks import playbook_create, policy_set
+from playbooks.services.programs import program_set
 from playbooks.services.proposals import OpRequest, proposal_create
 from playbooks.services.votes import ledger_write
 from tests.support import parcels
@@ -112,7 +113,7 @@ class Desk:
         ].plan
 
     def exported(self, name):
-        return playbook_download(self.playbook, name).content
+        return playbook_download(self.operator, self.playbook, name).content
 
     def bullets(self):
         return list(content.content_at(self.playbook).bullets)

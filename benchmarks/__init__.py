@@ -1,0 +1,1 @@
+"""Measurements of speed and size. docs/benchmarks.md has their figures."""
