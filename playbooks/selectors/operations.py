@@ -31,7 +31,12 @@ def operation(actor: Actor, op_id: int) -> Operation:
 
 def stale_ids(playbook: Playbook, ops: Iterable[Operation]) -> set[int]:
     """Those of the pending ops whose bullets have changed since their author saw them."""
-    values = {op.pk: op.as_value() for op in ops if op.status == OpStatus.PENDING}
+    # An op can be stale only if a version that it saw has ended.
+    values = {
+        op.pk: op.as_value()
+        for op in ops
+        if op.status == OpStatus.PENDING and any(t.version.valid_to for t in op.targets.all())
+    }
     live = live_bullets(playbook, {seen.id for op in values.values() for seen in op.seen})
     return {op_id for op_id, op in values.items() if outdated(op, live)}
 

@@ -102,7 +102,8 @@ class Card:
 
 
 def queue(actor: Actor, proposal: Proposal) -> Queue:
-    ops = list(operations.operations(actor).filter(proposal=proposal).defer("evidence_data"))
+    rows = operations.operations(actor).filter(proposal=proposal).select_related(None)
+    ops = list(rows.defer(None).defer("evidence_data"))  # the rail needs nothing that they join
     return Queue(ops, operations.stale_ids(proposal.playbook, ops))
 
 

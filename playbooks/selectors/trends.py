@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Count, F, Max, Q, QuerySet, Sum
-from django.db.models.functions import Left, TruncDate
+from django.db.models import Count, F, IntegerField, Max, Q, QuerySet, Sum
+from django.db.models.functions import Cast, Left, TruncDate
 from django.utils import timezone
 
 from playbooks.models import (
@@ -23,6 +23,11 @@ from playbooks.selectors.content import live_versions
 RECENT_DAYS = 14
 FEWEST_HARMFUL = 3
 _SUMS = {"up": Sum("helpful", default=0), "down": Sum("harmful", default=0)}
+# One bullet's day fits an integer, and Postgres sums those far faster than bigints.
+_DAY_SUMS = {
+    "up": Sum(Cast("helpful", IntegerField())),
+    "down": Sum(Cast("harmful", IntegerField())),
+}
 
 
 @dataclass(frozen=True)
@@ -107,14 +112,17 @@ def turning_harmful(playbook: Playbook, *, most: int = 20) -> list[Turning]:
     """Live bullets whose recent votes are mostly harmful, the worst first."""
     since = timezone.now().date() - timedelta(days=RECENT_DAYS - 1)
     recent = VoteDay.objects.filter(playbook=playbook, day__gte=since).values_list("bullet_id")
-    bad = recent.annotate(**_SUMS).filter(Q(down__gte=FEWEST_HARMFUL) & Q(down__gt=F("up")))
-    counts = {pk: (int(up), int(down)) for pk, up, down in bad}
-    live = BulletVersion.objects.filter(LIVE, bullet_id__in=counts).values_list(
-        "bullet_id", flat=True
-    )
-    worst = sorted(live, key=lambda pk: (counts[pk][0] - counts[pk][1], pk))[:most]
-    versions = {v.bullet_id: v for v in live_versions(playbook).filter(bullet_id__in=worst)}
-    return [Turning(versions[pk], *counts[pk]) for pk in worst if pk in versions]
+    bad = recent.annotate(**_DAY_SUMS).filter(Q(down__gte=FEWEST_HARMFUL) & Q(down__gt=F("up")))
+    worst_first = sorted(bad, key=lambda row: (row[1] - row[2], row[0]))
+    found: list[Turning] = []
+    for start in range(0, len(worst_first), 2 * most):  # some of them have left the playbook
+        chunk = worst_first[start : start + 2 * most]
+        live = live_versions(playbook).filter(bullet_id__in=[row[0] for row in chunk])
+        versions = {version.bullet_id: version for version in live}
+        found += [Turning(versions[pk], up, down) for pk, up, down in chunk if pk in versions]
+        if len(found) >= most:
+            break
+    return found[:most]
 
 
 def _by_day(totals: QuerySet[SectionDay] | QuerySet[VoteDay]) -> dict[date, tuple[int, int]]:
