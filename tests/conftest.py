@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connections
 
 from dashboard.launcher import postgres
+from playbooks.adapters.embeddings import embedder
 from playbooks.services import teams
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
@@ -37,3 +38,9 @@ def desk(db):
 def model_server():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def embedding_model():
+    """Downloaded, as a worker would have by now: a page never waits for that."""
+    embedder().embed(["text"])

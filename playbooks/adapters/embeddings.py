@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
@@ -60,6 +61,9 @@ class LocalEmbedder:
         # onnxruntime reads this as it is imported, and otherwise reports usage to its maker.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        # A worker would log each redraw of the download's bar as a warning.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        warnings.filterwarnings("ignore", "Cannot enable progress bars")
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 

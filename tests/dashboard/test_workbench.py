@@ -61,7 +61,7 @@ def figure(page):
         ("sort=nonsense&page=x", "good bad idle"),
     ],
 )
-def test_filters_and_order_live_in_the_address(browser, query, ids):
+def test_filters_and_order_live_in_the_address(browser, embedding_model, query, ids):
     assert (
         re.findall(r'aria-label="Select (\w+)"', browser.get(f"{P}/?{query}").text) == ids.split()
     )

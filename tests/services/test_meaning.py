@@ -4,15 +4,12 @@ import json
 
 import pytest
 
-from playbooks.adapters.embeddings import embedder
 from playbooks.services import bullets, meaning, vectors
 
 ALWAYS = "Always ask for the order number before a refund."
 
 
-@pytest.fixture(autouse=True)
-def _model_is_downloaded():
-    embedder().embed(["text"])
+pytestmark = pytest.mark.usefixtures("embedding_model")
 
 
 def found(desk, query):
