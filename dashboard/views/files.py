@@ -53,8 +53,7 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
     context = {
         "staged": staged,
         "parts": parts,
-        "is_own": staged.author_key == request.actor.key
-        and any(p.playbook.second_reviewer for p in parts),
+        "is_own": any(part.playbook.bars(request.actor, staged.author_key) for part in parts),
         "will_wait": any(part.playbook.edits_wait for part in parts),
         "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
     }

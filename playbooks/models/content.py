@@ -10,6 +10,7 @@ from django.db.models import Q
 from playbooks.domain import bullets
 from playbooks.domain.policy import Rule
 from playbooks.domain.quality import Lengths
+from playbooks.domain.roles import Actor
 from playbooks.models.common import append_only, choices
 from playbooks.models.teams import Team
 
@@ -47,6 +48,10 @@ class Playbook(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def bars(self, actor: Actor, author_key: str) -> bool:
+        """Whether the policy keeps this actor from accepting what that author proposed."""
+        return self.second_reviewer and author_key == actor.key
 
     @property
     def lengths(self) -> Lengths:

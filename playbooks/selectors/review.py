@@ -121,7 +121,7 @@ def card(actor: Actor, op: Operation, queue: Queue) -> Card:
         tokens=_token_change(op, value),
         drifts=_drifts(playbook, value) if is_pending else [],
         repeats=operations.repeats(playbook, value) if is_pending else "",
-        is_own=is_pending and playbook.second_reviewer and op.author_key == actor.key,
+        is_own=is_pending and playbook.bars(actor, op.author_key),
         notes=_notes(value),
         caveats=caveats(playbook, [op]).get(op.pk, []),
     )

@@ -36,7 +36,7 @@ def accept(
     decision_id: UUID | None = None,
 ) -> Operation:
     playbook, op = lock_pending(actor, op)
-    if playbook.second_reviewer and op.author_key == actor.key:
+    if playbook.bars(actor, op.author_key):
         raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
     value = op.as_value()
     if content is not None and clean_paragraph(content) != op.content:

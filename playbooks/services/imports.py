@@ -78,10 +78,9 @@ def import_submit(*, actor: Actor, staged: StagedImport) -> list[Part]:
     """Apply the import; or, if a playbook's policy says so, leave it `waiting` for a reviewer."""
     actor.require(Ability.EDIT, staged.team_id)
     staged.waiting = _claim(staged).waiting
-    destinations = _destinations(staged)
     if staged.waiting:
         raise Conflict("This import already waits for a reviewer.")
-    locked = [(playbook_lock(p) if p.pk else p, document) for p, document in destinations]
+    locked = _locked_destinations(staged)
     if not any(playbook.edits_wait for playbook, _ in locked):
         return _apply(actor, staged, locked)
     staged.waiting, staged.author, staged.author_key = True, actor.name, actor.key
@@ -95,8 +94,8 @@ def import_submit(*, actor: Actor, staged: StagedImport) -> list[Part]:
 def import_accept(*, actor: Actor, staged: StagedImport) -> list[Part]:
     actor.require(Ability.REVIEW, staged.team_id)
     staged = _claim_waiting(staged)
-    locked = [(playbook_lock(p) if p.pk else p, document) for p, document in _destinations(staged)]
-    if staged.author_key == actor.key and any(playbook.second_reviewer for playbook, _ in locked):
+    locked = _locked_destinations(staged)
+    if any(playbook.bars(actor, staged.author_key) for playbook, _ in locked):
         raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
     return _apply(actor, staged, locked)
 
@@ -199,6 +198,10 @@ def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
         )
         for slug, files in sorted(by_slug.items())  # in one order, as they are locked in it
     ]
+
+
+def _locked_destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
+    return [(playbook_lock(p) if p.pk else p, document) for p, document in _destinations(staged)]
 
 
 def _claim(staged: StagedImport) -> StagedImport:
