@@ -5,7 +5,7 @@ from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
 from dashboard.downloads import report_download
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Answer, Change, Scores
 from playbooks.domain.job_options import JobKind, JobOptions
@@ -62,7 +62,7 @@ class JobOut(Schema):
 
 
 class EstimateOut(Schema):
-    calls: dict[Part, int]
+    calls: dict[ModelRole, int]
     total: int
     tokens: int
     cost: float | None
@@ -71,7 +71,7 @@ class EstimateOut(Schema):
 
 class CallOut(Schema):
     id: int
-    part: Part
+    part: ModelRole
     system: str
     input: str
     output: str
@@ -176,7 +176,7 @@ def get_report(request: ApiRequest, job_id: int) -> HttpResponse:
 
 @router.get("/jobs/{int:job_id}/calls", auth=READ, response=Listing[CallOut])
 def list_calls(
-    request: ApiRequest, job_id: int, window: Query[Window], part: Part | None = None
+    request: ApiRequest, job_id: int, window: Query[Window], part: ModelRole | None = None
 ) -> dict[str, Any]:
     job = jobs.job(request.auth, job_id)
 

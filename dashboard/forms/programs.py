@@ -6,7 +6,7 @@ from django import forms
 from dashboard.forms.base import Form, text_area
 from playbooks.domain.examples import Example
 from playbooks.domain.metrics import OWN_PREFIX, Metric, MetricOptions
-from playbooks.domain.programs import BUILTIN, ConnectionKind, Setup, Target
+from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig, Target
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Connection, Dataset
@@ -111,7 +111,7 @@ class ProgramForm(Form):
         help_text="Optional. Bullets that would pass it are left out whole.",
     )
 
-    def __init__(self, *args: Any, setup: Setup, connections: Iterable[Connection]) -> None:
+    def __init__(self, *args: Any, setup: ProgramConfig, connections: Iterable[Connection]) -> None:
         options = setup.metric_options
         initial = setup.described() | vars(setup.serving) | options.model_dump()
         super().__init__(*args, initial=initial | {"compared": ", ".join(options.fields)})

@@ -11,7 +11,7 @@ from dashboard.charts.jobs import epoch_scores, job_scores
 from dashboard.downloads import report_download
 from dashboard.views.common import page_of
 from dashboard.views.tidying import worth_context
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import JobStatus, Outcome
 from playbooks.domain.roles import Ability
@@ -80,7 +80,7 @@ def call_list(request: TeamRequest, job_id: int) -> HttpResponse:
         troubled="troubled" in request.GET,
         text=request.GET.get("q", ""),
     )
-    context |= {"parts": list(Part), "page": page_of(request, rows.defer("trace"))}
+    context |= {"parts": list(ModelRole), "page": page_of(request, rows.defer("trace"))}
     return render(request, "jobs/calls.html", context)
 
 

@@ -11,7 +11,7 @@ import openai
 from django.conf import settings
 
 from playbooks.adapters import completions
-from playbooks.adapters.remote import Endpoint, Outage, Remote
+from playbooks.adapters.remote import Endpoint, Remote, TransientError
 from playbooks.domain.calls import Fault
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.rendering import estimate_tokens
@@ -150,7 +150,7 @@ class Chat(Remote):
         code, detail = completions.error_in(response.content)
         status = code if response.is_success else response.status_code  # some gateways say 200
         if not status:
-            raise Outage(
+            raise TransientError(
                 self._said(
                     "answered with something other than a chat completion. Check that its base "
                     "URL is the API's, which usually ends in /v1."

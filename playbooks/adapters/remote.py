@@ -41,7 +41,7 @@ class Endpoint:
     price: Price = Price()  # noqa: RUF009 (frozen)
 
 
-class Outage(ModelUnavailable):
+class TransientError(ModelUnavailable):
     """A failure that may pass. `most_retries` is for those that seldom do, or are dear to await."""
 
     def __init__(
@@ -76,10 +76,10 @@ class Remote(Model):
 
     def _with_retries(self, attempt: Callable[[], T], notes: list[str]) -> T:
         """Back off, honouring Retry-After. What had to be retried is added to `notes`."""
-        outages: list[Outage] = []
+        outages: list[TransientError] = []
 
         def is_worth_retrying(error: BaseException) -> bool:
-            if not isinstance(error, Outage) or (error.wait or 0) > LONGEST_RETRY_AFTER:
+            if not isinstance(error, TransientError) or (error.wait or 0) > LONGEST_RETRY_AFTER:
                 return False
             outages.append(error)
             alike = sum(other.most_retries == error.most_retries for other in outages)
@@ -98,11 +98,11 @@ class Remote(Model):
             notes.append(f"It took {len(outages) + 1} tries. {outages[-1]}")
         return outcome
 
-    def _unreachable(self, error: BaseException) -> Outage:
+    def _unreachable(self, error: BaseException) -> TransientError:
         if isinstance(error, httpx2.TimeoutException):
             what = f"gave no answer in {self.endpoint.timeout:g} seconds."
-            return Outage(self._said(what), most_retries=2)
-        return Outage(self._said(f"could not be reached: {error}"), most_retries=6)
+            return TransientError(self._said(what), most_retries=2)
+        return TransientError(self._said(f"could not be reached: {error}"), most_retries=6)
 
     def _refusal(self, status: int, headers: Mapping[str, str], detail: str) -> ModelUnavailable:
         if status in (401, 403):  # the body may echo part of the key, so it is left out
@@ -125,7 +125,7 @@ class Remote(Model):
         )
         if not is_broke and (status in (408, 409, 429) or status >= 500):
             self.rate_limits += status == 429
-            return Outage(message, wait=_retry_after(headers))
+            return TransientError(message, wait=_retry_after(headers))
         return ModelUnavailable(message)
 
     def _quoted(self, detail: str) -> str:

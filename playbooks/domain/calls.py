@@ -1,12 +1,15 @@
-"""The parts that a model can play, and the ways in which it can answer without an answer."""
+"""The roles that a model can play, and the ways in which it can answer without an answer."""
 
 from enum import StrEnum
 
 
-class Part(StrEnum):
+class ModelRole(StrEnum):
     STUDENT = "student"
     TEACHER = "teacher"
     JUDGE = "judge"
+
+
+Part = ModelRole  # migration 0003, which is released, refers to it by this name
 
 
 class Fault(StrEnum):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.examples import Split
 from playbooks.domain.job_options import JobKind, JobOptions
 from playbooks.domain.programs import Price
@@ -27,7 +27,7 @@ class CallSize:
 
 @dataclass(frozen=True)
 class Estimate:
-    calls: Mapping[Part, int]
+    calls: Mapping[ModelRole, int]
     total: int  # no more than the budget
     tokens: int
     cost: float | None
@@ -36,7 +36,7 @@ class Estimate:
 
 def most_calls(
     kind: JobKind, options: JobOptions, splits: Mapping[str, int], *, judged: bool, bullets: int = 0
-) -> dict[Part, int]:
+) -> dict[ModelRole, int]:
     """With nothing reused and nothing stopped early, and every teacher's reply needing a repair.
 
     Tidy has no fixed plan, so its figure is its budget. Unless one is given, that is a third of
@@ -62,17 +62,21 @@ def most_calls(
         case _:
             answers, teacher = 2 * gated, 0
     answers *= options.runs_per_task
-    return {Part.STUDENT: answers, Part.TEACHER: teacher, Part.JUDGE: answers * judged}
+    return {
+        ModelRole.STUDENT: answers,
+        ModelRole.TEACHER: teacher,
+        ModelRole.JUDGE: answers * judged,
+    }
 
 
 def estimate(
     kind: JobKind,
     options: JobOptions,
     splits: Mapping[str, int],
-    sizes: Mapping[Part, CallSize],
+    sizes: Mapping[ModelRole, CallSize],
     bullets: int = 0,
 ) -> Estimate:
-    calls = most_calls(kind, options, splits, judged=Part.JUDGE in sizes, bullets=bullets)
+    calls = most_calls(kind, options, splits, judged=ModelRole.JUDGE in sizes, bullets=bullets)
     calls = {part: count for part, count in calls.items() if count}
     total = sum(calls.values())
     share = min(options.max_calls or total, total) / max(total, 1)
@@ -83,7 +87,7 @@ def estimate(
         if (price := sizes[part].price)
     ]
     warnings = (
-        _on_budget(kind, options, splits, total, Part.JUDGE in sizes),
+        _on_budget(kind, options, splits, total, ModelRole.JUDGE in sizes),
         _on_size(kind, splits),
     )
     return Estimate(

@@ -41,12 +41,26 @@ class Verdict(StrEnum):
     UNVERIFIED = "unverified"
 
 
+class FieldScore(Record):
+    """How often one field of a JSON answer was right, of the examples that expect it."""
+
+    name: str
+    points: float
+    count: int
+
+    @property
+    def mean(self) -> float:
+        return self.points / self.count
+
+
 class Score(Record):
     """`points` of `count` examples; `runs` holds the points of each separate run."""
 
     points: float
     count: int
     runs: tuple[float, ...] = ()
+    fields: tuple[FieldScore, ...] = ()  # for JSON answers
+    wholly_right: float | None = None  # for JSON answers: the examples with no wrong field
 
     @property
     def mean(self) -> float | None:
@@ -94,6 +108,7 @@ class Case(Record):
     after: tuple[Answer, ...]
     fixed: bool
     shown_to_teacher: bool
+    key: str = ""  # of its input
 
     @property
     def mean_before(self) -> float:
@@ -113,9 +128,21 @@ class Assumptions(Record):
     builtin: bool = False
     earlier: tuple[int, ...] = ()  # positions of the ops kept before it in the same proposal
     alongside: tuple[int, ...] = ()  # positions of the ops that shared its check, itself too
+    beside: tuple[int, ...] = ()  # positions of the ops that stayed in while it was left out
     together: tuple[int, ...] = ()  # ids of all the ops that were measured as one change
     dataset: str = ""
     job: int | None = None
+
+
+class EarlierCheck(Record):
+    """What an op's evidence said before it was verified again."""
+
+    job: int | None = None
+    dataset: str = ""
+    verdict: Verdict
+    fixed: int = 0
+    broke: int = 0
+    p_value: float | None = None
 
 
 class Evidence(Record):
@@ -136,4 +163,25 @@ class Evidence(Record):
     examples_needed: int | None = None  # set when no bullet could have been verified
     unrun: int = 0  # examples left out once the gate could not be passed; they count as unchanged
     had_to_gain: bool = True  # a change that adds no words need only do no harm
+    left_out: bool = False  # `before` is its proposal without it, and `after` the whole proposal
+    is_sample: bool = False  # not every example that moved was traced: the counts are at least so
+    comparisons: int = 1  # the ops that shared its job's 5% of false discoveries
+    earlier_checks: tuple[EarlierCheck, ...] = ()  # oldest first
+    assumed: Assumptions = Assumptions()
+
+
+class ProposalEvidence(Record):
+    """All of a proposal's ops as one change, on the distinct inputs that its author never saw."""
+
+    verdict: Verdict
+    fixed: int
+    broke: int
+    p_value: float
+    change: Change
+    before: Score
+    after: Score
+    cases: tuple[Case, ...] = ()
+    # If not 0, all but the test examples were scored by drafts from so many folds. That measures
+    # the way of learning, and not these very words.
+    folds: int = 0
     assumed: Assumptions = Assumptions()

@@ -32,7 +32,9 @@ class JobOptions(Options):
     """One set for every kind, each of which ignores those that are not about it."""
 
     verify: bool = True
-    max_proposals: int = Field(default=4, ge=1, le=MOST_PROPOSALS)
+    max_proposals: int = Field(default=32, ge=1, le=MOST_PROPOSALS)
+    proposals_per_round: int | None = Field(default=None, ge=1, le=MOST_PROPOSALS)
+    max_rounds: int = Field(default=3, ge=1, le=20)
     min_held_in_gain: float | None = Field(default=None, ge=0, le=1)
     epsilon: float = Field(default=0.01, ge=0, le=1)
     runs_per_task: int = Field(default=1, ge=1, le=20)
@@ -92,7 +94,7 @@ class Interaction(Record):
     bullet_ids: tuple[str, ...] = ()  # those that were served, as far as is known
 
 
-class Assignment(Record):
+class JobInput(Record):
     """What a job works on besides its revision and dataset, as it stood at the start."""
 
     ops: dict[int, Op] = {}

@@ -1,9 +1,10 @@
 """What a job reports."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from playbooks.domain.evidence import Change, Evidence, Record, Score, Scores
+from playbooks.domain.evidence import Change, Evidence, ProposalEvidence, Record, Score, Scores
 from playbooks.domain.job_options import JobKind
 from playbooks.domain.ops import OpType
 
@@ -72,7 +73,7 @@ class Trial(Record):
     weakness: str = ""  # the teacher's reason for it
     caution: str = ""  # why a person must decide it, whatever the playbook's rule
     cluster: ClusterSummary | None = None
-    shown: tuple[str, ...] = ()  # the keys of the inputs that the teacher saw for it
+    shown: tuple[str, ...] = ()  # keys of the inputs that its author saw, beyond earlier trials'
     times: int = 1  # how often the same op was dropped for the same reason
     evidence: Evidence | None = None
 
@@ -83,6 +84,8 @@ class Stop(StrEnum):
     NO_FAILURES = "no_failures"
     NO_CLUSTERS = "no_clusters"
     BUDGET = "budget"
+    NO_GAIN = "no_gain"  # another round brought nothing
+    MAX_ROUNDS = "max_rounds"
     TEACHER = "teacher"  # it could not answer in form
 
 
@@ -92,6 +95,25 @@ class Epoch(Record):
     score: Score  # on validation; on train if there is none
     ops: int
     tokens: int
+
+
+class Round(Record):
+    """One draft of a verified evolve, tried as a whole. These scores guided the job."""
+
+    number: int
+    ops: int
+    scores: Scores | None = None  # None: it fixed nothing, so it was not run in full
+    kept: bool = True
+
+
+class DoubtedLabel(Record):
+    """An example whose expected answer the teacher takes for a mistake."""
+
+    line: int
+    input: str
+    expected: str
+    reason: str
+    suggested: str = ""  # what the teacher would expect instead, if it said
 
 
 class JobResult(Record):
@@ -104,9 +126,21 @@ class JobResult(Record):
     tokens: tuple[int, int] | None = None  # the playbook's size, before and after
     clusters: tuple[ClusterSummary, ...] = ()
     epochs: tuple[Epoch, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    doubted_labels: tuple[DoubtedLabel, ...] = ()
     best_epoch: int | None = None  # 0: the playbook as it was
     proposals_tried: int = 0
     kept: int = 0
     best_score: float | None = None  # the highest validation score of any step that was kept
     stop: Stop | None = None
     summary: str = ""  # how it ended, in a sentence or two: "succeeded" would hide too much
+    advice: str = ""  # if it kept nothing: what to do about that
+
+
+@dataclass(frozen=True)
+class JobOutput:
+    """What a job returns. The kept trials are its proposal, in order."""
+
+    result: JobResult
+    trials: tuple[Trial, ...] = ()
+    evidence: ProposalEvidence | None = None

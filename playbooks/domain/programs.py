@@ -64,7 +64,7 @@ class ModelChoice(Record):
         return f"{self.slug} ({detail})" if detail else self.slug
 
 
-class Setup(Record):
+class ProgramConfig(Record):
     instruction: str
     student: ModelChoice
     teacher: ModelChoice

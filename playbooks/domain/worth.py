@@ -26,7 +26,7 @@ class Finding(StrEnum):
         }.get(self, self.capitalize())
 
 
-class Worth(Record):
+class BulletEffect(Record):
     finding: Finding
     effect: Change | None = None  # the score with the bullet, less the score without it
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
+from playbooks.engine.budget import Budget, BudgetSpent
 from playbooks.engine.contracts import (
     Call,
     CallStore,
@@ -18,7 +19,7 @@ from playbooks.engine.contracts import (
     Unthrottled,
     call_key,
 )
-from playbooks.engine.meter import BudgetSpent, Meter
+from playbooks.engine.progress import ProgressReporter
 
 CHECKPOINT_SECONDS = 0.4
 
@@ -28,18 +29,22 @@ Request = tuple[Prompt, int]  # and the run's number
 @dataclass(frozen=True)
 class Calls:
     store: CallStore
-    meter: Meter
+    progress: ProgressReporter
     concurrency: int = 1
     throttle: Throttle = field(default_factory=Unthrottled)
 
-    def unknown(self, part: Part, model: Model, requests: Sequence[Request]) -> int:
+    @property
+    def budget(self) -> Budget:
+        return self.progress.budget
+
+    def unknown(self, part: ModelRole, model: Model, requests: Sequence[Request]) -> int:
         """How many calls `ask` would make."""
         keys = {call_key(model.identity, *request) for request in requests}
         return len(keys) - len(self.store.load(part, keys))
 
     def ask(
         self,
-        part: Part,
+        part: ModelRole,
         model: Model,
         requests: Sequence[Request],
         *,
@@ -51,7 +56,7 @@ class Calls:
         wanted = dict(zip(keys, requests, strict=True))
         replies = dict(self.store.load(part, wanted))
         missing = {key: request for key, request in wanted.items() if key not in replies}
-        self.meter.ensure(len(missing))
+        self.budget.ensure(len(missing))
 
         def filed(call: Call) -> Call:
             """A reply that must not be found again is still logged, under a key of no prompt."""
@@ -63,14 +68,14 @@ class Calls:
         def checkpoint(calls: Sequence[Call]) -> None:
             if calls:
                 self.store.save([filed(call) for call in calls])
-            self.meter.count(calls)
+            self.budget.count(calls)
             replies.update({call.key: call.reply for call in calls})
 
         def report() -> None:
             if progressed:
                 progressed(len(replies) / len(wanted))
             else:
-                self.meter.report()
+                self.progress.report()
 
         if missing:
             self._make(part, model, missing, checkpoint, report)
@@ -78,7 +83,7 @@ class Calls:
 
     def _make(
         self,
-        part: Part,
+        part: ModelRole,
         model: Model,
         requests: Mapping[str, Request],
         checkpoint: Callable[[Sequence[Call]], None],
@@ -104,8 +109,8 @@ class Calls:
             while waiting or in_flight:
                 while waiting and len(in_flight) < width:
                     key, (prompt, run) = waiting[-1]
-                    at_worst = model.most_spent_on(prompt) if self.meter.has_budget else Spend()
-                    if not self.meter.affords(sum(in_flight.values(), at_worst)):
+                    at_worst = model.most_spent_on(prompt) if self.budget.is_limited else Spend()
+                    if not self.budget.affords(sum(in_flight.values(), at_worst)):
                         if in_flight:
                             break
                         raise BudgetSpent

@@ -14,13 +14,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.jobs import JobResult, Progress, Trial, Usage
 from playbooks.domain.signals import Signal
 
 
 @dataclass(frozen=True)
-class ReplyForm:
+class ResponseFormat:
     """A reply that must be a JSON object. Without a schema, any object will do."""
 
     name: str
@@ -38,7 +38,7 @@ class Prompt:
     bullet_ids: tuple[str, ...] = ()  # of the bullets in `playbook`
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `input` was made from
     turns: tuple[tuple[str, str], ...] = ()  # stand for `input`, if it is a conversation
-    form: ReplyForm | None = None
+    form: ResponseFormat | None = None
 
     @property
     def messages(self) -> tuple[tuple[str, str], ...]:
@@ -84,7 +84,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    part: Part
+    part: ModelRole
     key: str
     prompt: Prompt
     reply: Reply
@@ -111,7 +111,7 @@ class Embedder(Protocol):
 
 
 class CallStore(Protocol):
-    def load(self, part: Part, keys: Collection[str]) -> Mapping[str, Reply]:
+    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
         """The replies already known for any of these keys."""
 
     def save(self, calls: Sequence[Call]) -> None: ...
@@ -137,6 +137,7 @@ class Observer(Protocol):
 
     def progressed(self, progress: Progress, usage: Usage) -> None: ...
 
-    def tried(self, trial: Trial) -> None: ...
+    def tried(self, trial: Trial) -> None:
+        """For the page of a job that has not ended. A job's ops are those that it returns."""
 
     def measured(self, result: JobResult) -> None: ...

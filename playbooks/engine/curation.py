@@ -13,7 +13,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import clip, fold, listed, one_line
-from playbooks.engine.contracts import ReplyForm
+from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.lessons import DEFAULT_SECTION
 from playbooks.engine.reflection import Reflection, those_that_fit
@@ -57,8 +57,8 @@ _CHANGE = object_of(
     **_WORDS,
 )
 _OPS = {"type": "array", "items": {"anyOf": [_ADD, _CHANGE]}, "maxItems": 4}
-FORM = ReplyForm("curation", object_of(operations=_OPS))
-_FIRST_BULLETS = ReplyForm(FORM.name, object_of(operations=_OPS | {"items": _ADD}))
+FORM = ResponseFormat("curation", object_of(operations=_OPS))
+_FIRST_BULLETS = ResponseFormat(FORM.name, object_of(operations=_OPS | {"items": _ADD}))
 _ROOM_FIRST = {OpType.REMOVE: 0, OpType.MERGE: 1, OpType.UPDATE: 2}
 
 
@@ -158,7 +158,7 @@ class Curator:
         self, draft: Draft, run: Interaction, tags: Counter[tuple[str, str]]
     ) -> dict[str, Any]:
         sizes = Counter(bullet.section for bullet in draft.content.bullets)
-        return draft.subject.house_rules | {
+        return draft.snapshot.constraints | {
             "playbook": [
                 {
                     "id": bullet.id,
@@ -171,7 +171,7 @@ class Curator:
             ],
             "full_sections": [name for name, n in sizes.items() if n >= self.max_section_size],
             "run": as_shown(run),
-            **({"waiting_for_review": [*waiting]} if (waiting := draft.subject.waiting) else {}),
+            **({"waiting_for_review": [*waiting]} if (waiting := draft.snapshot.waiting) else {}),
         }
 
     def _screened(self, draft: Draft, written: Sequence[Any], insight: str) -> Curated:
@@ -229,9 +229,9 @@ class Curator:
             raise Invalid(f"Quality gate “duplicate”: bullet {twin} already says this.")
         if twin and op.type is OpType.UPDATE and op.section in ("", op.seen[0].section):
             raise Invalid(f"It changes nothing in bullet {twin}.")
-        if not twin and (findings := quality.inspect(text, draft.subject.lengths)):
+        if not twin and (findings := quality.inspect(text, draft.snapshot.lengths)):
             raise _Mendable(" ".join(map(str, findings)))
-        if not twin and draft.subject.was_rejected(text):
+        if not twin and draft.snapshot.was_rejected(text):
             raise Invalid("A reviewer has already rejected this bullet.")
 
     def _check_room(self, op: Op, draft: Draft, start: Draft) -> None:

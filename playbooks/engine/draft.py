@@ -8,7 +8,7 @@ from playbooks.domain import ops
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.rendering import estimate_tokens, render
-from playbooks.engine.teacher import Subject
+from playbooks.engine.teacher import PlaybookSnapshot
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,15 @@ class Proposed:
 class Draft:
     """Immutable, so rolling a change back is simply not adopting it."""
 
-    subject: Subject
+    snapshot: PlaybookSnapshot
     content: Content
     # By the id of a bullet that was written here: the real bullets that it stands for.
     origins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     last_change: Mapping[str, Proposed] = field(default_factory=dict)  # by bullet id
 
     @classmethod
-    def of(cls, subject: Subject) -> "Draft":
-        return cls(subject, subject.content)
+    def of(cls, snapshot: PlaybookSnapshot) -> "Draft":
+        return cls(snapshot, snapshot.content)
 
     @cached_property
     def bullets(self) -> dict[str, Bullet]:
@@ -59,10 +59,12 @@ class Draft:
 
     def _after(self, proposed: Proposed) -> "Draft":
         def is_taken(key: str) -> bool:
-            return key in self.subject.used_ids or key in self.bullets or key in self.last_change
+            return key in self.snapshot.used_ids or key in self.bullets or key in self.last_change
 
         changes = ops.apply(
-            proposed.op, self.bullets, lambda text: new_bullet_id(self.subject.slug, text, is_taken)
+            proposed.op,
+            self.bullets,
+            lambda text: new_bullet_id(self.snapshot.slug, text, is_taken),
         )
         sources = tuple(key for seen in proposed.op.seen for key in self._origins_of(seen.id))
         touched = (*(bullet.id for bullet in changes.put), *changes.drop, *sources)
@@ -78,7 +80,7 @@ class Draft:
 
     def net_change(self) -> list[Proposed]:
         """The fewest ops that lead from the real playbook to this one. No two share a bullet."""
-        real = self.subject.content.by_id()
+        real = self.snapshot.content.by_id()
         living = {key for bullet in self.content.bullets for key in self._origins_of(bullet.id)}
         gone = {
             fingerprint(bullet.content): key for key, bullet in real.items() if key not in living

@@ -8,14 +8,14 @@ from fractions import Fraction
 
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.job_options import JobKind, JobOptions
-from playbooks.domain.jobs import Epoch, JobResult, Outcome, Stop
+from playbooks.domain.jobs import Epoch, JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.text import counted
+from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.learner import Learner
-from playbooks.engine.meter import BudgetSpent
 from playbooks.engine.results import Result, change, mean, of_split, score, scores
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.teacher import Subject, Teacher, interaction_of
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher, interaction_of
 
 
 @dataclass(frozen=True)
@@ -29,34 +29,34 @@ class _Candidate:
 class Evolve:
     def __init__(
         self,
-        subject: Subject,
+        snapshot: PlaybookSnapshot,
         examples: Sequence[Example],
         rollouts: Rollouts,
         teacher: Teacher,
         options: JobOptions,
     ) -> None:
-        self._start = Draft.of(subject)
+        self._start = Draft.of(snapshot)
         self._examples, self._rollouts, self._options = examples, rollouts, options
-        self._meter = rollouts.meter
+        self._budget, self._progress = rollouts.budget, rollouts.progress
         self._record = teacher.record
-        self._learner = Learner(subject, teacher, options)
+        self._learner = Learner(snapshot, teacher, options)
         self._train = [example for example in examples if example.split is Split.TRAIN]
         has_validation = any(example.split is Split.VALIDATION for example in examples)
         self._judged_on = Split.VALIDATION if has_validation else Split.TRAIN
 
-    def run(self) -> JobResult:
-        self._meter.enter(0, 100)  # scoring is a sliver of the time that learning takes
+    def run(self) -> JobOutput:
+        self._progress.enter(0, 100)  # scoring is a sliver of the time that learning takes
         baseline = self._rollouts.baseline(
             self._start.content, self._examples, step="Scoring the playbook as it is"
         )
         result = JobResult(kind=JobKind.EVOLVE, before=scores(baseline))
-        self._meter.observer.measured(result)
+        self._progress.observer.measured(result)
         judged = of_split(baseline, self._judged_on)
         candidates, stop = [], Stop.FINISHED
         for number in range(1, self._options.max_epochs + 1):
-            self._meter.set_aside = self._rollouts.most_calls(len(baseline))
+            self._budget.reserved_calls = self._rollouts.most_calls(len(baseline))
             if learned_from := self._learn(number):
-                self._meter.set_aside = self._rollouts.most_calls(len(baseline) - len(judged))
+                self._budget.reserved_calls = self._rollouts.most_calls(len(baseline) - len(judged))
                 try:
                     candidates.append(self._scored(number, learned_from, judged))
                 except BudgetSpent:  # tokens and money are only foreseen, and can run out early
@@ -65,11 +65,11 @@ class Evolve:
                 result = result.model_copy(
                     update={"epochs": (*result.epochs, candidates[-1].epoch)}
                 )
-                self._meter.observer.measured(result)
+                self._progress.observer.measured(result)
             if self._record.is_hopeless or learned_from < len(self._train):
                 stop = Stop.TEACHER if self._record.is_hopeless else Stop.BUDGET
                 break
-        self._meter.set_aside = 0
+        self._budget.reserved_calls = 0
         best = max(candidates, key=lambda candidate: candidate.mean, default=None)
         return self._closing(result.model_copy(update={"stop": stop}), baseline, best)
 
@@ -77,14 +77,14 @@ class Evolve:
         """How many examples it got through. Files are often sorted by answer, so they are mixed."""
         order = sorted(self._train, key=lambda example: example.input_key)
         random.Random(f"{self._options.seed}:{epoch}").shuffle(order)
-        self._meter.enter(epoch - 1, self._options.max_epochs)
+        self._progress.enter(epoch - 1, self._options.max_epochs)
         for done, example in enumerate(order):
             if self._record.is_hopeless:
                 return done
             step = f"Epoch {epoch} of {self._options.max_epochs}"
             if dropped := self._learner.refused.total():
                 step += f", with {dropped:,} of the teacher's ops and replies dropped"
-            self._meter.begin(step, len(order), done)
+            self._progress.begin(step, len(order), done)
             try:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
                 if result.mean < 1 or result.bullet_ids:  # or there is nothing to learn or to tag
@@ -94,7 +94,7 @@ class Evolve:
         return len(order)
 
     def _scored(self, number: int, examples: int, judged: Sequence[Result]) -> _Candidate:
-        self._meter.enter(100 * number - 1, 100 * self._options.max_epochs)
+        self._progress.enter(100 * number - 1, 100 * self._options.max_epochs)
         proposal = self._learner.proposal()
         draft = self._start.after(*proposal)
         results = self._rollouts.rerun(
@@ -111,7 +111,7 @@ class Evolve:
 
     def _closing(
         self, result: JobResult, baseline: list[Result], best: _Candidate | None
-    ) -> JobResult:
+    ) -> JobOutput:
         at_start = mean(of_split(baseline, self._judged_on))
         proposal = best.proposal if best else []
         chosen = best if best and best.mean >= at_start else None
@@ -123,9 +123,7 @@ class Evolve:
         outcome, reason = Outcome.KEPT, ""
         if not chosen:
             outcome, reason = Outcome.REFUSED, "Its epoch scored below the playbook as it is."
-        for trial in self._learner.trials(proposal, outcome, reason):
-            self._meter.observer.tried(trial)
-        self._meter.begin("Done")
+        self._progress.begin("Done")
         closing = {
             "after": scores(final) if final else None,
             "change": change(of_split(baseline, Split.TEST), tested) if tested else None,
@@ -136,7 +134,8 @@ class Evolve:
             "kept": len(proposal) if chosen else 0,
             "summary": self._summary(result, baseline, best, is_chosen=chosen is not None),
         }
-        return result.model_copy(update=closing)
+        trials = self._learner.trials(proposal, outcome, reason)
+        return JobOutput(result.model_copy(update=closing), tuple(trials))
 
     def _summary(
         self, result: JobResult, baseline: list[Result], best: _Candidate | None, *, is_chosen: bool

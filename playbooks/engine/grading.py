@@ -11,13 +11,13 @@ from typing import Any, Protocol
 from pydantic import BaseModel, Field
 
 from playbooks.domain.answers import as_json
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.examples import Example
 from playbooks.domain.text import clip, make_storable, one_line
 from playbooks.engine import replies
 from playbooks.engine.calls import Calls
-from playbooks.engine.contracts import Model, Prompt, Reply, ReplyForm
+from playbooks.engine.contracts import Model, Prompt, Reply, ResponseFormat
 from playbooks.engine.metrics import Compare, Grade
 from playbooks.engine.replies import UnusableReply
 
@@ -39,7 +39,7 @@ Reply with one JSON object and nothing else: {{"reason": "one sentence", "score"
 The score is from 0 (wrong) to 1 (right), by this rubric:
 
 """
-_GRADE = ReplyForm("grade", replies.object_of(reason=replies.TEXT, score={"type": "number"}))
+_GRADE = ResponseFormat("grade", replies.object_of(reason=replies.TEXT, score={"type": "number"}))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,9 @@ class Endpoint:
 
     def grade(self, batch: Sequence[Submission]) -> list[Grade]:
         requests = [(Prompt("", json.dumps(i.fields, ensure_ascii=False)), i.run) for i in batch]
-        answers = self.calls.ask(Part.JUDGE, self.model, requests, is_reusable=_reads(self.read))
+        answers = self.calls.ask(
+            ModelRole.JUDGE, self.model, requests, is_reusable=_reads(self.read)
+        )
         return [
             _or_fail("The metric", self.read, *pair) for pair in zip(batch, answers, strict=True)
         ]
@@ -133,12 +135,14 @@ class Judge:
 
     def grade(self, batch: Sequence[Submission]) -> list[Grade]:
         """A ruling that cannot be read is asked for once more, and never taken for a zero."""
-        answers = self.calls.ask(Part.JUDGE, self.model, [self._request(item) for item in batch])
+        answers = self.calls.ask(
+            ModelRole.JUDGE, self.model, [self._request(item) for item in batch]
+        )
         faults = {
             n: fault for n, reply in enumerate(answers) if (fault := _fault(self._read, reply))
         }
         again = [self._request(batch[n], your_last_fault=fault) for n, fault in faults.items()]
-        mended = self.calls.ask(Part.JUDGE, self.model, again, is_reusable=_reads(self._read))
+        mended = self.calls.ask(ModelRole.JUDGE, self.model, again, is_reusable=_reads(self._read))
         for n, reply in zip(faults, mended, strict=True):
             answers[n] = reply
         return [

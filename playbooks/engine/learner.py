@@ -8,17 +8,18 @@ from dataclasses import replace
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Evidence, Verdict
-from playbooks.domain.job_options import Assignment, Interaction, JobKind, JobOptions
-from playbooks.domain.jobs import JobResult, Outcome, Stop, Trial
+from playbooks.domain.job_options import Interaction, JobInput, JobKind, JobOptions
+from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
 from playbooks.domain.learning import NEEDS_A_TEACHER
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import counted
+from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.curation import Curator, Refused, cited
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.meter import BudgetSpent, Meter
+from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.reflection import reflect
 from playbooks.engine.replies import UnusableReply
-from playbooks.engine.teacher import Subject, Teacher
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 
 DROPS_LISTED = 200
 
@@ -27,9 +28,9 @@ class Learner:
     """Tags are kept beside the draft: the counts that rank bullets stay as the job found them."""
 
     def __init__(
-        self, subject: Subject, teacher: Teacher, options: JobOptions, section: str = ""
+        self, snapshot: PlaybookSnapshot, teacher: Teacher, options: JobOptions, section: str = ""
     ) -> None:
-        self.draft = Draft.of(subject)
+        self.draft = Draft.of(snapshot)
         self.refused: Counter[Refused] = Counter()
         self._tags: Counter[tuple[str, str]] = Counter()
         self._teacher = teacher
@@ -61,7 +62,7 @@ class Learner:
         """The net change so far, and a vote for each untouched bullet whose tags lean one way."""
         changes = self.draft.net_change()
         touched = {bullet.id for proposed in changes for bullet in proposed.op.seen}
-        for bullet in self.draft.subject.content.bullets:
+        for bullet in self.draft.snapshot.content.bullets:
             helpful, harmful = self._tags[bullet.id, "helpful"], self._tags[bullet.id, "harmful"]
             if helpful != harmful and bullet.id not in touched:
                 kind = OpType.BOOST if helpful > harmful else OpType.DEMOTE
@@ -77,7 +78,7 @@ class Learner:
 
     def trials(self, proposal: Sequence[Proposed], outcome: Outcome, reason: str) -> list[Trial]:
         """The record: the proposal's ops, then those that were dropped, commonest first."""
-        evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=self.draft.subject.assumed)
+        evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=self.draft.snapshot.assumed)
         trials = [
             trial_of(number, proposed, outcome, reason, evidence)
             for number, proposed in enumerate(proposal, 1)
@@ -117,14 +118,18 @@ def trial_of(
 
 
 def update(
-    subject: Subject, assignment: Assignment, teacher: Teacher, meter: Meter, options: JobOptions
-) -> JobResult:
+    snapshot: PlaybookSnapshot,
+    assignment: JobInput,
+    teacher: Teacher,
+    progress: ProgressReporter,
+    options: JobOptions,
+) -> JobOutput:
     """One reflection and curation, from one interaction and with no metric."""
     assert assignment.interaction is not None
     if teacher.is_builtin and not assignment.interaction.expected:
         raise Invalid(NEEDS_A_TEACHER)
-    learner, stop = Learner(subject, teacher, options, assignment.section), Stop.FINISHED
-    meter.begin("Reflecting")
+    learner, stop = Learner(snapshot, teacher, options, assignment.section), Stop.FINISHED
+    progress.begin("Reflecting")
     run = assignment.interaction
     if not run.bullet_ids:  # the app did not say, so any of them may have been served
         run = run.model_copy(update={"bullet_ids": tuple(learner.draft.bullets)})
@@ -133,19 +138,19 @@ def update(
     except BudgetSpent:
         stop = Stop.BUDGET
     proposal = learner.proposal()
-    for trial in learner.trials(proposal, Outcome.KEPT, "Learned from one interaction."):
-        meter.observer.tried(trial)
-    meter.begin("Done")
+    trials = learner.trials(proposal, Outcome.KEPT, "Learned from one interaction.")
+    progress.begin("Done")
     dropped = learner.refused.total()
     summary = f"Proposed {counted(len(proposal), 'op')}." if proposal else "Nothing was proposed."
     if dropped:
         summary += learner.drops
     elif not proposal and stop is Stop.FINISHED:
         summary = "The teacher found nothing to change."
-    return JobResult(
+    result = JobResult(
         kind=JobKind.UPDATE,
         proposals_tried=len(proposal) + dropped,
         kept=len(proposal),
         stop=stop,
         summary=summary + " The budget stopped it." * (stop is Stop.BUDGET),
     )
+    return JobOutput(result, tuple(trials))

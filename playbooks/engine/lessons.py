@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from playbooks.domain import quality
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.text import clip, one_line
-from playbooks.engine.contracts import ReplyForm
+from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft
 from playbooks.engine.replies import DATA_NOTICE, TEXT, TEXTS, UnusableReply, object_of
 from playbooks.engine.teacher import PLAYBOOK_CHARS, Teacher, as_shown
@@ -38,7 +38,7 @@ Reply with one JSON object and nothing else. Its keys are:
 failures. A quote that is not there disqualifies the bullet.
 - section: a section of the playbook if one fits, otherwise a short new name.
 - bullet: the lesson, as an instruction that leads from such inputs to the expected answer."""
-FORM = ReplyForm(
+FORM = ResponseFormat(
     "lesson", object_of(weakness=TEXT, quotes=TEXTS | {"maxItems": 4}, section=TEXT, bullet=TEXT)
 )
 
@@ -69,7 +69,7 @@ def learn(teacher: Teacher, draft: Draft, served: str, failures: Sequence[Intera
 
     The teacher gets one chance to mend its reply or its bullet, and none to mend a made-up quote.
     """
-    data = draft.subject.house_rules | {
+    data = draft.snapshot.constraints | {
         "playbook": clip(served, PLAYBOOK_CHARS),
         "failures": [as_shown(failure) for failure in failures],
     }
@@ -104,9 +104,9 @@ def _attempt(teacher: Teacher, draft: Draft, data: dict[str, Any]) -> Lesson:
             reason = f"The quote “{clip(quote, 120)}” is not in the failing runs."
             raise Dropped(reason, lesson, is_malformed=True)
     twin = draft.duplicate_of(lesson.bullet)
-    if findings := quality.inspect(lesson.bullet, draft.subject.lengths, duplicate_of=twin):
+    if findings := quality.inspect(lesson.bullet, draft.snapshot.lengths, duplicate_of=twin):
         raise _Mendable(" ".join(map(str, findings)), lesson)
-    if draft.subject.was_rejected(lesson.bullet):
+    if draft.snapshot.was_rejected(lesson.bullet):
         raise _Mendable("A reviewer has already rejected this bullet.", lesson)
     return lesson
 

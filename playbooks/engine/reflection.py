@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.text import fold
-from playbooks.engine.contracts import ReplyForm
+from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft
 from playbooks.engine.replies import DATA_NOTICE, TEXT, UnusableReply, object_of
 from playbooks.engine.teacher import PLAYBOOK_CHARS, Teacher, as_shown
@@ -34,11 +34,13 @@ Reply with one JSON object and nothing else. Its keys are:
 bullet's id, and a tag: helpful, harmful or neutral."""
 _TAG = object_of(id=TEXT, tag={"type": "string", "enum": ["helpful", "harmful", "neutral"]})
 _FINDINGS = {"error": TEXT, "root_cause": TEXT, "key_insight": TEXT}
-FORM = ReplyForm(
+FORM = ResponseFormat(
     "reflection",
     object_of(**_FINDINGS, bullet_tags={"type": "array", "items": _TAG, "maxItems": 10}),
 )
-_UNTAGGED = ReplyForm(FORM.name, object_of(**_FINDINGS))  # with no bullet to tag, ids get invented
+_UNTAGGED = ResponseFormat(
+    FORM.name, object_of(**_FINDINGS)
+)  # with no bullet to tag, ids get invented
 _NOTHING = re.compile(
     r"|none|n/?a|null|nothing(?: went wrong)?|no (?:errors?|mistakes?)(?: \w+){0,2}"
 )
@@ -100,7 +102,7 @@ def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) ->
     return reflection
 
 
-def _mended(teacher: Teacher, form: ReplyForm, data: dict[str, Any]) -> Reflection:
+def _mended(teacher: Teacher, form: ResponseFormat, data: dict[str, Any]) -> Reflection:
     try:
         return teacher.ask(INSTRUCTIONS, form, data, Reflection)
     except UnusableReply as error:

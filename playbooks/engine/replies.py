@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from playbooks.domain.answers import json_values
 from playbooks.domain.text import make_storable
-from playbooks.engine.contracts import Prompt, Reply, ReplyForm
+from playbooks.engine.contracts import Prompt, Reply, ResponseFormat
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -33,7 +33,7 @@ def object_of(**properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def data_prompt(instructions: str, form: ReplyForm, data: Mapping[str, Any]) -> Prompt:
+def data_prompt(instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Prompt:
     """Users' and models' text travels as JSON strings, where it cannot pose as an instruction."""
     return Prompt(instructions, json.dumps(data, ensure_ascii=False, indent=1), form=form)
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from playbooks.domain.bullets import Content
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.examples import Example, Split
+from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls, Request
 from playbooks.engine.contracts import Model, Prompt, Reply, call_key
 from playbooks.engine.grading import Grader, Submission, by_checks
-from playbooks.engine.meter import Meter
 from playbooks.engine.metrics import Grade
+from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.results import Attempt, Result
 from playbooks.engine.serving import Prompter
 
@@ -41,8 +42,12 @@ class Rollouts:
     passes_at: Fraction = Fraction(7, 10)
 
     @property
-    def meter(self) -> Meter:
-        return self.calls.meter
+    def budget(self) -> Budget:
+        return self.calls.budget
+
+    @property
+    def progress(self) -> ProgressReporter:
+        return self.calls.progress
 
     def most_calls(self, examples: int) -> int:
         return examples * self.runs * (1 + self.grader.calls_each)
@@ -62,7 +67,7 @@ class Rollouts:
     def run(self, content: Content, examples: Sequence[Example], *, step: str = "") -> list[Result]:
         """Score the examples under this content. Without a `step`, progress is the caller's."""
         if step:
-            self.meter.begin(step, len(examples))
+            self.progress.begin(step, len(examples))
         tasks = list(zip(examples, self.prompter.prompts(content, examples), strict=True))
         self._ensure(tasks)
         return self._scored(tasks, done=0 if step else None)
@@ -80,11 +85,11 @@ class Rollouts:
         Train examples that could gain go first. After each batch `is_hopeless` is shown the best
         that could still happen, and can call the rest off. The batches depend on no timing.
         """
-        self.meter.begin(step, len(before))
+        self.progress.begin(step, len(before))
         prompts = self.prompter.prompts(content, [result.example for result in before])
         changed = [n for n, was in enumerate(before) if was.prompt_key != self._key(prompts[n])]
         self._ensure([(before[n].example, prompts[n]) for n in changed])
-        self.meter.answers += (len(before) - len(changed)) * self.runs
+        self.budget.answers += (len(before) - len(changed)) * self.runs
         results, best_case, unrun = list(before), list(before), len(changed)
         for n in changed:
             best_case[n] = Result(before[n].example, _PERFECT)
@@ -95,7 +100,7 @@ class Rollouts:
             for n, result in zip(batch, self._scored(tasks, len(before) - unrun), strict=True):
                 results[n] = best_case[n] = result
             unrun -= len(batch)
-        self.meter.skipped += unrun * self.runs
+        self.budget.skipped += unrun * self.runs
         return Rerun(results, best_case, unrun)
 
     def _key(self, prompt: Prompt) -> str:
@@ -105,17 +110,17 @@ class Rollouts:
         return [(prompt, run) for _, prompt in tasks for run in range(self.runs)]
 
     def _ensure(self, tasks: Sequence[Task]) -> None:
-        if self.meter.has_budget:
-            unknown = self.calls.unknown(Part.STUDENT, self.student, self._requests(tasks))
-            self.meter.ensure(unknown * (1 + self.grader.calls_each))
+        if self.budget.is_limited:
+            unknown = self.calls.unknown(ModelRole.STUDENT, self.student, self._requests(tasks))
+            self.budget.ensure(unknown * (1 + self.grader.calls_each))
 
     def _scored(self, tasks: Sequence[Task], done: int | None) -> list[Result]:
         def progressed(share: float) -> None:
-            self.meter.report(None if done is None else done + int(share * len(tasks)))
+            self.progress.report(None if done is None else done + int(share * len(tasks)))
 
         requests = self._requests(tasks)
-        replies = self.calls.ask(Part.STUDENT, self.student, requests, progressed=progressed)
-        self.meter.answers += len(requests)
+        replies = self.calls.ask(ModelRole.STUDENT, self.student, requests, progressed=progressed)
+        self.budget.answers += len(requests)
         attempts = iter(self._graded([example for example, _ in tasks], replies))
         return [
             Result(

@@ -12,9 +12,9 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
 from playbooks.domain.ranking import Ranker, Serving, ServingMode
 from playbooks.domain.rendering import render
-from playbooks.engine.contracts import Embedder, Prompt, ReplyForm
+from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
 
-_ANY_OBJECT = ReplyForm("answer")
+_ANY_OBJECT = ResponseFormat("answer")
 
 
 def ranker_for(content: Content, embedder: Embedder, now: datetime) -> Ranker:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playbooks.domain.bullets import Content, fingerprint
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.evidence import Assumptions
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.programs import BUILTIN
@@ -14,7 +14,7 @@ from playbooks.domain.quality import Lengths
 from playbooks.domain.text import clip, counted
 from playbooks.engine import replies
 from playbooks.engine.calls import Calls
-from playbooks.engine.contracts import Model, Reply, ReplyForm
+from playbooks.engine.contracts import Model, Reply, ResponseFormat
 from playbooks.engine.replies import Shape
 from playbooks.engine.results import Result
 
@@ -33,7 +33,7 @@ class Rejection:
 
 
 @dataclass(frozen=True)
-class Subject:
+class PlaybookSnapshot:
     """The playbook to work on, as it stood when the job began."""
 
     slug: str
@@ -49,7 +49,7 @@ class Subject:
         return any(fingerprint(rejection.content) == mark for rejection in self.rejections)
 
     @property
-    def house_rules(self) -> dict[str, Any]:
+    def constraints(self) -> dict[str, Any]:
         return {
             "bullet_length": {"shortest": self.lengths.shortest, "longest": self.lengths.longest},
             "rejected_by_reviewers": [
@@ -68,7 +68,7 @@ class TrackRecord:
         self._in_a_row: Counter[str] = Counter()
         self._fault = ""
 
-    def note(self, form: ReplyForm, fault: str = "") -> None:
+    def note(self, form: ResponseFormat, fault: str = "") -> None:
         self._asked[form.name] += 1
         self._missed[form.name] += bool(fault)
         self._in_a_row[form.name] = self._in_a_row[form.name] + 1 if fault else 0
@@ -110,7 +110,7 @@ class Teacher:
         return self._model.identity == BUILTIN
 
     def ask(
-        self, instructions: str, form: ReplyForm, data: Mapping[str, Any], shape: type[Shape]
+        self, instructions: str, form: ResponseFormat, data: Mapping[str, Any], shape: type[Shape]
     ) -> Shape:
         """Raises UnusableReply. Once a prompt proves too long, it and all later ones are cut."""
         data = {"task": self._task, **data}
@@ -120,9 +120,9 @@ class Teacher:
             reply = self._reply(instructions, form, data)
         return replies.parse(reply, shape)
 
-    def _reply(self, instructions: str, form: ReplyForm, data: dict[str, Any]) -> Reply:
+    def _reply(self, instructions: str, form: ResponseFormat, data: dict[str, Any]) -> Reply:
         prompt = replies.data_prompt(instructions, form, _terse(data) if self._is_terse else data)
-        return self._calls.ask(Part.TEACHER, self._model, [(prompt, 0)])[0]
+        return self._calls.ask(ModelRole.TEACHER, self._model, [(prompt, 0)])[0]
 
 
 def _terse(value: Any) -> Any:

@@ -8,17 +8,17 @@ from playbooks.domain.estimates import FAILURES_SHOWN
 from playbooks.domain.evidence import Evidence, Score, Verdict
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.job_options import JobOptions
-from playbooks.domain.jobs import JobResult, Outcome, Stop, Trial
+from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import clip, counted
 from playbooks.engine import lessons
+from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.clusters import Cluster, cluster
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.gate import Gate, Thresholds, why_kept
-from playbooks.engine.meter import BudgetSpent
 from playbooks.engine.results import Result, change, of_split, score, scores
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.teacher import Subject, Teacher, interaction_of
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher, interaction_of
 
 CLUSTERS_LISTED = 50
 
@@ -26,15 +26,17 @@ CLUSTERS_LISTED = 50
 class VerifiedEvolve:
     def __init__(
         self,
-        subject: Subject,
+        snapshot: PlaybookSnapshot,
         examples: Sequence[Example],
         rollouts: Rollouts,
         teacher: Teacher,
         options: JobOptions,
+        *,
+        has_own_splits: bool = True,
     ) -> None:
-        self.draft = Draft.of(subject)
+        self.draft = Draft.of(snapshot)
         self._rollouts = rollouts
-        self._meter = rollouts.meter
+        self._budget, self._progress = rollouts.budget, rollouts.progress
         self._teacher = teacher
         self._options = options
         self._gated = [example for example in examples if example.split is not Split.TEST]
@@ -47,12 +49,13 @@ class VerifiedEvolve:
         self._shown: set[str] = set()
         self._tried: set[tuple[str, ...]] = set()
         self._proposals = 0
+        self._trials: list[Trial] = []
         self._kept: list[int] = []
         self._validation: list[Score] = []
 
-    def run(self) -> JobResult:
+    def run(self) -> JobOutput:
         tokens = self.draft.tokens
-        self._meter.enter(0, self._options.max_proposals + 1)
+        self._progress.enter(0, self._options.max_proposals + 1)
         baseline = self._rollouts.baseline(
             self.draft.content, [*self._gated, *self._test], step="Scoring the playbook as it is"
         )
@@ -60,12 +63,12 @@ class VerifiedEvolve:
         self._adopt(self._start)
         found = tuple(group.summary() for group in self._clusters[:CLUSTERS_LISTED])
         opening = JobResult(before=scores(baseline), clusters=found)
-        self._meter.observer.measured(opening)
+        self._progress.observer.measured(opening)
 
         closing = test if self._options.verify else baseline
-        self._meter.set_aside = self._rollouts.most_calls(len(closing))
+        self._budget.reserved_calls = self._rollouts.most_calls(len(closing))
         stop = self._grow()
-        self._meter.set_aside = 0
+        self._budget.reserved_calls = 0
         final = baseline
         if self._kept:
             final = list(self._current) if self._options.verify else []
@@ -75,10 +78,10 @@ class VerifiedEvolve:
             except BudgetSpent:  # tokens and money are only foreseen, and can run out early
                 stop = Stop.BUDGET
         tested = of_split(final, Split.TEST)
-        self._meter.begin("Done")
+        self._progress.begin("Done")
         after = scores(final)
         validation = [s.mean for s in (*self._validation, after.validation) if s.mean is not None]
-        return opening.model_copy(
+        result = opening.model_copy(
             update={
                 "after": after if final else None,
                 "change": change(test, tested) if tested else None,
@@ -91,6 +94,7 @@ class VerifiedEvolve:
                 + self._teacher.record.complaint,
             }
         )
+        return JobOutput(result, tuple(self._trials))
 
     def _adopt(self, results: list[Result]) -> None:
         self._current = results
@@ -112,15 +116,16 @@ class VerifiedEvolve:
             has_helped = trial.outcome is Outcome.KEPT and self._options.verify
             if group.is_confusion or not has_helped:  # otherwise what is left gets another turn
                 self._tried.add(group.key)
-            self._meter.observer.tried(trial)
+            self._trials.append(trial)
+            self._progress.observer.tried(trial)
             if self._teacher.record.is_hopeless:
                 return Stop.TEACHER
         return Stop.MAX_PROPOSALS
 
     def _try(self, number: int, group: Cluster) -> Trial:
         which = f"bullet {number} of {self._options.max_proposals}"
-        self._meter.enter(number, self._options.max_proposals + 1)
-        self._meter.begin(f"Asking the teacher for {which}")
+        self._progress.enter(number, self._options.max_proposals + 1)
+        self._progress.begin(f"Asking the teacher for {which}")
         shown = _to_show(group)
         keys = tuple(result.example.input_key for result in shown)
         self._shown.update(keys)
@@ -152,7 +157,7 @@ class VerifiedEvolve:
                 stop_early=self._options.stop_early,
             )
         earlier = tuple(self._kept) if self._options.verify else ()
-        assumed = self.draft.subject.assumed.model_copy(update={"earlier": earlier})
+        assumed = self.draft.snapshot.assumed.model_copy(update={"earlier": earlier})
         evidence = evidence.model_copy(update={"quotes": lesson.quotes, "assumed": assumed})
         if evidence.verdict is Verdict.REJECTED:
             return trial(Outcome.REFUSED, evidence.refusal, lesson, evidence=evidence)

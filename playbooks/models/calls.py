@@ -1,6 +1,6 @@
 from django.db import models
 
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.signals import Signal
 from playbooks.models.common import choices
 from playbooks.models.connections import Connection
@@ -14,7 +14,7 @@ class Rollout(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)
     job = models.ForeignKey(Job, models.CASCADE, related_name="rollouts")
     key = models.CharField(max_length=64)
-    part = models.CharField(max_length=16, choices=choices(Part), default=Part.STUDENT)
+    part = models.CharField(max_length=16, choices=choices(ModelRole), default=ModelRole.STUDENT)
     # The system message is these two Passages of the job, by their digests.
     preamble = models.CharField(max_length=64, blank=True)
     playbook = models.CharField(max_length=64, blank=True)

@@ -1,7 +1,7 @@
 from django.db import models
 
 from playbooks.domain.metrics import Metric, MetricOptions
-from playbooks.domain.programs import ConnectionKind, ModelChoice, Price, Setup, Target
+from playbooks.domain.programs import ConnectionKind, ModelChoice, Price, ProgramConfig, Target
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
@@ -70,8 +70,8 @@ class Program(models.Model):
         return f"program of {self.playbook}"
 
     @property
-    def setup(self) -> Setup:
-        return Setup(
+    def setup(self) -> ProgramConfig:
+        return ProgramConfig(
             instruction=self.instruction,
             student=self.student.choice if self.student else ModelChoice(),
             teacher=self.teacher.choice if self.teacher else ModelChoice(),

@@ -22,6 +22,8 @@ class Dataset(models.Model):
     expected_column = models.TextField()
     labels = models.JSONField()  # empty unless it is a label task
     splits = models.JSONField()
+    # The user chose the splits, so no job may pool train and validation.
+    has_own_splits = models.BooleanField(default=True)
     warnings = models.JSONField()  # about the file that it came from
     findings = models.JSONField(default=list)  # about its examples as they are now
     positions_used = models.PositiveIntegerField(default=0)  # so that none is ever used again

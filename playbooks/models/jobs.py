@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from playbooks.domain import jobs
 from playbooks.domain.evidence import Answer
-from playbooks.domain.job_options import Assignment, JobKind, JobOptions
-from playbooks.domain.programs import Setup
+from playbooks.domain.job_options import JobInput, JobKind, JobOptions
+from playbooks.domain.programs import ProgramConfig
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
 from playbooks.models.datasets import Dataset, Example
@@ -17,7 +17,7 @@ class Job(models.Model):
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="jobs")
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="jobs")
-    kind = models.CharField(max_length=32, choices=choices(JobKind))
+    kind = models.CharField(max_length=32)
     revision = models.PositiveIntegerField()
     setup_data = models.JSONField()
     options_data = models.JSONField()
@@ -81,16 +81,16 @@ class Job(models.Model):
         return (timezone.now() - began).total_seconds() * (1 - share) / share
 
     @property
-    def setup(self) -> Setup:
-        return Setup.model_validate(self.setup_data)
+    def setup(self) -> ProgramConfig:
+        return ProgramConfig.model_validate(self.setup_data)
 
     @property
     def options(self) -> JobOptions:
         return JobOptions.model_validate(self.options_data)
 
     @property
-    def assignment(self) -> Assignment:
-        return Assignment.model_validate(self.assignment_data)
+    def assignment(self) -> JobInput:
+        return JobInput.model_validate(self.assignment_data)
 
     @property
     def progress(self) -> jobs.Progress:

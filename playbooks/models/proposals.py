@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from playbooks.domain.bullets import Source
-from playbooks.domain.evidence import Evidence, Verdict
+from playbooks.domain.evidence import Evidence, ProposalEvidence, Verdict
 from playbooks.domain.ops import Op, OpType
 from playbooks.models.common import choices
 from playbooks.models.content import Bullet, BulletVersion, Playbook
@@ -22,10 +22,15 @@ class Proposal(models.Model):
     job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="proposal")
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=200)
+    evidence_data = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return f"proposal {self.pk}"
+
+    @cached_property
+    def evidence(self) -> ProposalEvidence | None:
+        return ProposalEvidence.model_validate(self.evidence_data) if self.evidence_data else None
 
 
 class Operation(models.Model):
@@ -40,7 +45,10 @@ class Operation(models.Model):
     needs_person = models.BooleanField(default=False)  # a manual edit, or undone: no rule takes it
     source = models.CharField(max_length=16, choices=choices(Source))
     reason = models.TextField(blank=True)
+    version = models.PositiveIntegerField(default=1)  # rises when what it would do changes
     evidence_data = models.JSONField(null=True)
+    # The keys of the inputs that its editors saw, beyond those that its job was shown.
+    exposed = models.JSONField(default=list)
     caution = models.TextField(blank=True)  # what a reviewer must know before accepting it
     measured_edit = models.TextField(blank=True)  # the edit that the evidence is about, if any
     verdict = models.CharField(max_length=16, choices=choices(Verdict), default=Verdict.UNVERIFIED)

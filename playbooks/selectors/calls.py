@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, QuerySet
 
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.models import Job, Rollout
 from playbooks.selectors.common import one
 
@@ -35,6 +35,6 @@ class Faults:
 
 
 def student_faults(job: Job) -> list[Faults]:
-    rows = job.rollouts.filter(part=Part.STUDENT).exclude(fault="")
+    rows = job.rollouts.filter(part=ModelRole.STUDENT).exclude(fault="")
     counts = rows.values_list("fault").annotate(count=Count("pk")).order_by("-count")
     return [Faults(Fault(fault), count) for fault, count in counts]

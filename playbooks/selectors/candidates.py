@@ -5,7 +5,7 @@ from playbooks.domain.errors import Conflict
 from playbooks.domain.jobs import JobStatus, Outcome
 from playbooks.domain.roles import Actor
 from playbooks.engine.draft import Draft
-from playbooks.engine.teacher import Subject
+from playbooks.engine.teacher import PlaybookSnapshot
 from playbooks.models import Job
 from playbooks.selectors.content import content_at
 from playbooks.selectors.operations import operations
@@ -19,5 +19,5 @@ def candidate(actor: Actor, job: Job) -> Content:
     ops = list(operations(actor).filter(proposal__job=job, position__in=kept))
     made = {op.made.key for op in ops if op.made}
     used = set(job.playbook.bullets.values_list("key", flat=True)) - made
-    subject = Subject(job.playbook.slug, content_at(job.playbook, job.revision), used)
-    return Draft.of(subject).after_ops(op.as_value() for op in ops).content
+    snapshot = PlaybookSnapshot(job.playbook.slug, content_at(job.playbook, job.revision), used)
+    return Draft.of(snapshot).after_ops(op.as_value() for op in ops).content

@@ -2,10 +2,10 @@
 
 from statistics import fmean
 
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.estimates import FAILURES_SHOWN, CallSize, Estimate, estimate
 from playbooks.domain.job_options import JobKind, JobOptions
-from playbooks.domain.programs import ModelChoice, Price, Setup
+from playbooks.domain.programs import ModelChoice, Price, ProgramConfig
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS
@@ -18,7 +18,7 @@ TEACHER_REPLY_TOKENS = 400
 
 
 def job_estimate(
-    playbook: Playbook, setup: Setup, dataset: Dataset, kind: JobKind, options: JobOptions
+    playbook: Playbook, setup: ProgramConfig, dataset: Dataset, kind: JobKind, options: JobOptions
 ) -> Estimate:
     """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
     sample = [row.as_value() for row in datasets.examples(dataset)[:SAMPLED]]
@@ -41,12 +41,14 @@ def job_estimate(
 
     preamble = task + estimate_tokens(answer_form(dataset).request)
     sizes = {
-        Part.STUDENT: size(setup.student, preamble + served + asked, answered),
-        Part.TEACHER: size(setup.teacher, INSTRUCTION_TOKENS + task + shown, TEACHER_REPLY_TOKENS),
+        ModelRole.STUDENT: size(setup.student, preamble + served + asked, answered),
+        ModelRole.TEACHER: size(
+            setup.teacher, INSTRUCTION_TOKENS + task + shown, TEACHER_REPLY_TOKENS
+        ),
     }
     if setup.judge:
         rubric = estimate_tokens(setup.metric_options.rubric)
-        sizes[Part.JUDGE] = size(
+        sizes[ModelRole.JUDGE] = size(
             setup.judge, INSTRUCTION_TOKENS // 2 + rubric + asked + 2 * answered, 60
         )
     return estimate(kind, options, dataset.splits, sizes, playbook.bullet_count)

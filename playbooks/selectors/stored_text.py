@@ -12,10 +12,10 @@ from django.db.models import Model, QuerySet
 from playbooks import models
 from playbooks.domain import jobs
 from playbooks.domain.erasing import Eraser, Rule, record
-from playbooks.domain.evidence import Answer, Evidence
-from playbooks.domain.job_options import Assignment, JobOptions
+from playbooks.domain.evidence import Answer, Evidence, ProposalEvidence
+from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.metrics import MetricOptions
-from playbooks.domain.programs import Setup
+from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.signals import Signal
 
 TEXT, TEXTS, NAME, NAMES = Eraser.text, Eraser.texts, Eraser.name, Eraser.names
@@ -175,9 +175,9 @@ TABLES = (
         "Jobs",
         _PLAYBOOK,
         {
-            "setup_data": record(Setup),
+            "setup_data": record(ProgramConfig),
             "options_data": record(JobOptions),
-            "assignment_data": record(Assignment),
+            "assignment_data": record(JobInput),
             "progress_data": record(jobs.Progress),
             "result_data": record(jobs.JobResult),
             "error": TEXT,
@@ -211,7 +211,13 @@ TABLES = (
         plain="key part preamble playbook fault",
     ),
     Table(models.Passage, "Model calls", _JOB, {"text": TEXT}, plain="digest"),
-    Table(models.Proposal, "Ops and evidence", _PLAYBOOK, {"reason": TEXT}, kept="author"),
+    Table(
+        models.Proposal,
+        "Ops and evidence",
+        _PLAYBOOK,
+        {"reason": TEXT, "evidence_data": record(ProposalEvidence)},
+        kept="author",
+    ),
     Table(
         models.Operation,
         "Ops and evidence",
@@ -224,7 +230,7 @@ TABLES = (
             "evidence_data": record(Evidence),
         },
         kept="decided_by",
-        plain="type source verdict status author_key decided_by_key",
+        plain="type source verdict status exposed author_key decided_by_key",
     ),
     Table(models.Backing, "Ops and evidence", f"operation__{_OP}", kept="origin"),
     Table(models.Comment, "Comments", f"operation__{_OP}", {"text": TEXT}, kept="author"),

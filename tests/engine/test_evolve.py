@@ -189,7 +189,7 @@ def test_pinned_bullets_and_reviewers_rejections_are_respected():
     run = evolve(
         content=playbook(*TEXTS, pinned=[0]),
         teacher=curating([op("REMOVE", "b0"), op("ADD", content=WET)]),
-        subject={"rejections": (Rejection(WET, "No."),)},
+        snapshot={"rejections": (Rejection(WET, "No."),)},
     )
     assert (kept(run), len(dropped(run))) == ([], 2)
 

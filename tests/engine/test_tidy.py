@@ -10,10 +10,9 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.worth import Finding
-from playbooks.engine.meter import Meter
-from playbooks.engine.teacher import Subject
+from playbooks.engine.teacher import PlaybookSnapshot
 from playbooks.engine.tidy.by_votes import tidy_by_votes
-from playbooks.engine.tidy.candidates import Brief
+from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
 from tests.support import parcels
 from tests.support.engine import NOW, Memory, Run, TopicEmbedder, parcel_examples
@@ -31,8 +30,8 @@ def playbook(**bullets):
 
 
 def tidy(content, spared=(), **options):
-    def engine(subject, examples, rollouts, teacher, options):
-        return Tidy(Brief(subject, spared, NOW, options), examples, rollouts)
+    def engine(snapshot, examples, rollouts, teacher, options):
+        return Tidy(TidyInput(snapshot, spared, NOW, options), examples, rollouts)
 
     options = {"max_proposals": 1000} | options
     return Run(parcel_examples(), engine=engine, content=content, **options)
@@ -167,11 +166,10 @@ def test_it_proposes_no_more_than_it_may():
 
 
 def by_votes(content):
-    memory = Memory()
-    brief = Brief(Subject("support", content), (), NOW, JobOptions(max_proposals=10))
-    tidy_by_votes(brief, TopicEmbedder(), Meter(memory))
-    assert all(t.evidence.verdict is Verdict.UNVERIFIED and t.caution for t in memory.trials)
-    return kept(memory)
+    brief = TidyInput(PlaybookSnapshot("support", content), (), NOW, JobOptions(max_proposals=10))
+    output = tidy_by_votes(brief, TopicEmbedder(), Memory().calls().progress)
+    assert all(t.evidence.verdict is Verdict.UNVERIFIED and t.caution for t in output.trials)
+    return kept(output)
 
 
 def test_without_examples_votes_and_likeness_decide():

@@ -128,7 +128,7 @@ def test_an_unusable_reply_is_recorded_and_the_job_goes_on():
 
 
 def test_a_bullet_that_a_reviewer_rejected_is_not_proposed_again():
-    run = Run(parcel_examples(), subject={"rejections": (Rejection(WET, "No."),)}, max_proposals=1)
+    run = Run(parcel_examples(), snapshot={"rejections": (Rejection(WET, "No."),)}, max_proposals=1)
     assert run.trials[0].reason == "A reviewer has already rejected this bullet."
 
 

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.jobs import JobResult
+from playbooks.domain.jobs import JobOutput, JobResult
 from playbooks.models import Job, Proposal
 from playbooks.selectors import review
 from playbooks.services.reviewing.review import op_accept, op_reject, ops_decide
@@ -168,7 +168,7 @@ def test_a_dead_workers_job_is_taken_over_and_its_late_writes_are_refused(desk, 
     jobs_sweep()
     successor = Claim.take(job.pk)
     with pytest.raises(ClaimLost):
-        dead.succeed(JobResult())
+        dead.succeed(JobOutput(JobResult()))
     dead.fail("late")
     job.refresh_from_db()
     assert (job.status, job.attempt) == ("running", successor.job.attempt) == ("running", 2)

@@ -10,14 +10,15 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example, Split, assign_splits
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ranking import Serving
+from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Model, Reply
 from playbooks.engine.grading import Comparing
-from playbooks.engine.meter import Meter
 from playbooks.engine.metrics import exact_match
+from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.rollouts import Rollouts
 from playbooks.engine.serving import AnswerForm, Prompter
-from playbooks.engine.teacher import Subject, Teacher
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.verified_evolve import VerifiedEvolve
 from tests.support import parcels
 
@@ -75,7 +76,7 @@ class Memory:
         self.replies, self.trials = {}, []
 
     def calls(self, concurrency=1, **budgets):
-        return Calls(self, Meter(self, **budgets), concurrency)
+        return Calls(self, ProgressReporter(self, Budget(**budgets)), concurrency)
 
     def load(self, part, keys):
         return {key: self.replies[key] for key in keys if key in self.replies}
@@ -109,7 +110,6 @@ class Run:
         student = Scripted(student or (lambda p, run: parcels.answer(p.system, p.input)))
         self.briefs, self.prompts = [], student.prompts
         memory = options.pop("memory", None) or Memory()
-        self.trials = memory.trials
 
         def teach(prompt, run):
             self.briefs.append(json.loads(prompt.input))
@@ -117,16 +117,17 @@ class Run:
 
         serving = options.pop("serving", Serving())
         labels = options.pop("labels", tuple(sorted({e.expected for e in examples})))
-        subject = Subject("support", content or Content(), **options.pop("subject", {}))
+        snapshot = PlaybookSnapshot("support", content or Content(), **options.pop("snapshot", {}))
         options = JobOptions(**{"concurrency": 1} | options)
         calls = memory.calls(options.concurrency, max_calls=options.max_calls)
         prompter = Prompter("Route it.", AnswerForm(labels), serving, TopicEmbedder(), NOW)
         rollouts = Rollouts(student, prompter, Comparing(exact_match), calls, options.runs_per_task)
         self.job = engine(
-            subject, examples, rollouts, Teacher(calls, Scripted(teach), "Route it."), options
+            snapshot, examples, rollouts, Teacher(calls, Scripted(teach), "Route it."), options
         )
-        self.result = self.job.run()
-        self.usage = calls.meter.usage
+        self.output = self.job.run()
+        self.result, self.trials = self.output.result, list(self.output.trials)
+        self.usage = calls.budget.usage
 
     @property
     def content(self):

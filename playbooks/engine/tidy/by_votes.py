@@ -3,21 +3,27 @@
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobKind
-from playbooks.domain.jobs import JobResult, Outcome, Stop
+from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.worth import is_voted_down
 from playbooks.engine.contracts import Embedder
 from playbooks.engine.draft import Draft
 from playbooks.engine.learner import trial_of
-from playbooks.engine.meter import Meter
-from playbooks.engine.tidy.candidates import Brief, best_voted_first, merger, removal, twin_groups
+from playbooks.engine.progress import ProgressReporter
+from playbooks.engine.tidy.candidates import (
+    TidyInput,
+    best_voted_first,
+    merger,
+    removal,
+    twin_groups,
+)
 from playbooks.engine.tidy.ending import summary
 
 BY_VOTES = "Proposed from votes alone: no example was run."
 BY_LIKENESS = "Proposed from similarity alone. Check that the kept words say all that the rest do."
 
 
-def tidy_by_votes(brief: Brief, embedder: Embedder, meter: Meter) -> JobResult:
-    meter.begin("Reading the votes and comparing the bullets")
+def tidy_by_votes(brief: TidyInput, embedder: Embedder, progress: ProgressReporter) -> JobOutput:
+    progress.begin("Reading the votes and comparing the bullets")
     bullets, complaints = brief.open_bullets, brief.complaints()
     try:
         sound = best_voted_first([bullet for bullet in bullets if not is_voted_down(bullet)])
@@ -35,13 +41,12 @@ def tidy_by_votes(brief: Brief, embedder: Embedder, meter: Meter) -> JobResult:
     ]
     stop = Stop.MAX_PROPOSALS if len(proposal) > brief.options.max_proposals else Stop.FINISHED
     proposal = proposal[: brief.options.max_proposals]
-    evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=brief.subject.assumed)
-    for number, proposed in enumerate(proposal, 1):
-        meter.observer.tried(trial_of(number, proposed, Outcome.KEPT, "", evidence))
-    meter.begin("Done")
-    start = Draft.of(brief.subject)
+    evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=brief.snapshot.assumed)
+    trials = [trial_of(n, one, Outcome.KEPT, "", evidence) for n, one in enumerate(proposal, 1)]
+    progress.begin("Done")
+    start = Draft.of(brief.snapshot)
     tokens = start.tokens, start.after(*proposal).tokens
-    return JobResult(
+    result = JobResult(
         kind=JobKind.TIDY,
         tokens=tokens,
         proposals_tried=len(proposal),
@@ -49,3 +54,4 @@ def tidy_by_votes(brief: Brief, embedder: Embedder, meter: Meter) -> JobResult:
         stop=stop,
         summary=f"{summary(proposal, tokens, stop)} No example was run.{remark}",
     )
+    return JobOutput(result, tuple(trials))

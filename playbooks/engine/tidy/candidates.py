@@ -15,16 +15,16 @@ from playbooks.domain.text import fold, without_quotations
 from playbooks.domain.worth import idle_ids, is_voted_down
 from playbooks.engine.contracts import Embedder
 from playbooks.engine.draft import Proposed
-from playbooks.engine.teacher import Subject
+from playbooks.engine.teacher import PlaybookSnapshot
 
 _IDENTIFIER = re.compile(r"\w+(?:_\w+)+")
 
 
 @dataclass(frozen=True)
-class Brief:
+class TidyInput:
     """What a tidy job knows before it runs anything."""
 
-    subject: Subject
+    snapshot: PlaybookSnapshot
     spared: Collection[str]  # bullets whose removal or merging a reviewer has refused
     now: datetime
     options: JobOptions
@@ -33,12 +33,12 @@ class Brief:
     def open_bullets(self) -> list[Bullet]:
         """Those that an op may touch, suspects first."""
         spared = set(self.spared)
-        bullets = [b for b in self.subject.content.bullets if not (b.pinned or b.id in spared)]
+        bullets = [b for b in self.snapshot.content.bullets if not (b.pinned or b.id in spared)]
         return suspects_first(bullets)
 
     def complaints(self) -> dict[str, str]:
         """By bullet: what its votes say against it."""
-        days, bullets = self.options.idle_days, self.subject.content.bullets
+        days, bullets = self.options.idle_days, self.snapshot.content.bullets
         idle = f"It has had no helpful vote or edit for {days:,} days, while other bullets have."
         return dict.fromkeys(idle_ids(bullets, self.now, days), idle) | {
             b.id: f"Its votes are {b.helpful:,} helpful to {b.harmful:,} harmful."

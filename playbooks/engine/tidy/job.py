@@ -8,15 +8,21 @@ from fractions import Fraction
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.job_options import JobKind
-from playbooks.domain.jobs import JobResult, Stop
+from playbooks.domain.jobs import JobOutput, JobResult, Stop
 from playbooks.domain.text import counted
-from playbooks.domain.worth import Finding, Worth
+from playbooks.domain.worth import BulletEffect, Finding
+from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.meter import BudgetSpent
 from playbooks.engine.results import change, of_split, scores, total
 from playbooks.engine.rollouts import Rollouts
 from playbooks.engine.tidy.ablation import Moves
-from playbooks.engine.tidy.candidates import Brief, best_voted_first, merger, removal, twin_groups
+from playbooks.engine.tidy.candidates import (
+    TidyInput,
+    best_voted_first,
+    merger,
+    removal,
+    twin_groups,
+)
 from playbooks.engine.tidy.coverage import Coverage
 from playbooks.engine.tidy.ending import summary
 from playbooks.engine.tidy.shrinking import EnoughOps, Shrinking
@@ -27,35 +33,36 @@ UNEXERCISED = "These examples do not exercise it, so their check says nothing of
 
 
 class Tidy:
-    def __init__(self, brief: Brief, examples: Sequence[Example], rollouts: Rollouts) -> None:
-        self._brief, self._rollouts, self._meter = brief, rollouts, rollouts.meter
+    def __init__(self, brief: TidyInput, examples: Sequence[Example], rollouts: Rollouts) -> None:
+        self._brief, self._rollouts = brief, rollouts
+        self._budget, self._progress = rollouts.budget, rollouts.progress
         self._gated = [example for example in examples if example.split is not Split.TEST]
         self._test = [example for example in examples if example.split is Split.TEST]
         self._open = {bullet.id: bullet for bullet in brief.open_bullets}
-        self.worths: dict[str, Worth] = {}
+        self.worths: dict[str, BulletEffect] = {}
 
-    def run(self) -> JobResult:
-        start, rollouts = Draft.of(self._brief.subject), self._rollouts
-        self._meter.enter(0, 50)
+    def run(self) -> JobOutput:
+        start, rollouts = Draft.of(self._brief.snapshot), self._rollouts
+        self._progress.enter(0, 50)
         step = "Scoring the playbook as it is"
         baseline = rollouts.baseline(start.content, [*self._gated, *self._test], step=step)
         gated, test = baseline[: len(self._gated)], baseline[len(self._gated) :]
         opening = JobResult(kind=JobKind.TIDY, before=scores(baseline))
-        self._meter.observer.measured(opening)
+        self._progress.observer.measured(opening)
         self._shrinking = shrinking = Shrinking(start, gated, rollouts, self._brief.options)
 
-        self._meter.set_aside = rollouts.most_calls(len(test))
+        self._budget.reserved_calls = rollouts.most_calls(len(test))
         stop = self._shrink(spent=rollouts.most_calls(len(baseline) + len(test)))
-        self._meter.set_aside = 0
+        self._budget.reserved_calls = 0
         final, step = list(shrinking.results), "Scoring the result"
         try:
             final += rollouts.rerun(shrinking.draft.content, test, step=step).results
         except BudgetSpent:  # tokens and money are only foreseen, and can run out early
             stop = Stop.BUDGET
-        self._meter.begin("Done")
+        self._progress.begin("Done")
         tested, tokens = of_split(final, Split.TEST), (start.tokens, shrinking.draft.tokens)
         after = scores(final)
-        return opening.model_copy(
+        result = opening.model_copy(
             update={
                 "after": after,
                 "change": change(test, tested) if tested else None,
@@ -67,12 +74,13 @@ class Tidy:
                 "summary": summary(list(shrinking.kept.values()), tokens, stop),
             }
         )
+        return JobOutput(result, tuple(shrinking.trials))
 
     def _shrink(self, spent: int) -> Stop:
         ablation, embedder = self._shrinking.ablation, self._rollouts.prompter.embedder
-        self._meter.begin("Finding the examples that each bullet is about")
+        self._progress.begin("Finding the examples that each bullet is about")
         self._coverage = Coverage(ablation.content.bullets, ablation.results, embedder)
-        self._survey = Survey(ablation, self._coverage, (self._meter.affordable_calls - spent) / 2)
+        self._survey = Survey(ablation, self._coverage, (self._budget.affordable_calls - spent) / 2)
         with suppress(BudgetSpent):  # the other half is for acting on what it found
             self._survey.run()
         self.worths = dict(self._survey.worths)
@@ -95,7 +103,7 @@ class Tidy:
         suspects = [b for b in self._open.values() if self.worths[b.id].finding is Finding.HARMFUL]
         suspects.sort(key=lambda bullet: -self._survey.moves[bullet.id].net)
         for number, bullet in enumerate(suspects):
-            self._meter.enter(2 * len(suspects) + number, 4 * len(suspects))
+            self._progress.enter(2 * len(suspects) + number, 4 * len(suspects))
             self._convict_if_harmful([bullet])
 
     def _convict_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
@@ -111,7 +119,7 @@ class Tidy:
         for bullet in bullets:
             del self._open[bullet.id]
             if is_kept and effect and effect.mean < 0:
-                self.worths[bullet.id] = Worth(finding=Finding.HARMFUL, effect=effect)
+                self.worths[bullet.id] = BulletEffect(finding=Finding.HARMFUL, effect=effect)
         return True
 
     def _units(self) -> list[list[Bullet]]:
@@ -130,11 +138,11 @@ class Tidy:
         """False if the budget cut it short. Two checks are kept back: for its last, and merges."""
         batch, is_whole = list[Proposed](), False
         kept_back = self._rollouts.most_calls(2 * len(self._gated))
-        self._meter.set_aside += kept_back
+        self._budget.reserved_calls += kept_back
         with suppress(BudgetSpent):
             self._screen(units, batch)
             is_whole = True
-        self._meter.set_aside -= kept_back
+        self._budget.reserved_calls -= kept_back
         self._remove(batch)
         return is_whole
 
@@ -142,7 +150,7 @@ class Tidy:
         """Each goes on top of all before it, so of two that cover for each other, one stays."""
         complaints = self._brief.complaints()
         for number, unit in enumerate(sorted(units, key=lambda unit: self._promise(unit[0]))):
-            self._meter.enter(3 * len(units) + number, 4 * len(units))
+            self._progress.enter(3 * len(units) + number, 4 * len(units))
             reason = caution = ""
             if not any(map(self._is_exercised, unit)):
                 if self._brief.options.remove_unexercised or all(b.id in complaints for b in unit):

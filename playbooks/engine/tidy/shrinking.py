@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
-from playbooks.domain.jobs import Outcome
+from playbooks.domain.jobs import Outcome, Trial
 from playbooks.domain.text import counted, listed
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.gate import Gate, Thresholds
@@ -27,6 +27,7 @@ class Shrinking:
         self.draft, self.results = draft, results
         self.kept: dict[int, Proposed] = {}  # by the number of its trial
         self.tried = 0
+        self.trials: list[Trial] = []
         self._start, self._rollouts, self._options = results, rollouts, options
 
     @property
@@ -117,7 +118,7 @@ class Shrinking:
         numbered = dict(enumerate(group, self.tried + 1))
         self.tried += len(group)
         on_top = {"earlier": tuple(self.kept), "alongside": tuple(numbered) * (len(group) > 1)}
-        assumed = self.draft.subject.assumed.model_copy(update=on_top)
+        assumed = self.draft.snapshot.assumed.model_copy(update=on_top)
         for number, proposed in numbered.items():
             verdict = evidence.verdict
             if outcome is Outcome.KEPT and proposed.caution:
@@ -126,5 +127,6 @@ class Shrinking:
                 verdict = Verdict.WEAK  # a group's gain is no one op's
             own = evidence.model_copy(update={"assumed": assumed, "verdict": verdict})
             trial = trial_of(number, proposed, outcome, evidence.refusal, own)
-            self._rollouts.meter.observer.tried(trial)
+            self.trials.append(trial)
+            self._rollouts.progress.observer.tried(trial)
         return numbered

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.text import counted
-from playbooks.domain.worth import Finding, Worth, is_voted_down
-from playbooks.engine.meter import BudgetSpent
+from playbooks.domain.worth import BulletEffect, Finding, is_voted_down
+from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.results import Result, change
 from playbooks.engine.tidy.ablation import Ablation, Moves, answers_differ
 from playbooks.engine.tidy.candidates import suspects_first
@@ -21,10 +21,10 @@ class Survey:
 
     def __init__(self, ablation: Ablation, coverage: Coverage, allowance: float) -> None:
         self._ablation, self._coverage, self._allowance = ablation, coverage, allowance
-        self._content, self._meter = ablation.content, ablation.rollouts.meter
+        self._content, self._progress = ablation.content, ablation.rollouts.progress
         bullets = self._content.bullets
         self.samples = {b.id: coverage.sample(b, ablation.results) for b in bullets}
-        self.worths = dict.fromkeys(self.samples, Worth(finding=Finding.UNMEASURED))
+        self.worths = dict.fromkeys(self.samples, BulletEffect(finding=Finding.UNMEASURED))
         self.moves: dict[str, Moves] = {}  # by leaving each out
 
     def run(self) -> None:
@@ -33,10 +33,10 @@ class Survey:
         near = [b for b in bullets if self.samples[b.id].is_exercised or is_voted_down(b)]
         far = [b for b in bullets if not (self.samples[b.id].is_exercised or is_voted_down(b))]
         if not self._together(far):
-            self.worths |= {bullet.id: Worth(finding=Finding.UNEXERCISED) for bullet in far}
+            self.worths |= {bullet.id: BulletEffect(finding=Finding.UNEXERCISED) for bullet in far}
             far = []
         for number, bullet in enumerate((*near, *far)):
-            self._meter.enter(number, 2 * (len(near) + len(far)))
+            self._progress.enter(number, 2 * (len(near) + len(far)))
             self._probe(bullet)
         for _ in range(TRACINGS):
             far = [
@@ -79,14 +79,14 @@ class Survey:
         after = self._ablation.run(without, sample.places, step)
         moves = self.moves[bullet.id] = self._ablation.steady(without, after)
         if not (moves.by_place or sample.is_exercised):
-            self.worths[bullet.id] = Worth(finding=Finding.UNEXERCISED)
+            self.worths[bullet.id] = BulletEffect(finding=Finding.UNEXERCISED)
             return
         finding = Finding.HARMFUL if moves.net > 0 else Finding.HELPFUL
         effect = change(
             [after[place] for place in sample.nearest],
             [self._ablation.results[place] for place in sample.nearest],
         )
-        self.worths[bullet.id] = Worth(
+        self.worths[bullet.id] = BulletEffect(
             finding=finding if moves.net else Finding.NO_EFFECT, effect=effect
         )
 

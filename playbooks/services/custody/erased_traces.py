@@ -15,7 +15,7 @@ from playbooks import models
 from playbooks.domain.audit import digest
 from playbooks.domain.bullets import Bullet, fingerprint
 from playbooks.domain.examples import Example
-from playbooks.domain.programs import Setup
+from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.quality import wording_flags
 from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.signals import by_signature
@@ -44,7 +44,9 @@ class Traces:
             was, now = (Example(0, side["inputs"], "").input_key for side in (old, new))
             self._successors[was] = now  # so that what a teacher saw still counts as seen
         if model is models.Job and "setup_data" in new:
-            self._successors[Setup.model_validate(old["setup_data"]).scoring_digest] = _unknown()
+            self._successors[ProgramConfig.model_validate(old["setup_data"]).scoring_digest] = (
+                _unknown()
+            )
         if model is models.Run and "signals" in new:
             self._signatures |= by_signature(old["signals"]).keys() - by_signature(new["signals"])
         # No later job may take what is left for a model's answer.

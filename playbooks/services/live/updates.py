@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid, OverBudget
-from playbooks.domain.job_options import Assignment, Interaction, JobKind, JobOptions
+from playbooks.domain.job_options import Interaction, JobInput, JobKind, JobOptions
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.learning import (
     AVOIDANCE_SECTION,
@@ -70,7 +70,7 @@ def update_start(
     )
     served = successors_of(cited_bullets(playbook, interaction.bullet_ids))
     ids = tuple(dict.fromkeys(bullet.key for bullet in served.values()))
-    assignment = Assignment(
+    assignment = JobInput(
         interaction=interaction.model_copy(update={"bullet_ids": ids}),
         section=AVOIDANCE_SECTION if interaction.signals else "",
     )

@@ -7,10 +7,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Sum
 
-from playbooks.domain.calls import Fault, Part
+from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.signals import Signal
+from playbooks.engine.budget import Budget
 from playbooks.engine.contracts import Call, Reply, text_digest
-from playbooks.engine.meter import Meter
 from playbooks.models import Job, Passage, Playbook, Rollout
 
 KEYS_PER_QUERY = 5000
@@ -24,25 +24,25 @@ class CallLog:
         self.borrowed: set[str] = set()  # the keys of student answers that earlier jobs paid for
         self.oldest_borrowed: datetime | None = None
 
-    def restore(self, meter: Meter) -> None:
+    def restore(self, budget: Budget) -> None:
         """An earlier attempt's calls were paid for, so they count against the budget too."""
         spent = self._job.rollouts.values_list("part").annotate(
             Count("pk"), Sum("prompt_tokens"), Sum("completion_tokens"), Sum("cost")
         )
         for part, calls, prompt_tokens, completion_tokens, cost in spent:
-            meter.calls[Part(part)] += calls
-            meter.prompt_tokens += prompt_tokens
-            meter.completion_tokens += completion_tokens
-            meter.cost += cost
+            budget.calls[ModelRole(part)] += calls
+            budget.prompt_tokens += prompt_tokens
+            budget.completion_tokens += completion_tokens
+            budget.cost += cost
 
-    def load(self, part: Part, keys: Collection[str]) -> Mapping[str, Reply]:
+    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
         """A teacher is asked anew by each job, or a second try could never differ from the first.
 
         A job's own answer comes first. Then the newest from before it began, so that every attempt
         finds the same one.
         """
         job, wanted = self._job, list(keys)
-        may_borrow = part is not Part.TEACHER and not self._is_fresh
+        may_borrow = part is not ModelRole.TEACHER and not self._is_fresh
         rows: list[Any] = []
         for start in range(0, len(wanted), KEYS_PER_QUERY):
             # By key alone, which is the one plan that is quick on a table that has just grown.
@@ -62,7 +62,7 @@ class CallLog:
             and row.created_at <= job.created_at
             and row.key not in own
         }
-        if part is Part.STUDENT and earlier:
+        if part is ModelRole.STUDENT and earlier:
             self.borrowed.update(earlier)
             times = [row.created_at for row in earlier.values()]
             self.oldest_borrowed = min([*times, self.oldest_borrowed or times[0]])

@@ -13,7 +13,7 @@ from playbooks.domain.audit import digest
 from playbooks.domain.errands import Answer
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Example
-from playbooks.domain.job_options import Assignment, JobKind, JobOptions
+from playbooks.domain.job_options import JobInput, JobKind, JobOptions
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name
@@ -60,10 +60,10 @@ def client_job_start(
         if not metric and any(example.expected == UNSTATED for example in examples):
             raise Invalid("Without a metric of your own, every example needs an expected answer.")
         examples = _dataset_of(actor, playbook, examples, keep_splits)
-    dataset = dataset_for(actor, examples, kind, setup, parsed, Assignment())
+    dataset = dataset_for(actor, examples, kind, setup, parsed, JobInput())
     revision = content.revision_number(playbook, parsed.revision)
     job = job_queue(
-        actor, playbook, kind, setup, parsed, Assignment(), dataset=dataset, revision=revision
+        actor, playbook, kind, setup, parsed, JobInput(), dataset=dataset, revision=revision
     )
     Mailbox.objects.create(pk=mailbox_id, job=job, holder=actor.key)
     model_use_count(actor)

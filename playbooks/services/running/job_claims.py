@@ -11,7 +11,7 @@ from django.db.models import F
 from django.db.models.functions import Coalesce, Now
 
 from playbooks.domain import jobs
-from playbooks.domain.jobs import JobResult, JobStatus, Progress, Usage
+from playbooks.domain.jobs import JobOutput, JobResult, JobStatus, Progress, Usage
 from playbooks.models import Job, JobSnapshot, Trial
 from playbooks.services.notifying.webhook_events import job_ended
 from playbooks.services.running.call_log import CallLog
@@ -87,11 +87,16 @@ class Claim:
         Trial.objects.create(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
 
     @transaction.atomic
-    def succeed(self, result: JobResult) -> None:
-        self.measured(result)
+    def succeed(self, output: JobOutput) -> None:
+        self.measured(output.result)
+        self.job.trials.all().delete()  # those that showed its progress
+        Trial.objects.bulk_create(
+            Trial(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
+            for trial in output.trials
+        )
         self._write(status=JobStatus.SUCCEEDED, finished_at=Now())
         JobSnapshot.objects.filter(job=self.job).delete()
-        outcome_record(self.job)
+        outcome_record(self.job, output)
         job_ended(self.job)
 
     @transaction.atomic

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from playbooks.domain.answers import bare
-from playbooks.domain.worth import Worth
+from playbooks.domain.worth import BulletEffect
 from playbooks.engine.clusters import answered_label
 from playbooks.engine.gate import CASE_CHARS
 from playbooks.engine.results import Result
@@ -35,11 +35,11 @@ def marks_rows(
     ]
 
 
-def worth_rows(job: Job, worths: Mapping[str, Worth]) -> list[Row]:
+def worth_rows(job: Job, worths: Mapping[str, BulletEffect]) -> list[Row]:
     versions = BulletVersion.objects.filter(valid_at(job.revision), playbook=job.playbook)
     version_of = dict(versions.values_list("bullet__key", "pk"))
 
-    def row(key: str, worth: Worth) -> Row:
+    def row(key: str, worth: BulletEffect) -> Row:
         change = worth.effect
         return {
             "job_id": job.pk,

@@ -8,7 +8,7 @@ from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Conflict
 from playbooks.domain.job_options import JobKind
-from playbooks.domain.jobs import Outcome, Trial
+from playbooks.domain.jobs import JobOutput, Outcome, Trial
 from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.models import BulletVersion, Job, Operation, OperationTarget, Proposal
 from playbooks.models.content import valid_at
@@ -21,9 +21,9 @@ from playbooks.services.reviewing.repeats import repeats_fold
 from playbooks.services.reviewing.rules import rule_run
 
 
-def outcome_record(job: Job) -> None:
+def outcome_record(job: Job, output: JobOutput) -> None:
     """Called inside the transaction that ends the job."""
-    trials = [row.record for row in job.trials.all()]
+    trials = output.trials
     if job.kind == JobKind.VERIFY:
         _attach_evidence(job, trials)
     elif kept := [trial for trial in trials if trial.outcome is Outcome.KEPT]:
@@ -31,6 +31,9 @@ def outcome_record(job: Job) -> None:
         if job.kind == JobKind.UPDATE and not (kept := repeats_fold(job, kept)):
             return
         proposal = _queue(job, kept)[0].proposal
+        if output.evidence:
+            proposal.evidence_data = output.evidence.model_dump(mode="json")
+            proposal.save(update_fields=["evidence_data"])
         audit_proposal(_job_actor(job), proposal, len(kept))
         rule_run(playbook, proposal)
 

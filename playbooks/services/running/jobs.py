@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.job_options import MOST_PROPOSALS, Assignment, JobKind, JobOptions
+from playbooks.domain.job_options import MOST_PROPOSALS, JobInput, JobKind, JobOptions
 from playbooks.domain.jobs import JobStatus
-from playbooks.domain.programs import Setup
+from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Dataset, Job, Playbook, Proposal
 from playbooks.selectors import playbooks
@@ -23,9 +23,9 @@ from playbooks.services.rates import model_use_count
 from playbooks.services.running.job_checks import (
     assignment_for,
     dataset_for,
-    players,
+    models_called,
 )
-from playbooks.services.setups.casting import unchanged_connection
+from playbooks.services.setups.model_factory import unchanged_connection
 
 LEASE = timedelta(seconds=15)
 ON_DATASETS = [kind for kind in JobKind if kind is not JobKind.UPDATE]
@@ -64,7 +64,7 @@ def job_kind(name: str) -> JobKind:
     return JobKind(name)
 
 
-def default_options(kind: JobKind, setup: Setup) -> dict[str, Any]:
+def default_options(kind: JobKind, setup: ProgramConfig) -> dict[str, Any]:
     """Those that differ from JobOptions' own.
 
     An agent changes behind its URL, and Evaluate is asked how things stand now: both are fresh.
@@ -77,9 +77,9 @@ def job_queue(
     actor: Actor,
     playbook: Playbook,
     kind: JobKind,
-    setup: Setup,
+    setup: ProgramConfig,
     options: JobOptions,
-    assignment: Assignment,
+    assignment: JobInput,
     *,
     dataset: Dataset | None = None,
     revision: int | None = None,
@@ -143,7 +143,7 @@ def job_resume(*, actor: Actor, job: Job) -> Job:
     if job.calls_pruned:
         raise Conflict("This job's calls are no longer kept. Start a new job.")
     playbook_lock(job.playbook)
-    for choice in players(JobKind(job.kind), job.setup, job.assignment):
+    for choice in models_called(JobKind(job.kind), job.setup, job.assignment):
         if not choice.is_builtin:
             unchanged_connection(job.playbook.team_id, choice)
     job.error, job.finished_at = "", None

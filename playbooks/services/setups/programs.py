@@ -8,7 +8,7 @@ from playbooks.domain import patterns
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Invalid
 from playbooks.domain.metrics import OWN_PREFIX, Metric, MetricOptions
-from playbooks.domain.programs import BUILTIN, ConnectionKind, Setup, Target
+from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig, Target
 from playbooks.domain.ranking import Serving
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Connection, Playbook, Program
@@ -65,7 +65,7 @@ def program_set(
     return program
 
 
-def setup_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Setup:
+def setup_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> ProgramConfig:
     """The program as it would be with another metric, and the options that it has now."""
     program = playbooks.program(playbook)
     if metric != program.metric:

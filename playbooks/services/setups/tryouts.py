@@ -9,23 +9,24 @@ from django.utils import timezone
 
 from playbooks.adapters.embeddings import embedder
 from playbooks.domain.bullets import Bullet
-from playbooks.domain.calls import Part
+from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid, ModelUnavailable
 from playbooks.domain.evidence import Answer
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.jobs import JobResult, Progress, Trial, Usage
-from playbooks.domain.programs import Setup
+from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.roles import Ability, Actor
+from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Call, Prompt, Reply
 from playbooks.engine.gate import CASE_CHARS
-from playbooks.engine.meter import Meter
 from playbooks.engine.metrics import check_gradable
+from playbooks.engine.progress import ProgressReporter
 from playbooks.models import Dataset, Playbook
 from playbooks.selectors import content, datasets, playbooks
 from playbooks.services.rates import model_use_count
-from playbooks.services.setups.casting import Cast
+from playbooks.services.setups.model_factory import ModelFactory
 from playbooks.services.setups.programs import setup_with_metric
 
 SAMPLE_SIZE = 5
@@ -47,7 +48,7 @@ class Tryout:
 
 
 class _Unrecorded:
-    def load(self, part: Part, keys: Collection[str]) -> Mapping[str, Reply]:
+    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
         return {}
 
     def save(self, calls: Sequence[Call]) -> None: ...
@@ -85,7 +86,7 @@ def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: st
 
 def _try(
     playbook: Playbook,
-    setup: Setup,
+    setup: ProgramConfig,
     dataset: Dataset | None,
     examples: Sequence[Example],
     revision: int | None,
@@ -95,9 +96,11 @@ def _try(
     is_graded = all(example.expected for example in examples)
     for example in examples if is_graded else ():
         check_gradable(setup.metric, setup.metric_options, example)
-    calls = Calls(_Unrecorded(), Meter(_Unrecorded()), SAMPLE_SIZE)
-    with Cast(playbook.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True) as cast:
-        rollouts = cast.rollouts(calls, timezone.now())
+    calls = Calls(_Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE)
+    with ModelFactory(
+        playbook.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True
+    ) as factory:
+        rollouts = factory.rollouts(calls, timezone.now())
         prompts = rollouts.prompter.prompts(served, examples)
         started = time.monotonic()
         answers: Sequence[Answer | None] = [None] * len(examples)
@@ -106,7 +109,9 @@ def _try(
             replies = [result.worst.reply for result in results]
             answers = [result.answers(CASE_CHARS)[0] for result in results]
         else:
-            replies = calls.ask(Part.STUDENT, rollouts.student, [(prompt, 0) for prompt in prompts])
+            replies = calls.ask(
+                ModelRole.STUDENT, rollouts.student, [(prompt, 0) for prompt in prompts]
+            )
     seconds, by_id = time.monotonic() - started, served.by_id()
     if setup.student.is_agent:  # it is sent the playbook alone, and writes its own prompt
         prompts = [replace(prompt, system=prompt.playbook) for prompt in prompts]
@@ -116,7 +121,7 @@ def _try(
     ]
 
 
-def _check(setup: Setup, dataset: Dataset | None, *, has_bullets: bool) -> None:
+def _check(setup: ProgramConfig, dataset: Dataset | None, *, has_bullets: bool) -> None:
     if setup.student.is_builtin and not (dataset and dataset.labels):
         raise Invalid(
             "builtin can only choose among labels. Pick a dataset that is a label task, or choose "

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from playbooks.domain.calls import Part
-from playbooks.domain.jobs import Progress, Usage
-from playbooks.engine.contracts import Call, Observer, Spend
+from playbooks.domain.calls import ModelRole
+from playbooks.domain.jobs import Usage
+from playbooks.engine.contracts import Call, Spend
 
 BUDGET_TOO_SMALL = "The budget does not cover scoring the playbook once."
 
@@ -17,28 +17,25 @@ class BudgetSpent(Exception):
 
 
 @dataclass
-class Meter:
-    observer: Observer
+class Budget:
     max_calls: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
-    calls: Counter[Part] = field(default_factory=Counter)
+    calls: Counter[ModelRole] = field(default_factory=Counter)
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float = 0
     answers: int = 0  # that the student was needed for, whether or not they cost a call
     skipped: int = 0
-    set_aside: int = 0  # calls kept back for the closing scores
-    progress: Progress = field(default_factory=Progress)
-    _stage: tuple[int, int] = (0, 1)
+    reserved_calls: int = 0  # calls kept back for the closing scores
 
     @property
     def usage(self) -> Usage:
         return Usage(
-            student_calls=self.calls[Part.STUDENT],
-            teacher_calls=self.calls[Part.TEACHER],
-            judge_calls=self.calls[Part.JUDGE],
-            reused=max(self.answers - self.calls[Part.STUDENT], 0),
+            student_calls=self.calls[ModelRole.STUDENT],
+            teacher_calls=self.calls[ModelRole.TEACHER],
+            judge_calls=self.calls[ModelRole.JUDGE],
+            reused=max(self.answers - self.calls[ModelRole.STUDENT], 0),
             prompt_tokens=self.prompt_tokens,
             completion_tokens=self.completion_tokens,
             cost=self.cost,
@@ -46,7 +43,7 @@ class Meter:
         )
 
     @property
-    def has_budget(self) -> bool:
+    def is_limited(self) -> bool:
         return bool(self.max_calls or self.max_tokens or self.max_cost)
 
     @property
@@ -67,7 +64,7 @@ class Meter:
         """
         if not calls:
             return
-        made, coming = self.calls.total(), self.set_aside + calls
+        made, coming = self.calls.total(), self.reserved_calls + calls
         growth = coming / made if made else 0
         foreseen = Spend((self.prompt_tokens + self.completion_tokens) * growth, self.cost * growth)
         if (self.max_calls and made + coming > self.max_calls) or not self.affords(foreseen):
@@ -85,18 +82,3 @@ class Meter:
             self.prompt_tokens += call.reply.prompt_tokens
             self.completion_tokens += call.reply.completion_tokens
             self.cost += call.reply.cost
-
-    def begin(self, step: str, total: int = 0, done: int = 0) -> None:
-        self.progress = Progress(step=step, total=total)
-        self.report(done)
-
-    def enter(self, stage: int, stages: int) -> None:
-        """Which of the job's roughly equal stages comes next, from 0: for the time left."""
-        self._stage = stage, stages
-
-    def report(self, done: int | None = None) -> None:
-        step, total, (stage, stages) = self.progress.step, self.progress.total, self._stage
-        done = self.progress.done if done is None else done
-        share = (stage + done / max(total, 1)) / stages
-        self.progress = Progress(step=step, done=done, total=total, share=share)
-        self.observer.progressed(self.progress, self.usage)

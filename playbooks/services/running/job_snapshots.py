@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from playbooks.domain.bullets import Content
 from playbooks.domain.evidence import Assumptions
 from playbooks.domain.job_options import JobKind
-from playbooks.engine.teacher import Rejection, Subject
+from playbooks.engine.teacher import PlaybookSnapshot, Rejection
 from playbooks.models import Job, JobSnapshot
 from playbooks.selectors.content import content_at
 from playbooks.selectors.learning import lessons_waiting
@@ -23,10 +23,10 @@ class _Snapshot(BaseModel):
     rejections: tuple[Rejection, ...]
 
 
-def subject_of(job: Job, revision: int | None = None) -> Subject:
+def snapshot_of(job: Job, revision: int | None = None) -> PlaybookSnapshot:
     playbook, setup = job.playbook, job.setup
     snapshot = _snapshot(job)
-    return Subject(
+    return PlaybookSnapshot(
         slug=playbook.slug,
         content=_counted(
             content_at(playbook, job.revision if revision is None else revision), snapshot

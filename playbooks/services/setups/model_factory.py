@@ -11,7 +11,7 @@ from playbooks.adapters.builtin_teacher import BuiltinTeacher
 from playbooks.adapters.embeddings import embedder
 from playbooks.domain.errors import Conflict, ModelUnavailable
 from playbooks.domain.metrics import OWN_PREFIX, Metric
-from playbooks.domain.programs import ModelChoice, Setup
+from playbooks.domain.programs import ModelChoice, ProgramConfig
 from playbooks.engine import grading, metrics
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Model
@@ -24,13 +24,13 @@ from playbooks.services.running.mailboxes import ClientMetric, ClientStudent, Co
 from playbooks.services.setups.connections import connect
 
 
-class Cast(ExitStack):
+class ModelFactory(ExitStack):
     """Opens each connection when it is first needed, and closes them all on leaving."""
 
     def __init__(
         self,
         team_id: int,
-        setup: Setup,
+        setup: ProgramConfig,
         dataset: Dataset | None,
         *,
         scope: str,
