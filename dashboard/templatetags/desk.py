@@ -56,6 +56,15 @@ def percent(score: Score) -> str:
 
 
 @register.filter
+def percents_with(before: Score, after: Score) -> tuple[str, str]:
+    """Both as whole percentages, or with a decimal where rounding would hide a change."""
+    was, now = (f"{score.mean or 0:.0%}" for score in (before, after))
+    if was == now and before.mean != after.mean:
+        return percent(before), percent(after)
+    return was, now
+
+
+@register.filter
 def points_over(after: Score, before: Score) -> str:
     """The change in percentage points, with its sign."""
     change = 100 * ((after.mean or 0) - (before.mean or 0))
