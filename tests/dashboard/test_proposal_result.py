@@ -1,5 +1,7 @@
 """The sentence that says what a proposal does as a whole."""
 
+from html import unescape
+
 import pytest
 from django.template.loader import render_to_string
 from django.utils.html import strip_tags
@@ -11,7 +13,7 @@ from tests.support.evidence import whole_evidence
 
 def sentence(count=14, **measured):
     context = {"evidence": whole_evidence(**measured), "count": count}
-    return one_line(strip_tags(render_to_string("shared/_proposal_result.html", context)))
+    return one_line(unescape(strip_tags(render_to_string("shared/_proposal_result.html", context))))
 
 
 def test_a_verified_gain_is_one_sentence_and_its_verdict():
