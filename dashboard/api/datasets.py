@@ -57,6 +57,7 @@ class DatasetOut(Schema):
     version: int
     count: int
     splits: Splits
+    has_own_splits: bool
     warnings: list[str]
     findings: list[FindingOut]
     input_columns: list[str]

@@ -92,7 +92,13 @@ def columns(dataset: Dataset) -> Columns:
 
 def as_draft(dataset: Dataset, examples: dict[int, values.Example]) -> Draft:
     held = list(examples.values())
-    return Draft(columns(dataset), held, bool(dataset.labels), instruction=dataset.instruction)
+    return Draft(
+        columns(dataset),
+        held,
+        bool(dataset.labels),
+        instruction=dataset.instruction,
+        has_own_splits=dataset.has_own_splits,
+    )
 
 
 def upload(actor: Actor, upload_id: UUID) -> Upload:

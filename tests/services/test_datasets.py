@@ -2,9 +2,11 @@ from functools import partial
 
 import pytest
 
+from dashboard.dataset_downloads import dataset_download
 from playbooks.domain.checks import Check
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.examples import Example, Split
+from playbooks.formats.example_files import ExportFormat
 from playbooks.models import Dataset
 from playbooks.selectors import datasets
 from playbooks.services.examples.dataset_edits import (
@@ -149,3 +151,40 @@ def test_a_dataset_is_made_from_values_and_gives_them_back(desk):
     with pytest.raises(Invalid, match="Example 3: An example needs an expected answer"):
         make(slug="bad", examples=[*examples, Example(0, {"z": "three"}, "")])
     assert Dataset.objects.count() == 2
+
+
+def test_splits_are_the_users_own_only_where_they_gave_some(desk):
+    make = partial(
+        dataset_from_examples, actor=desk.operator, examples=[Example(1, {"a": "b"}, "c")]
+    )
+    assert desk.dataset(SMALL, slug="given").has_own_splits
+    assert make(slug="kept", keep_splits=True).has_own_splits
+    assert not desk.dataset("text,label,split\na,x,\nb,y,", slug="blank").has_own_splits
+    assert not make(slug="split").has_own_splits
+
+
+def test_moving_an_example_makes_the_splits_of_the_next_version_the_users_own(desk):
+    job = desk.start(desk.dataset())
+    given = {"actor": desk.operator, "dataset": job.dataset}
+    row = example_add(**given, inputs={"text": "new"}, expected="freight")
+    example_edit(**given, position=row.position, expected="billing", split=Split(row.split))
+    example_delete(**given, position=0)
+    dataset_append(**given, draft=read("text,label\ntorn,freight"))
+    assert not latest(desk).has_own_splits
+    other = Split.TEST if row.split == Split.TRAIN else Split.TRAIN
+    example_edit(**given, position=row.position, split=other)
+    dataset_append(**given, draft=read("text,label\nbent,freight"))
+    assert [d.has_own_splits for d in Dataset.objects.order_by("version")] == [False, True]
+
+
+def test_appending_a_file_with_splits_makes_them_the_users_own(desk):
+    now, _ = dataset_append(actor=desk.operator, dataset=desk.dataset(), draft=read(SMALL))
+    assert now.has_own_splits
+
+
+@pytest.mark.parametrize("file_format", ExportFormat)
+def test_an_export_remembers_that_nobody_chose_its_splits_until_they_change(desk, file_format):
+    exported = dataset_download(desk.dataset(), file_format).content.decode()
+    assert not desk.dataset(exported, slug="same").has_own_splits
+    moved = exported.replace('"train"', '"test"', 1)
+    assert desk.dataset(moved, slug="moved").has_own_splits

@@ -45,6 +45,7 @@ class Draft:
     notes: Sequence[str] = ()  # about the file
     instruction: str = ""
     given_splits: Collection[int] = frozenset()  # the lines whose split the file states
+    has_own_splits: bool = False  # a person chose some of the splits
 
     @property
     def splits(self) -> dict[str, int]:
@@ -120,6 +121,7 @@ def draft(
         [*table.notes, *losses, *notes],
         inputs.instruction,
         given_splits,
+        has_own_splits=bool(given_splits) and not exports.has_auto_splits(table, examples),
     )
 
 

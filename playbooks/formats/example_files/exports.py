@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
+from playbooks.domain.audit import digest
 from playbooks.domain.checks import Check, described
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, clean_value, looks_like_label_task
@@ -14,9 +15,9 @@ from playbooks.formats.example_files.table import Columns, Row, Table
 from playbooks.formats.spreadsheet import csv_lines, unguarded
 
 SPLIT, ALTERNATIVES, CHECKS = EXPORT_SPLIT, "__alternatives", "__checks"
-INSTRUCTION, TASK = "__instruction", "__task"  # filled in the first row only
+INSTRUCTION, TASK, AUTO_SPLIT = "__instruction", "__task", "__auto_split"  # in the first row only
 _SPARE = "__answer"  # for the expected answer, if an input is named "expected"
-RESERVED = (SPLIT, ALTERNATIVES, CHECKS, INSTRUCTION, TASK, _SPARE)
+RESERVED = (SPLIT, ALTERNATIVES, CHECKS, INSTRUCTION, TASK, AUTO_SPLIT, _SPARE)
 _TASKS = {"labels": True, "text": False}
 
 
@@ -26,11 +27,18 @@ class ExportFormat(StrEnum):
 
 
 def write_examples(
-    examples: Sequence[Example], file_format: ExportFormat, *, instruction: str, is_label_task: bool
+    examples: Sequence[Example],
+    file_format: ExportFormat,
+    *,
+    instruction: str,
+    is_label_task: bool,
+    has_own_splits: bool = True,
 ) -> Iterator[str]:
     first = {INSTRUCTION: instruction} if instruction else {}
     if is_label_task != looks_like_label_task(examples):
         first[TASK] = "labels" if is_label_task else "text"
+    if not has_own_splits:
+        first[AUTO_SPLIT] = _checksum(examples)
     records = [_record(example) for example in examples]
     records[0] |= first
     if file_format is ExportFormat.JSONL:
@@ -38,6 +46,17 @@ def write_examples(
     names = list({name: None for record in records for name in record})
     rows = ([_cell(record.get(name, "")) for name in names] for record in records)
     return csv_lines([names, *rows])
+
+
+def has_auto_splits(table: Table, examples: Sequence[Example]) -> bool:
+    """Whether this is an export of splits that nobody chose, and nobody has changed them since."""
+    return bool(table.auto_split) and table.auto_split == _checksum(examples)
+
+
+def _checksum(examples: Sequence[Example]) -> str:
+    """Of which input is in which split. The prefix keeps a spreadsheet from reading a number."""
+    pairs = sorted(example.input_key + example.split for example in examples)
+    return f"sha256:{digest(''.join(pairs))[:16]}"
 
 
 def _record(example: Example) -> dict[str, Any]:
@@ -73,6 +92,7 @@ def reshape(table: Table) -> None:
         if row.checks:
             row.cells[answer] = described(row.checks)
         table.instruction = table.instruction or row.cells.get(INSTRUCTION, "")
+        table.auto_split = table.auto_split or row.cells.get(AUTO_SPLIT, "")
         table.label_task = _TASKS.get(row.cells.get(TASK, ""), table.label_task)
     names = map(unguarded, table.columns) if is_guarded else table.columns
     inputs = tuple(name for name in names if name not in (*RESERVED, answer))

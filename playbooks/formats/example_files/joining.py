@@ -55,6 +55,7 @@ def joined(held: Draft, new: Draft, limits: Limits) -> Draft:
         columns=replace(held.columns, inputs=names),
         examples=[*old, *_numbered(added, after=max(example.line for example in old))],
         notes=notes,
+        has_own_splits=held.has_own_splits or (new.has_own_splits and bool(given)),
     )
 
 

@@ -85,6 +85,7 @@ class Table:
     dictated: Columns = Columns()
     instruction: str = ""
     label_task: bool | None = None
+    auto_split: str = ""  # in an export whose splits nobody chose: their checksum
     _characters: int = 0
     _cells: int = 0
 

@@ -89,6 +89,7 @@ def example_edit(
             new = new.in_split(next(iter(peers.values())).split)
         peers = {}
     else:
+        dataset.has_own_splits = True
         new = new.in_split(split)
         peers = {p: e.in_split(split) for p, e in peers.items() if e.split != split}
     if new != old:

@@ -46,6 +46,7 @@ def write_changes(
 def summarise(dataset: Dataset, draft: Draft) -> None:
     dataset.input_columns = list(draft.columns.inputs)
     dataset.labels, dataset.splits = draft.labels, draft.splits
+    dataset.has_own_splits = draft.has_own_splits
     dataset.findings = [asdict(finding) for finding in draft.findings]
 
 

@@ -116,5 +116,7 @@ def dataset_from_examples(
             raise type(error)(f"Example {line}: {error}", field=error.field) from error
     is_label_task = looks_like_label_task(rows) if label_task is None else label_task
     rows = rows if keep_splits else assign_splits(rows, by_label=is_label_task)
-    draft = Draft(Columns(tuple(names.values()), "expected"), rows, is_label_task)
+    draft = Draft(
+        Columns(tuple(names.values()), "expected"), rows, is_label_task, has_own_splits=keep_splits
+    )
     return dataset_create(actor=actor, slug=slug, draft=draft, note=note)
