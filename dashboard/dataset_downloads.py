@@ -15,6 +15,7 @@ def dataset_download(dataset: Dataset, file_format: ExportFormat) -> HttpRespons
         list(datasets.example_values(dataset).values()),
         file_format,
         instruction=dataset.instruction,
+        expected_columns=dataset.expected_columns,
         has_own_splits=dataset.has_own_splits,
         is_label_task=bool(dataset.labels),
     )

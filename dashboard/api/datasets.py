@@ -25,7 +25,7 @@ class FileIn(Schema):
     """How to read a file, where that is not plain."""
 
     input: list[str] = []
-    expected: str = ""
+    expected: list[str] = []
     split: str = ""
     lists: Lists | None = None
     sheet: str = ""
@@ -62,6 +62,7 @@ class DatasetOut(Schema):
     findings: list[FindingOut]
     input_columns: list[str]
     expected_column: str
+    expected_columns: list[str]
     labels: list[str]
     instruction: str
     note: str
@@ -189,7 +190,9 @@ def _draft(
 ) -> Draft:
     reading = Reading(body.sheet, body.header, body.separator, body.encoding)
     table = example_files.read_table(file.read(), settings.LIMITS, reading)
-    chosen = Columns(tuple(filter(None, body.input)), body.expected, body.split)
+    chosen = Columns(
+        tuple(filter(None, body.input)), tuple(filter(None, body.expected)), body.split
+    )
     return example_files.draft(
         table,
         example_files.suggest(table, chosen, like=datasets.columns(joins) if joins else None),

@@ -14,6 +14,7 @@ from playbooks.models import Dataset
 from playbooks.services.examples.dataset_edits import fingerprint
 
 MOST_ANSWERS_LISTED = 500
+PREVIEW_ROWS = 8
 _FOUND = ("", "Find it out")
 
 
@@ -61,7 +62,12 @@ class ColumnsForm(Form):
     input = forms.MultipleChoiceField(
         label="Input columns", required=False, widget=forms.CheckboxSelectMultiple
     )
-    expected = forms.ChoiceField(label="Expected answer", required=False)
+    expected = forms.MultipleChoiceField(
+        label="Expected answer",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Several columns become one JSON answer, with a field for each.",
+    )
     lists = forms.ChoiceField(
         label="Lists of answers",
         required=False,
@@ -80,13 +86,10 @@ class ColumnsForm(Form):
     only = forms.MultipleChoiceField(
         label="Keep only these answers", required=False, widget=forms.CheckboxSelectMultiple
     )
-    slug = forms.CharField(help_text="The dataset's name, here and in the API.")
-    note = forms.CharField(
-        required=False, help_text="Optional: where it came from, and who labelled it."
-    )
 
-    def __init__(self, data: QueryDict, table: Table, joins: Dataset | None) -> None:
-        expected = data.get("expected", "")
+    def __init__(self, data: QueryDict, table: Table, joins: Dataset | None = None) -> None:
+        ticked = data.getlist("expected")
+        self.answers_of = expected = ticked[0] if len(ticked) == 1 else ""
         answers = Counter(answer for row in table.rows if (answer := row.cells.get(expected)))
         data = data.copy()
         # Ticks that were made for another column mean nothing now.
@@ -95,12 +98,12 @@ class ColumnsForm(Form):
         self._table, self._joins = table, joins
         columns = [(name, clip(name, 80)) for name in table.columns]
         self.offer("input", columns)
-        self.offer("expected", [("", "Choose a column"), *columns])
+        self.offer("expected", columns)
         self.offer("split", [("", "60/20/20, the same every time"), *columns])
         listed = sorted(answers, key=str.casefold) if len(answers) <= MOST_ANSWERS_LISTED else []
         self.offer("only", ((a, f"{clip(a, 80)} ({answers[a]:,})") for a in listed))
-        for name in ("kind", "slug", "note") if joins else ():
-            del self.fields[name]
+        if joins:
+            del self.fields["kind"]
         cells = (cell for row in table.rows for cell in row.cells.values())
         if not any(cell.startswith("[") and not cell.startswith("[{") for cell in cells):
             del self.fields["lists"]
@@ -109,16 +112,45 @@ class ColumnsForm(Form):
         """The preview shows these. Beside their fields, they would outlive its next update."""
         super().add_error(None if field in ("input", "expected", "split") else field, error)
 
+    def columns(self) -> Columns:
+        data = self.cleaned_data
+        expected = tuple(name for name in self._table.columns if name in data.get("expected", ()))
+        return Columns(tuple(data.get("input", ())), expected, data.get("split", ""))
+
+    def unused(self) -> list[str]:
+        return example_files.unused(self._table, self.columns())
+
+    def first_rows(self) -> list[list[str]]:
+        rows = self._table.rows[:PREVIEW_ROWS]
+        return [[row.cells.get(name, "") for name in self._table.columns] for row in rows]
+
     def draft(self) -> Draft:
         data = self.cleaned_data
         return example_files.draft(
             self._table,
-            Columns(tuple(data.get("input", ())), data.get("expected", ""), data.get("split", "")),
+            self.columns(),
             label_task={"labels": True, "text": False}.get(data.get("kind", "")),
             only_answers=set(data.get("only", ())),
             lists=Lists(data["lists"]) if data.get("lists") else None,
             instruction=self._joins.instruction if self._joins else None,
         )
+
+
+class DatasetForm(ColumnsForm):
+    slug = forms.CharField(help_text="The dataset's name, here and in the API.")
+    note = forms.CharField(
+        required=False, help_text="Optional: where it came from, and who labelled it."
+    )
+
+
+def suggested_columns(table: Table, like: Columns | None = None) -> QueryDict:
+    """What a `ColumnsForm` is bound to before anyone has chosen."""
+    plain = example_files.suggest(table, Columns(), like=like)
+    data = QueryDict(mutable=True)
+    data.setlist("input", list(plain.inputs))
+    data.setlist("expected", list(plain.expected))
+    data["split"] = plain.split
+    return data
 
 
 class ExampleForm(Form):

@@ -70,7 +70,8 @@ class ProgramForm(Form):
     threshold = forms.FloatField(
         label="An example fails below",
         required=False,
-        help_text="The teacher learns from those that fail.",
+        help_text="The teacher learns from those that fail. Under JSON fields, any wrong field is "
+        "a failure, whatever this says.",
     )
     tolerance = forms.FloatField(required=False, help_text="How far off a right number may be.")
     relative = forms.BooleanField(label="As a share of the expected number", required=False)

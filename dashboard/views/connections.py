@@ -28,7 +28,8 @@ def index(request: TeamRequest) -> HttpResponse:
             messages.success(request, "Connection added. Test it, then choose it in a program.")
             return go(request, "connections")
     context = {"form": form, "kind": kind, "connections": connections.connections(request.actor)}
-    return render(request, "connections/list.html", context)
+    default = connections.default_connection(request.team.pk)
+    return render(request, "connections/list.html", context | {"default": default})
 
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)

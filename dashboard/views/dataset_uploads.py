@@ -12,13 +12,20 @@ from django.utils.text import slugify
 from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.forms.datasets import ColumnsForm, ReadingForm, UploadForm
+from dashboard.forms.datasets import (
+    PREVIEW_ROWS,
+    ColumnsForm,
+    DatasetForm,
+    ReadingForm,
+    UploadForm,
+    suggested_columns,
+)
 from dashboard.views.common import posted
 from playbooks.domain.errors import Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.formats import example_files
-from playbooks.formats.example_files import Columns, Draft, Table, WhichSheet
+from playbooks.formats.example_files import Draft, Table, WhichSheet
 from playbooks.models import Dataset, Upload
 from playbooks.selectors import datasets
 from playbooks.services.examples.dataset_edits import dataset_append
@@ -28,8 +35,6 @@ from playbooks.services.examples.datasets import (
     upload_report,
     upload_stage,
 )
-
-PREVIEW_ROWS = 8
 
 
 def upload_page(
@@ -76,9 +81,10 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
         return render(request, "datasets/unread.html", context | {"error": error})
     reading.fit(table, table.sheets)
 
-    form = ColumnsForm(posted(request) or _suggested(table, upload, joins), table, joins)
+    form_class = ColumnsForm if joins else DatasetForm
+    form = form_class(posted(request) or _suggested(table, upload, joins), table, joins)
     form.is_valid()  # a preview needs only the columns, whatever else is missing
-    context |= {"table": table, "form": form, "raw_rows": _first_rows(table)}
+    context |= {"table": table, "form": form}
     with form.showing_refusals():
         draft = form.draft()
         if "save" in request.POST and form.is_valid():
@@ -114,16 +120,7 @@ def _outcome(draft: Draft, joins: Dataset | None) -> dict[str, Any]:
     return {"draft": draft, "added": added, "rows": [(None, example) for example in first]}
 
 
-def _first_rows(table: Table) -> list[list[str]]:
-    return [
-        [row.cells.get(name, "") for name in table.columns] for row in table.rows[:PREVIEW_ROWS]
-    ]
-
-
 def _suggested(table: Table, upload: Upload, joins: Dataset | None) -> QueryDict:
-    plain = example_files.suggest(table, Columns(), like=datasets.columns(joins) if joins else None)
-    data = QueryDict(mutable=True)
-    data.setlist("input", list(plain.inputs))
-    data["expected"], data["split"] = plain.expected, plain.split
+    data = suggested_columns(table, like=datasets.columns(joins) if joins else None)
     data["slug"] = slugify(PurePath(upload.name).stem)[:64] or "examples"
     return data

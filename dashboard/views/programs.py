@@ -19,15 +19,15 @@ from playbooks.services.setups.tryouts import input_try
 @team_page(get=Ability.READ, post=Ability.EDIT)
 def program(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    setup = playbooks.program(playbook).setup
+    stored = playbooks.program(playbook)
     known = connections.connections(request.actor)
-    form = ProgramForm(posted(request), setup=setup, connections=known)
+    form = ProgramForm(posted(request), setup=stored.setup, connections=known)
     if form.is_valid():
         with form.showing_refusals():
             program_set(actor=request.actor, playbook=playbook, **form.program())
             messages.success(request, "Program saved.")
             return go(request, "program", slug)
-    context = {"playbook": playbook, "form": form, "setup": setup}
+    context = {"playbook": playbook, "form": form, "setup": stored.setup, "program": stored}
     return render(request, "program/page.html", context)
 
 

@@ -53,7 +53,7 @@ def demo_install(actor: Actor) -> Job:
         )
     _cast_sample_votes(playbook)
     table = example_files.read_table(TICKETS.read_bytes(), settings.LIMITS)
-    draft = example_files.draft(table, example_files.Columns(inputs=("message",), expected="queue"))
+    draft = example_files.draft(table, example_files.Columns(("message",), ("queue",)))
     dataset = dataset_create(actor=actor, slug=DATASET, draft=draft, note=NOTE)
     return job_start(actor=actor, playbook=playbook, dataset=dataset, options={"max_proposals": 8})
 

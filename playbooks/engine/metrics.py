@@ -11,6 +11,7 @@ from typing import Any
 
 from playbooks.domain import patterns
 from playbooks.domain.answers import as_json, bare, json_values, label_in, number_in
+from playbooks.domain.cell_values import matches_cell
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example
 from playbooks.domain.metrics import Metric, MetricOptions
@@ -87,9 +88,9 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _same(given: Any, wanted: Any) -> bool:
-    """Text may differ in case and spacing. 2 is 2.0, but neither "2" nor true."""
-    if isinstance(given, str) and isinstance(wanted, str):
-        return fold(given) == fold(wanted)
+    """Expected text may be a cell, which has no type. An expected 2 is 2.0, but not "2" or true."""
+    if isinstance(wanted, str):
+        return matches_cell(given, wanted)
     if isinstance(given, list) and isinstance(wanted, list):
         return len(given) == len(wanted) and all(map(_same, given, wanted))
     if isinstance(given, dict) and isinstance(wanted, dict):

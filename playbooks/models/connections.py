@@ -55,6 +55,8 @@ class Program(models.Model):
     """How a playbook is used. A student or teacher of None is `builtin`."""
 
     playbook = models.OneToOneField(Playbook, models.CASCADE, related_name="program")
+    # Until someone has chosen, the team's default connection is both student and teacher.
+    has_chosen_models = models.BooleanField(default=False)
     instruction = models.TextField(blank=True)
     student = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
     teacher = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")

@@ -19,7 +19,7 @@ class Dataset(models.Model):
     note = models.TextField(blank=True)
     instruction = models.TextField(blank=True, default="")  # a system turn that every row shared
     input_columns = models.JSONField()  # in order, which jsonb would not keep in each example
-    expected_column = models.TextField()
+    expected_columns = models.JSONField()  # several are the fields of a JSON answer
     labels = models.JSONField()  # empty unless it is a label task
     splits = models.JSONField()
     # The user chose the splits, so no job may pool train and validation.
@@ -41,6 +41,10 @@ class Dataset(models.Model):
     @property
     def count(self) -> int:
         return int(sum(self.splits.values()))
+
+    @property
+    def expected_column(self) -> str:
+        return ", ".join(self.expected_columns)
 
     def example_from(
         self,

@@ -87,7 +87,7 @@ def example_values(dataset: Dataset) -> dict[int, values.Example]:
 
 
 def columns(dataset: Dataset) -> Columns:
-    return Columns(tuple(dataset.input_columns), dataset.expected_column)
+    return Columns(tuple(dataset.input_columns), tuple(dataset.expected_columns))
 
 
 def as_draft(dataset: Dataset, examples: dict[int, values.Example]) -> Draft:

@@ -5,6 +5,7 @@ from playbooks.domain.roles import Actor
 from playbooks.models import BulletVersion, Operation, OpStatus, Playbook, Program
 from playbooks.models.content import LIVE
 from playbooks.selectors.common import one
+from playbooks.selectors.connections import default_connection
 
 
 def playbooks(actor: Actor) -> QuerySet[Playbook]:
@@ -20,7 +21,11 @@ def playbook(actor: Actor, slug: str) -> Playbook:
 
 
 def program(playbook: Playbook) -> Program:
-    return Program.objects.select_related("student", "teacher", "judge").get(playbook=playbook)
+    """With the team's default connection as student and teacher, until someone has chosen."""
+    found = Program.objects.select_related("student", "teacher", "judge").get(playbook=playbook)
+    if not found.has_chosen_models:
+        found.student = found.teacher = default_connection(playbook.team_id)
+    return found
 
 
 def stats(playbook: Playbook) -> dict[str, int]:

@@ -120,7 +120,7 @@ TABLES = (
             **dict.fromkeys(("note", "instruction"), TEXT),
             **dict.fromkeys(("labels", "warnings"), TEXTS),
             "input_columns": NAMES,
-            "expected_column": NAME,
+            "expected_columns": NAMES,
             "findings": OURS,
         },
         kept="slug created_by",

@@ -127,3 +127,38 @@ def test_checks_are_edited_or_replaced_by_an_answer(desk):
         browser.post(url, form | changes)
         example = dataset.examples.get().as_value()
         assert (example.expected, len(example.checks)) == (expected, checks)
+
+
+ORDERS = "message,team,qty,code\nwet,freight,2,007\nlate,delay,,=1\n"
+
+
+@pytest.mark.parametrize("file_format", ["csv", "jsonl"])
+def test_several_expected_columns_are_uploaded_appended_and_exported(desk, file_format):
+    api = desk.api()
+    api.upload("/datasets", slug="a", file=file(ORDERS), expected=["code", "team", "qty"])
+    longer = api.upload("/datasets/a/append", file=file("Qty,code,team,message\n3,,freight,torn"))
+    assert longer.json()["expected_columns"] == ["team", "qty", "code"]
+    assert [example["expected"] for example in examples(api, slug="a")] == [
+        '{"team": "freight", "qty": "2", "code": "007"}',
+        '{"team": "delay", "qty": "", "code": "=1"}',
+        '{"team": "freight", "qty": "3", "code": ""}',
+    ]
+    lacking = api.upload("/datasets/a/append", file=file("message,team,qty\nlost,delay,1"))
+    assert "line 2 has “team”, “qty”" in lacking.json()["error"]["message"]
+
+    export = api.get(f"/datasets/a/export?format={file_format}").content
+    again = api.upload("/datasets", slug="b", file=file(export)).json()
+    assert again == api.get("/datasets/a").json() | {"slug": "b"}
+    first, second = ([e | {"line": 0} for e in examples(api, slug=slug)] for slug in "ab")
+    assert first == second
+
+
+def test_the_preview_asks_for_the_expected_columns_and_names_those_left_over(desk):
+    browser = desk.browser()
+    asked = browser.post(f"{D}/", {"file": file(ORDERS)}, follow=True)
+    assert "Say which column holds the expected answer" in asked.text
+    url, choice = asked.redirect_chain[-1][0], {"input": "message", "expected": ["qty", "team"]}
+    assert "Not used: <b>code</b>" in browser.post(url, choice).text
+    saved = browser.post(url, choice | {"slug": "orders", "save": 1}, follow=True)
+    assert "JSON answers, 2 fields" in saved.text
+    assert Dataset.objects.get().expected_columns == ["team", "qty"]

@@ -11,6 +11,8 @@ from playbooks.formats.example_files import Columns, draft, read_table, suggest
 
 def read(data, limits=None, reading=None, options=None, **chosen):
     data = data if isinstance(data, bytes) else data.encode()
+    if isinstance(chosen.get("expected"), str):
+        chosen["expected"] = (chosen["expected"],)
     table = read_table(data, limits or Limits(), reading)
     return draft(table, suggest(table, Columns(**chosen)), **options or {})
 

@@ -1,6 +1,6 @@
 """Files of examples, as people and other tools save them: from bytes to a draft, and back."""
 
-from playbooks.formats.example_files.columns import suggest
+from playbooks.formats.example_files.columns import suggest, unused
 from playbooks.formats.example_files.drafting import Draft, Lists, draft
 from playbooks.formats.example_files.exports import ExportFormat, write_examples
 from playbooks.formats.example_files.joining import check_room, joined
@@ -22,5 +22,6 @@ __all__ = [
     "joined",
     "read_table",
     "suggest",
+    "unused",
     "write_examples",
 ]

@@ -80,7 +80,7 @@ def reshape(table: Table) -> None:
             if turns[last + 1 :]:
                 table.notes.add("Turns after the last assistant turn were left out", row.line)
     table.columns.append(ANSWER)
-    table.dictated = Columns((MESSAGES,), ANSWER)
+    table.dictated = Columns((MESSAGES,), (ANSWER,))
     table.format = f"chat fine-tuning {table.format}"
 
 

@@ -43,43 +43,64 @@ def suggest(table: Table, chosen: Columns, *, like: Columns | None = None) -> Co
     `like` holds the columns of the dataset that the file is to join.
     """
     inputs = tuple(dict.fromkeys(_named(table, name, "input") for name in chosen.inputs))
-    expected = chosen.expected and _named(table, chosen.expected, "expected")
+    named = {_named(table, name, "expected") for name in chosen.expected}
     split = chosen.split and _named(table, chosen.split, "split")
-    expected = expected or table.dictated.expected
-    if like and not expected:
-        expected = _spelled(table, like.expected)
+    if like and not (named or table.dictated.expected):
+        named = {_spelled(table, name) for name in like.expected}
+    expected = tuple(name for name in table.columns if name in named) or table.dictated.expected
     if like and not inputs and all(found := tuple(_spelled(table, n) for n in like.inputs)):
         inputs = found
-    inputs = inputs or tuple(name for name in table.dictated.inputs if name != expected)
+    inputs = inputs or tuple(name for name in table.dictated.inputs if name not in expected)
 
-    free = [name for name in table.columns if name not in (*inputs, expected, split)]
+    free = [name for name in table.columns if name not in (*inputs, *expected, split)]
     split = split or table.dictated.split or _only(free, {"split"})
     free = [name for name in free if name != split]
     if table.header != 0:
         free = [name for name in free if not _is_bookkeeping(name)]
-    expected = expected or _only(free, SURELY_EXPECTED) or _only(free, _LIKELY_EXPECTED)
-    free = [name for name in free if name != expected]
-    guessed = () if inputs else _guess_inputs(free, expected, was_named=bool(chosen.expected))
+    expected = expected or _guess_expected(free)
+    free = [name for name in free if name not in expected]
+    was_named = bool(chosen.expected) and len(expected) == 1
+    guessed = () if inputs else _guess_inputs(free, expected, was_named=was_named)
     inputs = inputs or guessed
     free = [name for name in free if name not in inputs]
     if not expected and inputs and len(free) == 1 and plain(free[0]) not in _PROSE:
-        expected = free.pop()
+        expected = (free.pop(),)
     doubt = ""
     if guessed and free:
         doubt = f"The student will not see {quoted(free)}. Choose the inputs yourself if it should."
-    elif len(guessed) > 1 and not chosen.expected and not is_known(guessed):
+    elif len(guessed) > 1 and not was_named and (len(expected) > 1 or not is_known(guessed)):
         doubt = f"The student will see {quoted(guessed)}. If that is wrong, choose the inputs."
     return Columns(inputs, expected, split, doubt)
 
 
-def _guess_inputs(free: Sequence[str], expected: str, *, was_named: bool) -> tuple[str, ...]:
-    """Whoever names the answer means all the rest. Otherwise a plain name beats the others."""
+def unused(table: Table, columns: Columns) -> list[str]:
+    """The columns that were not chosen, other than ids and metadata."""
+    used = (*columns.inputs, *columns.expected, columns.split)
+    return [name for name in table.columns if name not in used and not _is_bookkeeping(name)]
+
+
+def _guess_expected(free: Sequence[str]) -> tuple[str, ...]:
+    if name := _only(free, SURELY_EXPECTED):
+        return (name,)
+    if len(fields := tuple(filter(_is_expected_field, free))) > 1:
+        return fields
+    return (name,) if (name := _only(free, _LIKELY_EXPECTED)) else ()
+
+
+def _guess_inputs(
+    free: Sequence[str], expected: Sequence[str], *, was_named: bool
+) -> tuple[str, ...]:
+    """Whoever names the one answer means all the rest. Otherwise a plain name beats the others.
+
+    Beside several expected columns, any other may be one more part of the answer.
+    """
     if expected and len(free) == 1:
         return (free[0],)
     if not was_named and (main := _only(free, _INPUTS)):
         return tuple(name for name in free if name == main or plain(name) in _COMPANIONS)
     withheld = _PROSE | SURELY_EXPECTED | _LIKELY_EXPECTED
-    return tuple(name for name in free if expected and plain(name) not in withheld)
+    rest = (name for name in free if plain(name) not in withheld and not _is_expected_field(name))
+    return tuple(rest) if expected else ()
 
 
 def check(table: Table, columns: Columns) -> None:
@@ -87,16 +108,19 @@ def check(table: Table, columns: Columns) -> None:
     if table.header and not is_known(table.columns):
         available += f" If line {table.header} is not the header, set “header” to its line, or 0."
     if not columns.expected:
-        raise Invalid(f"Say which column holds the expected answer. {available}", field="expected")
+        raise Invalid(
+            f"Say which column holds the expected answer. It may be several. {available}",
+            field="expected",
+        )
     if not columns.inputs:
         raise Invalid(f"Say which column holds the input. {available}", field="input")
-    if columns.expected in columns.inputs:
+    if both := [name for name in columns.expected if name in columns.inputs]:
         raise Invalid(
-            f"“{columns.expected}” cannot be both an input and the expected answer: "
+            f"{quoted(both)} cannot be both an input and the expected answer: "
             "the student would be handed its answer.",
             field="input",
         )
-    if columns.split in (*columns.inputs, columns.expected):
+    if columns.split in (*columns.inputs, *columns.expected):
         raise Invalid(f"“{columns.split}” is already in use for something else.", field="split")
 
 
@@ -140,3 +164,8 @@ def _only(columns: Sequence[str], names: Collection[str]) -> str:
 
 def _is_bookkeeping(name: str) -> bool:
     return plain(name) in _BOOKKEEPING or bool(_ID_OR_METADATA.search(name))
+
+
+def _is_expected_field(name: str) -> bool:
+    """Such as “Expected team”. “expected 2” is more likely another right answer."""
+    return bool(re.match(r"expected\D", plain(name)))

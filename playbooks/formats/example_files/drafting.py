@@ -18,13 +18,14 @@ from playbooks.domain.examples import (
     split_sizes,
 )
 from playbooks.domain.text import clip, counted
-from playbooks.formats.example_files import chat, exports
+from playbooks.formats.example_files import answer_fields, chat, exports
 from playbooks.formats.example_files import columns as column_rules
 from playbooks.formats.example_files.inputs import inputs_of
 from playbooks.formats.example_files.json_values import as_cell, structure_in
 from playbooks.formats.example_files.table import Columns, Notes, Row, Table
 
 _INVISIBLE = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\u200b\ufeff\ufffd]")
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
 
@@ -82,14 +83,22 @@ def draft(
     inputs = inputs_of(table, columns, notes, instruction)
     if reserved := [name for name in inputs.names if name in exports.RESERVED]:
         raise Invalid(f"An input cannot be named “{reserved[0]}”; exports use it.", field="input")
-    if lists is None and column_rules.plain(columns.expected) == "ideal":
+    if lists is None and column_rules.plain(columns.expected[0]) == "ideal":
         lists = Lists.ANY
+    has_fields = len(columns.expected) > 1
     is_dictated = columns.expected == table.dictated.expected
     examples, given_splits = [], set()
     left_out: dict[str, list[int]] = defaultdict(list)
     for row, values in zip(table.rows, inputs.values, strict=True):
-        cell = row.cells.get(columns.expected, "")
-        answers = (cell, *row.alternatives) if is_dictated else _answers(row, cell, lists, notes)
+        answers: tuple[str, ...]
+        if has_fields:
+            cell = answer_fields.answer_of(row, columns.expected, table.limits)
+            answers = (cell,)
+        else:
+            cell = row.cells.get(columns.expected[0], "")
+            answers = (
+                (cell, *row.alternatives) if is_dictated else _answers(row, cell, lists, notes)
+            )
         if why := row.fault or inputs.faults.get(row.line) or _lacking(values, answers):
             left_out[why].append(row.line)
         elif not only_answers or cell in only_answers:
@@ -111,11 +120,13 @@ def draft(
     _note_oddities(table, columns, examples, notes)
 
     label_task = table.label_task if label_task is None else label_task
-    label_task = looks_like_label_task(examples) if label_task is None else label_task
+    if label_task is None:
+        label_task = not has_fields and looks_like_label_task(examples)
     if label_task and (checked := [example.line for example in examples if example.checks]):
         raise Invalid(f"Checks are not labels: {at_lines(checked)}.", field="label_task")
+    expected = table.answer_fields if is_dictated and table.answer_fields else columns.expected
     return Draft(
-        Columns(inputs.names, columns.expected, columns.split),
+        Columns(inputs.names, expected, columns.split),
         with_splits(examples, given_splits, by_label=label_task),
         label_task,
         [*table.notes, *losses, *notes],
@@ -183,10 +194,14 @@ def _split_of(row: Row, column: str, notes: Notes) -> Split | None:
 def _note_oddities(table: Table, columns: Columns, examples: list[Example], notes: Notes) -> None:
     if columns.doubt:
         notes.add(columns.doubt)
+    if table.header and examples[-1].input_text.casefold().removesuffix(":") in _TOTALS:
+        notes.add("The last row was kept, but it looks like a sheet's total", examples[-1].line)
+    rows = {row.line: row for row in table.rows}
     for example in examples:
-        if example.expected == columns.expected and table.header:
+        cells = tuple(rows[example.line].cells.get(name, "") for name in columns.expected)
+        if cells == columns.expected and table.header:
             notes.add(f"Line {table.header} was read as the header, but it looks like an example.")
-        for text in (*example.inputs.values(), example.expected):
+        for text in (*example.inputs.values(), *cells):
             if text in _SHEET_ERRORS:
                 notes.add("A spreadsheet's error, such as #N/A, stands for a value", example.line)
             elif _INVISIBLE.search(text):

@@ -15,9 +15,10 @@ from playbooks.formats.example_files.table import Columns, Row, Table
 from playbooks.formats.spreadsheet import csv_lines, unguarded
 
 SPLIT, ALTERNATIVES, CHECKS = EXPORT_SPLIT, "__alternatives", "__checks"
-INSTRUCTION, TASK, AUTO_SPLIT = "__instruction", "__task", "__auto_split"  # in the first row only
+# These are filled in the first row only.
+INSTRUCTION, TASK, AUTO_SPLIT, FIELDS = "__instruction", "__task", "__auto_split", "__fields"
 _SPARE = "__answer"  # for the expected answer, if an input is named "expected"
-RESERVED = (SPLIT, ALTERNATIVES, CHECKS, INSTRUCTION, TASK, AUTO_SPLIT, _SPARE)
+RESERVED = (SPLIT, ALTERNATIVES, CHECKS, INSTRUCTION, TASK, AUTO_SPLIT, FIELDS, _SPARE)
 _TASKS = {"labels": True, "text": False}
 
 
@@ -33,10 +34,13 @@ def write_examples(
     instruction: str,
     is_label_task: bool,
     has_own_splits: bool = True,
+    expected_columns: Sequence[str] = (),
 ) -> Iterator[str]:
-    first = {INSTRUCTION: instruction} if instruction else {}
+    first: dict[str, Any] = {INSTRUCTION: instruction} if instruction else {}
     if is_label_task != looks_like_label_task(examples):
         first[TASK] = "labels" if is_label_task else "text"
+    if len(expected_columns) > 1:
+        first[FIELDS] = list(expected_columns)
     if not has_own_splits:
         first[AUTO_SPLIT] = _checksum(examples)
     records = [_record(example) for example in examples]
@@ -92,12 +96,13 @@ def reshape(table: Table) -> None:
         if row.checks:
             row.cells[answer] = described(row.checks)
         table.instruction = table.instruction or row.cells.get(INSTRUCTION, "")
+        table.answer_fields = table.answer_fields or _texts(row, FIELDS)
         table.auto_split = table.auto_split or row.cells.get(AUTO_SPLIT, "")
         table.label_task = _TASKS.get(row.cells.get(TASK, ""), table.label_task)
     names = map(unguarded, table.columns) if is_guarded else table.columns
     inputs = tuple(name for name in names if name not in (*RESERVED, answer))
     table.columns = [*inputs, answer, SPLIT]
-    table.dictated = Columns(inputs, answer, SPLIT)
+    table.dictated = Columns(inputs, (answer,), SPLIT)
     table.format = f"Playbook Desk {table.format}"
 
 

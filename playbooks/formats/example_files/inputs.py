@@ -26,7 +26,7 @@ def inputs_of(table: Table, columns: Columns, notes: Notes, instruction: str | N
         (name,) = columns.inputs
         if found := _chats(table, name, notes, instruction):
             return found
-        is_langfuse = (plain(name), plain(columns.expected)) == ("input", "expectedoutput")
+        is_langfuse = (plain(name), *map(plain, columns.expected)) == ("input", "expectedoutput")
         if is_langfuse and (found := _fields(table, name)):
             return found
     values = [{name: row.cells.get(name, "") for name in columns.inputs} for row in table.rows]

@@ -8,6 +8,7 @@ from playbooks.domain.example_findings import at_lines
 from playbooks.domain.examples import CONVERSATION, Example
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import fold
+from playbooks.formats.example_files.answer_fields import fields_of, with_fields
 from playbooks.formats.example_files.columns import quoted
 from playbooks.formats.example_files.drafting import Draft, with_splits
 
@@ -31,7 +32,7 @@ def joined(held: Draft, new: Draft, limits: Limits) -> Draft:
     sources = matched(names, new.columns.inputs)
     added = [
         replace(example, inputs={name: example.inputs.get(sources[name], "") for name in names})
-        for example in new.examples
+        for example in _with_same_fields(held, new, limits)
     ]
     split_of = {example.input_key: example.split for example in reversed(old)}
     moved = [
@@ -71,6 +72,22 @@ def matched(names: Sequence[str], offered: Sequence[str]) -> dict[str, str]:
             field="input",
         )
     return sources
+
+
+def _with_same_fields(held: Draft, new: Draft, limits: Limits) -> list[Example]:
+    """The new examples. Where either side has several expected columns, the fields must agree."""
+    names = held.columns.expected
+    if len(names) < 2:
+        if len(new.columns.expected) < 2:
+            return new.examples
+        names = tuple({name: None for old in held.examples for name in fields_of(old, limits)})
+        if not names:
+            raise Invalid(
+                f"The dataset's answers are not JSON objects, so {quoted(new.columns.expected)} "
+                "cannot be their fields. Choose one expected column.",
+                field="expected",
+            )
+    return [with_fields(example, names, limits) for example in new.examples]
 
 
 def _numbered(examples: Sequence[Example], *, after: int) -> list[Example]:

@@ -86,7 +86,7 @@ def reshape(table: Table) -> None:
             if row.cells.get(name):
                 table.notes.add(f"promptfoo's “{name[2:]}” is not applied", row.line)
     table.columns = [*inputs, EXPECTED]
-    table.dictated = Columns(inputs, EXPECTED)
+    table.dictated = Columns(inputs, (EXPECTED,))
     table.format = f"promptfoo {table.format}"
 
 

@@ -31,7 +31,7 @@ class Columns:
     """Empty where nothing was chosen and nothing is plain."""
 
     inputs: tuple[str, ...] = ()
-    expected: str = ""
+    expected: tuple[str, ...] = ()  # several make one JSON answer
     split: str = ""
     doubt: str = ""  # a warning, where the inputs are a guess that may be wrong
 
@@ -85,6 +85,7 @@ class Table:
     dictated: Columns = Columns()
     instruction: str = ""
     label_task: bool | None = None
+    answer_fields: tuple[str, ...] = ()  # in an export: the columns that made its JSON answers
     auto_split: str = ""  # in an export whose splits nobody chose: their checksum
     _characters: int = 0
     _cells: int = 0

@@ -73,7 +73,7 @@ def dataset_create(
         slug=slug,
         note=clean_paragraph(note),
         instruction=draft.instruction,
-        expected_column=draft.columns.expected,
+        expected_columns=list(draft.columns.expected),
         warnings=list(draft.notes),
         positions_used=len(draft.examples),
         created_by=actor.name,
@@ -117,6 +117,9 @@ def dataset_from_examples(
     is_label_task = looks_like_label_task(rows) if label_task is None else label_task
     rows = rows if keep_splits else assign_splits(rows, by_label=is_label_task)
     draft = Draft(
-        Columns(tuple(names.values()), "expected"), rows, is_label_task, has_own_splits=keep_splits
+        Columns(tuple(names.values()), ("expected",)),
+        rows,
+        is_label_task,
+        has_own_splits=keep_splits,
     )
     return dataset_create(actor=actor, slug=slug, draft=draft, note=note)

@@ -52,16 +52,10 @@ def program_set(
     program.target = target or Target.ACTOR
     program.mode, program.k, program.max_tokens = serving.mode, serving.k, serving.max_tokens
     _set_metric(actor, program, metric or Metric.EXACT_MATCH, metric_options or {}, judge)
-    if program.setup != before:
-        program.save()
-        audit_record(
-            actor,
-            Action.PROGRAM_CHANGED,
-            f"program of {playbook.slug}",
-            before=before.described(),
-            after=program.setup.described(),
-            playbook=playbook,
-        )
+    if not program.has_chosen_models:
+        program.has_chosen_models = True
+        program.save(update_fields=["has_chosen_models", "student", "teacher"])
+    _save_change(actor, program, before)
     return program
 
 
@@ -75,9 +69,27 @@ def setup_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Progr
 
 @transaction.atomic
 def program_set_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Program:
-    setup = setup_with_metric(actor=actor, playbook=playbook_lock(playbook), metric=metric)
-    fields: dict[str, Any] = setup.described() | {"serving": setup.serving}
-    return program_set(actor=actor, playbook=playbook, **fields)
+    """This chooses no models: a program that follows the team's default goes on doing so."""
+    actor.require(Ability.EDIT, playbook.team_id)
+    program = playbooks.program(playbook_lock(playbook))
+    before = program.setup
+    if metric != program.metric:
+        _set_metric(actor, program, metric, program.metric_options, None)
+    _save_change(actor, program, before)
+    return program
+
+
+def _save_change(actor: Actor, program: Program, before: ProgramConfig) -> None:
+    if program.setup != before:
+        program.save()
+        audit_record(
+            actor,
+            Action.PROGRAM_CHANGED,
+            f"program of {program.playbook.slug}",
+            before=before.described(),
+            after=program.setup.described(),
+            playbook=program.playbook,
+        )
 
 
 def _set_metric(

@@ -1,0 +1,46 @@
+"""Whether a JSON value says what a spreadsheet's cell says. A cell is text, whatever it means."""
+
+import math
+import re
+from datetime import datetime
+from fractions import Fraction
+
+from playbooks.domain.answers import is_number, number_in
+from playbooks.domain.text import fold
+
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+# Between thousands: a space, or a point where a decimal comma follows.
+_GROUPING = re.compile(r"(?<=\d)(?:\s(?=\d{3}\b)|\.(?=(?:\d{3}\.)*\d{3},\d))")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def matches_cell(value: object, cell: str) -> bool:
+    """2 matches "2", true matches "TRUE" and null matches "". 7 does not match the code "007"."""
+    match value:
+        case str():
+            return fold(value) == fold(cell) or _is_same_time(value.strip(), cell)
+        case bool():
+            return _BOOLEANS.get(fold(cell)) is value
+        case float() if not math.isfinite(value):
+            return False
+        case int() | float():
+            return Fraction(str(value)) in _numbers_meant(cell)
+    return not cell.strip() and value in (None, [], {})
+
+
+def _numbers_meant(cell: str) -> tuple[Fraction, ...]:
+    """15% may be given as 15 or as 0.15."""
+    text = _GROUPING.sub("", cell.strip(" \xa0$€£"))
+    if not is_number(text) or (number := number_in(text)) is None:
+        return ()
+    return (number, number / 100) if text.endswith("%") else (number,)
+
+
+def _is_same_time(one: str, other: str) -> bool:
+    """ISO 8601 has several spellings, and a workbook's dates are read in just one of them."""
+    if not (_ISO_DATE.match(one) and _ISO_DATE.match(other)):
+        return False
+    try:
+        return datetime.fromisoformat(one) == datetime.fromisoformat(other)
+    except ValueError:
+        return False
