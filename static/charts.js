@@ -35,5 +35,11 @@ function draw({ again = false } = {}) {
 
 draw();
 document.addEventListener("htmx:afterSwap", () => draw());
+// A chart that was drawn while folded away did not know its width.
+document.addEventListener(
+  "toggle",
+  ({ target }) => target.open && target.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.Plots.resize(chart)),
+  true,
+);
 document.addEventListener("desk:theme", () => draw({ again: true }));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw({ again: true }));

@@ -12,13 +12,13 @@ from dashboard.api.jobs import JobOut, job_out
 from playbooks.domain.errands import Answer, ErrandKind
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, Split
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.rendering import render
 from playbooks.formats.sizes import check_size
 from playbooks.models import Dataset
 from playbooks.selectors import datasets, jobs, playbooks
 from playbooks.selectors.candidates import candidate
 from playbooks.services.running import client_jobs
+from playbooks.services.running.kinds import DEFAULT_KIND
 
 router = Router(tags=["client-run jobs"])
 
@@ -28,7 +28,7 @@ RowId = Annotated[int, Field(ge=0, lt=2**63)]
 class ClientJobIn(Schema):
     function: str = Field("function", description="A name for people to read, as is `metric`.")
     metric: str = Field("", description="Without one, the program's metric scores.")
-    kind: str = JobKind.VERIFIED_EVOLVE
+    kind: str = DEFAULT_KIND
     dataset: str = Field("", description="A slug, in place of the file `examples`.")
     options: str = Field("{}", description="A JSON object.")
     resume: RowId | None = Field(None, description="Go on with this job, and start none.")

@@ -7,15 +7,15 @@ from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
 from dashboard.downloads import report_download
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
-from playbooks.domain.evidence import Answer, Change, Scores
-from playbooks.domain.job_options import JobKind, JobOptions
-from playbooks.domain.jobs import JobStatus, Progress, Usage
+from playbooks.domain.evidence import Answer, Change, Score, Scores
+from playbooks.domain.job_options import JobOptions
+from playbooks.domain.jobs import DoubtedLabel, JobStatus, Progress, Stop, Usage
 from playbooks.domain.roles import Ability
 from playbooks.domain.signals import Signal
 from playbooks.models import Job, Marks, Rollout
 from playbooks.selectors import calls, datasets, evaluations, jobs, playbooks
-from playbooks.selectors.estimates import job_estimate
-from playbooks.services.running.jobs import job_cancel, job_kind, job_resume, job_start
+from playbooks.services.running.jobs import job_cancel, job_resume, job_start
+from playbooks.services.running.kinds import startable_kind, traffic_kinds
 
 router = Router(tags=["jobs"])
 
@@ -26,29 +26,48 @@ class JobIn(Schema):
     options: dict[str, Any] | None = None
 
 
+class FieldsOut(Schema):
+    """For JSON answers: how often each field was right, and how often all were, from 0 to 1."""
+
+    fields: dict[str, float]
+    wholly_right: float | None
+
+
 class ScoresOut(Schema):
     """From 0 to 1, or null for a split without examples."""
 
     train: float | None
     validation: float | None
     test: float | None
+    by_field: dict[str, FieldsOut]  # by split; empty unless the answers are JSON
+
+
+class RoundOut(Schema):
+    number: int
+    ops: int
+    scores: ScoresOut | None
+    kept: bool
 
 
 class ResultOut(Schema):
     best_score: float | None
     proposals_tried: int
     kept: int
+    stop: Stop | None
     summary: str
+    advice: str
     before: ScoresOut | None
     after: ScoresOut | None
     change: Change | None
     best_epoch: int | None
     tokens: tuple[int, int] | None  # the playbook's, before and after
+    rounds: list[RoundOut]
+    doubted_labels: list[DoubtedLabel]
 
 
 class JobOut(Schema):
     id: int
-    kind: JobKind
+    kind: str
     status: JobStatus
     error: str | None
     playbook: str
@@ -111,12 +130,16 @@ def job_out(job: Job) -> dict[str, Any]:
             "best_score": result.best_score,
             "proposals_tried": result.proposals_tried,
             "kept": result.kept,
+            "stop": result.stop,
             "summary": result.summary,
+            "advice": result.advice,
             "before": _means(result.before),
             "after": _means(result.after),
             "change": result.change,
             "best_epoch": result.best_epoch,
             "tokens": result.tokens,
+            "rounds": [dict(one) | {"scores": _means(one.scores)} for one in result.rounds],
+            "doubted_labels": result.doubted_labels,
         },
         "proposal": job.proposal.pk if hasattr(job, "proposal") else None,
     }
@@ -126,7 +149,15 @@ def _means(scores: Scores | None) -> ScoresOut | None:
     if scores is None:
         return None
     test = scores.test.mean if scores.test else None
-    return ScoresOut(train=scores.train.mean, validation=scores.validation.mean, test=test)
+    by_field = {split: _by_field(score) for split, score in scores if score and score.fields}
+    return ScoresOut(
+        train=scores.train.mean, validation=scores.validation.mean, test=test, by_field=by_field
+    )
+
+
+def _by_field(score: Score) -> FieldsOut:
+    fields = {field.name: field.mean for field in score.fields}
+    return FieldsOut(fields=fields, wholly_right=score.wholly_right_share)
 
 
 @router.post("/playbooks/{slug}/jobs", auth=EDIT, response={202: JobOut})
@@ -147,8 +178,8 @@ def estimate_job(request: ApiRequest, slug: str, body: JobIn) -> dict[str, Any]:
     if not body.dataset:
         raise Invalid("Name a dataset. A tidy without one makes no call.", field="dataset")
     setup, dataset = playbooks.program(playbook).setup, datasets.dataset(request.auth, body.dataset)
-    options = JobOptions.parse(body.options or {})
-    return vars(job_estimate(playbook, setup, dataset, job_kind(body.kind), options))
+    kind = startable_kind(body.kind)
+    return vars(kind.estimate(playbook, setup, dataset, kind.options(setup, body.options)))
 
 
 @router.get("/playbooks/{slug}/jobs", auth=READ, response=Listing[JobOut])
@@ -156,7 +187,7 @@ def list_jobs(
     request: ApiRequest, slug: str, window: Query[Window], updates: bool = False
 ) -> dict[str, Any]:
     rows = jobs.jobs(request.auth).filter(playbook=playbooks.playbook(request.auth, slug))
-    rows = rows if updates else rows.exclude(kind=JobKind.UPDATE)
+    rows = rows if updates else rows.exclude(kind__in=traffic_kinds())
     return window.of(rows, lambda found: [*map(job_out, found)])
 
 
@@ -164,7 +195,7 @@ def list_jobs(
 def get_job(request: ApiRequest, job_id: int) -> dict[str, Any]:
     """An app's token may follow the updates that apps start, and no other job."""
     job = jobs.job(request.auth, job_id)
-    if job.kind != JobKind.UPDATE:
+    if job.kind not in traffic_kinds():
         request.auth.require(Ability.READ)
     return job_out(job)
 

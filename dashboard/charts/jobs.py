@@ -1,4 +1,4 @@
-"""A job's scores after each proposal, or after each epoch."""
+"""A job's scores after each round, proposal or epoch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,13 +25,17 @@ class Chart:
 
 
 def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
-    """The scores after each proposal. None until one has been measured."""
+    """The scores after each proposal of a job that went one by one. None until one is measured."""
+    if result.rounds or not any(trial.cluster for trial in trials):
+        return None
     measured = {t.number: t.evidence.after for t in trials if t.evidence and t.evidence.after}
     if result.before is None or not measured:
         return None
     steps = [Step(0, "start", result.before)]
     for trial in trials:
-        scores = measured[trial.number] if trial.outcome is Outcome.KEPT else steps[-1].scores
+        scores = steps[-1].scores
+        if trial.outcome is Outcome.KEPT:
+            scores = measured.get(trial.number, scores)
         steps.append(Step(trial.number, trial.outcome, scores))
 
     figure = go.Figure(
@@ -44,13 +48,29 @@ def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
     _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
     _add(figure, "validation", validation, TEXT, mode="lines+markers")
     whole = [t for t in trials if t.outcome == "refused" and t.evidence and not t.evidence.unrun]
-    refused = {trial.number: measured[trial.number].validation for trial in whole}
+    refused = {t.number: measured[t.number].validation for t in whole if t.number in measured}
     _add(figure, "refused try", refused, HARMFUL, marker={"symbol": "x", "size": 8})
     if result.before.test and result.after and result.after.test:
         test = {0: result.before.test, steps[-1].number: result.after.test}
         _add(figure, "test", test, HELPFUL, marker={"symbol": "diamond", "size": 11})
     _label_ends(figure)
     return Chart(figure.to_plotly_json(), steps)
+
+
+def round_scores(result: JobResult) -> dict[str, Any] | None:
+    """The scores of each round's draft. None until one has been run in full."""
+    measured = {one.number: one.scores for one in result.rounds if one.scores}
+    if result.before is None or not measured:
+        return None
+    measured = {0: result.before} | measured
+    x = {"title": "After round", "dtick": 1 + len(measured) // 14}
+    figure = go.Figure(layout=layout(x=x, y={"tickformat": ".0%"}))
+    train = {number: scores.train for number, scores in measured.items()}
+    validation = {number: scores.validation for number, scores in measured.items()}
+    _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
+    _add(figure, "validation", validation, TEXT, mode="lines+markers")
+    _label_ends(figure)
+    return dict(figure.to_plotly_json())
 
 
 def epoch_scores(result: JobResult) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from playbooks.selectors import workload
+from playbooks.services.running.kinds import KINDS
 
 _own = CollectorRegistry()
 REQUESTS = Counter(
@@ -38,7 +39,7 @@ def exposition() -> bytes:
 class _Workload(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
-            now = workload.workload()
+            now = workload.workload(kind.name for kind in KINDS)
         except DatabaseError:
             now = None
         yield _gauge("database_up", "Whether the database answered.", now is not None)

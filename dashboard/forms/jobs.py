@@ -6,31 +6,11 @@ from django import forms
 from dashboard.forms.base import Form
 from dashboard.forms.programs import metric_choices, model_choices
 from playbooks.domain.examples import Split
-from playbooks.domain.job_options import JobKind, JobOptions
+from playbooks.domain.job_options import JobOptions
 from playbooks.domain.text import counted
 from playbooks.models import Connection, Dataset, TidySchedule
+from playbooks.services.running.kinds.base import FormLayout
 from playbooks.services.setups.programs import STUDENT_KINDS
-
-_SHARED = ("max_calls", "max_tokens", "max_cost", "concurrency", "fresh")
-# For each kind: the options in view, and those under "More options".
-LAYOUTS = {
-    JobKind.VERIFIED_EVOLVE: (
-        ("max_proposals", "runs_per_task"),
-        ("min_held_in_gain", "epsilon", *_SHARED, "verify"),
-    ),
-    JobKind.EVOLVE: (
-        ("max_epochs", "runs_per_task"),
-        ("max_reflector_rounds", "max_section_size", *_SHARED, "keep_sections"),
-    ),
-    JobKind.TIDY: (
-        ("max_calls", "runs_per_task"),
-        ("idle_days", "epsilon", *_SHARED[1:], "remove_unexercised"),
-    ),
-    JobKind.EVALUATE: (
-        ("revision", "split", "compare_revision", "compare_student", "with_waiting"),
-        ("runs_per_task", *_SHARED),
-    ),
-}
 
 
 class JobForm(Form):
@@ -39,8 +19,14 @@ class JobForm(Form):
     dataset = forms.ChoiceField()
     metric = forms.ChoiceField(required=False)
     max_proposals = forms.IntegerField(
-        label="Proposals to try",
-        help_text="One bullet for each cluster of failures, largest first.",
+        label="Most changes to propose", help_text="One by one, the bullets to try."
+    )
+    max_rounds = forms.IntegerField(
+        label="Most rounds", help_text="Each further round repairs what still fails."
+    )
+    proposals_per_round = forms.IntegerField(
+        label="Changes in a round",
+        help_text="Left empty: as many as the teacher finds. With 1, bullets are tried one by one.",
     )
     max_epochs = forms.IntegerField(label="Epochs", help_text="Passes over the train examples.")
     max_reflector_rounds = forms.IntegerField(
@@ -50,14 +36,14 @@ class JobForm(Form):
         label="Most bullets in a section", help_text="A full section must merge or remove to add."
     )
     keep_sections = forms.BooleanField(label="Keep to the sections that exist")
-    verify = forms.BooleanField(label="Verify each bullet on the examples")
+    verify = forms.BooleanField(label="Verify each change on the examples")
     runs_per_task = forms.IntegerField(
         label="Runs per example",
         help_text="More runs average out a model that answers differently each time.",
     )
     min_held_in_gain = forms.FloatField(
         label="Least gain on train",
-        help_text="From 0 to 1. Left empty: 0.05, or two examples if that is less.",
+        help_text="From 0 to 1. Left empty: any gain beyond the student's noise.",
     )
     epsilon = forms.FloatField(
         label="Most loss on validation",
@@ -89,7 +75,7 @@ class JobForm(Form):
     def __init__(
         self,
         *args: Any,
-        kind: JobKind,
+        layout: FormLayout,
         datasets: Iterable[Dataset],
         connections: Iterable[Connection],
         initial: dict[str, Any],
@@ -100,7 +86,7 @@ class JobForm(Form):
         self.offer(
             "compare_student", [("", "The same"), *model_choices(connections, STUDENT_KINDS)]
         )
-        self._plain, self._advanced = LAYOUTS[kind]
+        self._plain, self._advanced = layout.plain, layout.advanced
         for name in self._plain + self._advanced:
             self.fields[name].required = False
         kept = ("dataset", "metric", *self._plain, *self._advanced)

@@ -11,7 +11,10 @@ from django.utils.safestring import SafeString, mark_safe
 from playbooks.domain import text
 from playbooks.domain.documents import Format
 from playbooks.domain.evidence import Score
+from playbooks.domain.jobs import JobStatus, Stop
 from playbooks.domain.statistics import score_interval
+from playbooks.models import Job
+from playbooks.services.running.kinds import job_kind
 
 _FORMAT_NAMES = {
     Format.NATIVE: "Playbook Desk",
@@ -43,6 +46,16 @@ def current(context: template.Context, *names: str) -> str:
 @register.filter
 def format_name(name: Format) -> str:
     return _FORMAT_NAMES[name]
+
+
+@register.filter
+def outcome(job: Job) -> str:
+    """How a job stands or came out, in a few words."""
+    if job.status != JobStatus.SUCCEEDED:
+        return job.status.capitalize()
+    if job.result.stop is Stop.BUDGET and not job.result.kept:
+        return "Out of budget"
+    return job_kind(job.kind).outcome(job)
 
 
 @register.filter

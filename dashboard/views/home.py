@@ -6,10 +6,10 @@ from django.urls import reverse
 
 from dashboard.access import TeamRequest, go, team_page
 from playbooks import demo
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.roles import Ability
 from playbooks.selectors import inbox, jobs, operations, playbooks
-from playbooks.selectors.first_steps import first_steps
+from playbooks.selectors.first_steps import FirstSteps, first_steps
+from playbooks.services.running.kinds import evolving_kinds, traffic_kinds
 
 DISMISSED = "first_steps_dismissed"  # a cookie, for the path of one team
 
@@ -19,15 +19,19 @@ def home(request: TeamRequest) -> HttpResponse:
     every = list(playbooks.playbooks(request.actor))
     is_guided = request.actor.can(Ability.EDIT) and DISMISSED not in request.COOKIES
     context = {
-        "steps": first_steps(request.actor, demo_dataset=demo.DATASET) if is_guided else None,
+        "steps": _steps(request) if is_guided else None,
         "proposals": operations.proposals_waiting(request.actor)[:5],
         "imports": inbox.imports_waiting(request.actor),
         "waiting": sum(playbook.waiting for playbook in every if not playbook.archived_at),  # type: ignore[attr-defined]
         "playbooks": [playbook for playbook in every if not playbook.archived_at],
         "archived": [playbook for playbook in every if playbook.archived_at],
-        "jobs": jobs.jobs(request.actor).exclude(kind=JobKind.UPDATE)[:5],
+        "jobs": jobs.jobs(request.actor).exclude(kind__in=traffic_kinds())[:5],
     }
     return render(request, "home/page.html", context)
+
+
+def _steps(request: TeamRequest) -> FirstSteps | None:
+    return first_steps(request.actor, demo_dataset=demo.DATASET, evolving_kinds=evolving_kinds())
 
 
 @team_page(post=Ability.EDIT)

@@ -7,18 +7,26 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.charts.jobs import epoch_scores, job_scores
+from dashboard.charts.jobs import epoch_scores, job_scores, round_scores
 from dashboard.downloads import report_download
 from dashboard.views.common import page_of
 from dashboard.views.tidying import worth_context
 from playbooks.domain.calls import ModelRole
-from playbooks.domain.job_options import JobKind
-from playbooks.domain.jobs import JobStatus, Outcome
+from playbooks.domain.errors import Conflict
+from playbooks.domain.jobs import Outcome
 from playbooks.domain.roles import Ability
-from playbooks.models import Job
+from playbooks.models import Job, Operation, OpStatus
 from playbooks.selectors import calls, evaluations, jobs, playbooks
 from playbooks.services.running.job_outcomes import trial_send_to_review
-from playbooks.services.running.jobs import job_cancel, job_resume
+from playbooks.services.running.job_upkeep import has_no_worker
+from playbooks.services.running.jobs import (
+    changed_models,
+    job_cancel,
+    job_resume,
+    models_called_by,
+    resume_refusal,
+)
+from playbooks.services.running.kinds import job_kind
 
 
 @team_page(get=Ability.READ)
@@ -26,27 +34,58 @@ def show(request: TeamRequest, job_id: int) -> HttpResponse:
     """A poll names the stage that the page shows, and gets the findings only if it has moved on."""
     context = _about(request, job_id)
     job, result = context["job"], context["job"].result
-    stage = f"{job.status}-{job.trials.count()}-{result.before is not None}-{len(result.epochs)}"
-    context |= {"stage": stage, "has_no_worker": jobs.has_no_worker(job)}
-    if request.htmx and request.GET.get("stage") == stage:
+    steps = len(result.epochs) + len(result.rounds)
+    stage = f"{job.status}-{job.trials.count()}-{result.before is not None}-{steps}"
+    models = models_called_by(job)
+    context |= {
+        "kind": job_kind(job.kind),
+        "result": result,
+        "models": models,
+        "calls_builtin": any(choice.is_builtin for choice in models),
+        "stage": stage,
+        "has_no_worker": has_no_worker(job),
+    }
+    if request.htmx and job.is_active and request.GET.get("stage") == stage:
         return render(request, "jobs/_status.html", context)
-    trials = jobs.trials_with_ops(job)
-    context["faults"] = calls.student_faults(job)
-    if job.kind == JobKind.VERIFIED_EVOLVE:
-        context["trials"] = trials
-        context["chart"] = job_scores(result, [trial.record for trial, _ in trials])
-    elif job.kind == JobKind.TIDY and job.dataset and job.status == JobStatus.SUCCEEDED:
-        context["trials"] = [pair for pair in trials if pair[0].record.outcome != Outcome.KEPT]
-        context |= worth_context(request, job)
-    else:
-        context["trials"] = [pair for pair in trials if pair[0].record.outcome != Outcome.DROPPED]
-        context["dropped"] = [
-            row.record for row, _ in trials if row.record.outcome == Outcome.DROPPED
-        ]
-        context["epoch_chart"] = epoch_scores(result)
-    if job.kind == JobKind.EVALUATE and result.before:
-        context |= _evaluation(request, job)
+    context |= _findings(request, job) | _next_step(job)
     return render(request, "jobs/_swap.html" if request.htmx else "jobs/page.html", context)
+
+
+def _findings(request: TeamRequest, job: Job) -> dict[str, Any]:
+    """Whatever the job has left so far. Its kind's template chooses what to show."""
+    result, pairs = job.result, jobs.trials_with_ops(job)
+    records = [row.record for row, _ in pairs]
+    # One by one, a dropped reply keeps its place: it says what became of its cluster.
+    dropped = [one for one in records if one.outcome is Outcome.DROPPED and not one.cluster]
+    numbers = {one.number for one in dropped}
+    found = {
+        "faults": calls.student_faults(job),
+        "fields": job_kind(job.kind).field_scores(job),
+        "trials": [(row, op) for row, op in pairs if row.number not in numbers],
+        "refused": [(row, op) for row, op in pairs if row.record.outcome is Outcome.REFUSED],
+        "dropped": dropped,
+        "chart": job_scores(result, records),
+        "round_chart": round_scores(result),
+        "epoch_chart": epoch_scores(result),
+    }
+    if job.worths.exists():
+        found |= worth_context(request, job)
+    if job.marks.exists():
+        found |= _evaluation(request, job)
+    return found
+
+
+def _next_step(job: Job) -> dict[str, Any]:
+    waiting = Operation.objects.filter(proposal__job=job, status=OpStatus.PENDING).count()
+    if not job.is_cut_short:
+        return {"waiting": waiting}
+    refusal = resume_refusal(job)
+    return {
+        "waiting": waiting,
+        "can_resume": not refusal,
+        "resume_refusal": refusal,
+        "changed_models": list(changed_models(job).values()),
+    }
 
 
 def _about(request: TeamRequest, job_id: int) -> dict[str, Any]:
@@ -61,8 +100,10 @@ def _evaluation(request: TeamRequest, job: Job) -> dict[str, Any]:
         rows = evaluations.in_cell(
             rows, side, request.GET["expected"], request.GET.get("answered", "")
         )
-    offered = list(evaluations.Show)[: 4 if job.options.compares else 2]
+    has_side_b = job.options.compares and job.result.after is not None
+    offered = list(evaluations.Show)[: 4 if has_side_b else 2]
     return {
+        "has_side_b": has_side_b,
         "show": show,
         "side": side,
         "page": page_of(request, rows),
@@ -113,14 +154,22 @@ def cancel(request: TeamRequest, job_id: int) -> HttpResponse:
 
 @team_page(post=Ability.EDIT)
 def resume(request: TeamRequest, job_id: int) -> HttpResponse:
-    job_resume(actor=request.actor, job=jobs.job(request.actor, job_id))
+    try:
+        job_resume(actor=request.actor, job=jobs.job(request.actor, job_id))
+    except Conflict as error:  # their page was out of date
+        messages.warning(request, str(error))
     return go(request, "job", job_id)
 
 
 @team_page(post=Ability.REVIEW)
 def send_to_review(request: TeamRequest, job_id: int, number: int) -> HttpResponse:
-    op = trial_send_to_review(
-        actor=request.actor, job=jobs.job(request.actor, job_id), number=number
-    )
-    messages.success(request, "Sent to review.")
+    job = jobs.job(request.actor, job_id)
+    was_resumable = job.is_cut_short and not resume_refusal(job)
+    try:
+        op = trial_send_to_review(actor=request.actor, job=job, number=number)
+    except Conflict as error:
+        messages.warning(request, str(error))
+        return go(request, "job", job_id)
+    ended = f" Job {job.pk} can no longer be resumed." if was_resumable else ""
+    messages.success(request, f"Sent to review.{ended}")
     return go(request, "op", op.pk)

@@ -7,19 +7,24 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.forms.jobs import LAYOUTS, JobForm
+from dashboard.forms.jobs import JobForm
 from dashboard.views.common import page_of, posted
 from playbooks.domain.errors import DeskError, NotFound
-from playbooks.domain.job_options import PRESETS, JobKind, JobOptions, runs_for
 from playbooks.domain.limits import RateLimited
-from playbooks.domain.metrics import Metric
+from playbooks.domain.metrics import Metric, Suggestion
 from playbooks.domain.roles import Ability
-from playbooks.models import Dataset
+from playbooks.models import Dataset, Job
 from playbooks.selectors import connections, datasets, jobs, operations, playbooks, worths
-from playbooks.selectors.estimates import job_estimate
-from playbooks.services.running.jobs import default_options, job_start
+from playbooks.services.content.revisions import playbook_lock
+from playbooks.services.running.jobs import job_start
+from playbooks.services.running.kinds import DEFAULT_KIND, KINDS, job_kind, traffic_kinds
+from playbooks.services.running.kinds.base import JobKind
 from playbooks.services.setups.programs import program_set_metric, setup_with_metric
 from playbooks.services.setups.tryouts import sample_try
+
+
+def _offered() -> list[JobKind]:
+    return [kind for kind in KINDS if kind.form]
 
 
 class _Draft:
@@ -29,33 +34,35 @@ class _Draft:
         self.request, given = request, posted(request) or request.GET
         self.playbook = playbooks.playbook(request.actor, slug)
         self.setup = playbooks.program(self.playbook).setup
-        self.kind = next((k for k in LAYOUTS if k == given.get("kind")), JobKind.VERIFIED_EVOLVE)
+        self.kind = job_kind(given.get("kind") or DEFAULT_KIND, _offered())
         self.preset = request.GET.get("preset", "normal")
         available = list(datasets.datasets(request.actor))
         self.dataset = jobs.likely_dataset(self.playbook, available, given.get("dataset"))
-        self.suggestion = self.dataset and jobs.suggested_metric(self.dataset)
-        self.initial = self._initial(self.dataset) if self.dataset else {}
+        self.suggestion: Suggestion | None = None
+        self.initial: dict[str, Any] = {}
+        if self.dataset and posted(request) is None:
+            self.suggestion = jobs.suggested_metric(self.dataset)
+            self.initial = self._initial(self.dataset, self.suggestion)
+        assert self.kind.form is not None
         self.form = JobForm(
             posted(request),
-            kind=self.kind,
+            layout=self.kind.form,
             datasets=available,
             connections=connections.connections(request.actor),
             initial=self.initial,
         )
 
-    def _initial(self, dataset: Dataset) -> dict[str, Any]:
+    def _initial(self, dataset: Dataset, suggestion: Suggestion) -> dict[str, Any]:
         setup, metric = self.setup, self.setup.metric
         is_new = not self.playbook.jobs.filter(dataset__slug=dataset.slug).exists()
         # builtin answers with a bare label, and can judge nothing.
-        if self.suggestion and is_new and metric == Metric.EXACT_MATCH and not setup.uses_builtin:
-            metric = self.suggestion.metric
-        runs = 1 if setup.student.is_builtin else runs_for(dataset.count)
+        if is_new and metric == Metric.EXACT_MATCH and not setup.uses_builtin:
+            metric = suggestion.metric
         return {
             "dataset": dataset.slug,
             "metric": metric,
-            "runs_per_task": runs,
-            **default_options(self.kind, setup),
-            **PRESETS.get(self.preset, {}),
+            **self.kind.suggestions(setup, dataset),
+            **self.kind.presets.get(self.preset, {}),
         }
 
     @property
@@ -83,10 +90,26 @@ class _Draft:
             setup = setup_with_metric(
                 actor=self.request.actor, playbook=self.playbook, metric=self.metric
             )
-            options = JobOptions.parse(self.options())
+            options = self.kind.options(setup, self.options())
         except DeskError as error:
             return {"no_estimate": str(error)}
-        return {"estimate": job_estimate(self.playbook, setup, self.dataset, self.kind, options)}
+        return {"estimate": self.kind.estimate(self.playbook, setup, self.dataset, options)}
+
+    @transaction.atomic
+    def start(self) -> Job:
+        """Start the job, and save its metric to the program unless that would drop a judge."""
+        actor, playbook = self.request.actor, playbook_lock(self.playbook)
+        job = job_start(
+            actor=actor,
+            playbook=playbook,
+            dataset=self.dataset,
+            kind=self.kind.name,
+            options=self.options(),
+            setup=setup_with_metric(actor=actor, playbook=playbook, metric=self.metric),
+        )
+        if playbooks.program(playbook).judge is None:
+            program_set_metric(actor=actor, playbook=playbook, metric=self.metric)
+        return job
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
@@ -95,27 +118,19 @@ def of_playbook(request: TeamRequest, slug: str) -> HttpResponse:
     playbook, form = draft.playbook, draft.form
     if form.is_valid() and draft.dataset:
         try:
-            with form.showing_refusals(), transaction.atomic():
-                program_set_metric(actor=request.actor, playbook=playbook, metric=draft.metric)
-                job = job_start(
-                    actor=request.actor,
-                    playbook=playbook,
-                    dataset=draft.dataset,
-                    kind=draft.kind,
-                    options=draft.options(),
-                )
-                return go(request, "job", job.pk)
+            with form.showing_refusals():
+                return go(request, "job", draft.start().pk)
         except NotFound as error:  # one of the revisions
             form.add_error(None, str(error))
     earlier = jobs.jobs(request.actor).filter(playbook=playbook)
     if not (with_updates := "updates" in request.GET):
-        earlier = earlier.exclude(kind=JobKind.UPDATE)
+        earlier = earlier.exclude(kind__in=traffic_kinds())
     context = {
-        "kinds": LAYOUTS,
-        "presets": PRESETS,
+        "kinds": _offered(),
         "schedule": worths.tidy_schedule(playbook),
         "page": page_of(request, earlier, 20),
-        "hides_updates": not with_updates and playbook.jobs.filter(kind=JobKind.UPDATE).exists(),
+        "hides_updates": not with_updates
+        and playbook.jobs.filter(kind__in=traffic_kinds()).exists(),
     }
     return render(request, "jobs/list.html", draft.context() | draft.estimate() | context)
 

@@ -13,7 +13,6 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletTextForm, RedoForm
 from dashboard.views.common import page_of
 from playbooks.domain.errors import Conflict, DeskError, Invalid
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Operation, Proposal
@@ -27,7 +26,9 @@ from playbooks.services.reviewing.review import (
     ops_decide,
     ops_undo,
 )
+from playbooks.services.running.job_upkeep import has_no_worker
 from playbooks.services.running.jobs import job_start
+from playbooks.services.running.kinds.verify import VerifyKind
 from playbooks.services.search import meaning
 
 
@@ -53,7 +54,7 @@ def resume(request: TeamRequest, proposal_id: int) -> HttpResponse:
 def show(request: TeamRequest, op_id: int) -> HttpResponse:
     op = operations.operation(request.actor, op_id)
     if "while" in request.GET and (job := jobs.latest_verify(op)) and job.is_active:
-        context = {"verify_job": job, "op": op, "has_no_worker": jobs.has_no_worker(job)}
+        context = {"verify_job": job, "op": op, "has_no_worker": has_no_worker(job)}
         return render(request, "review/_verifying.html", context)
     if "while" in request.GET:  # the poll has found its job ended
         return reswap(retarget(_screen(request, op.proposal, op), "#review"), "outerHTML")
@@ -132,7 +133,7 @@ def verify(request: TeamRequest, op_id: int) -> HttpResponse:
             actor=request.actor,
             playbook=playbook,
             dataset=dataset,
-            kind=JobKind.VERIFY,
+            kind=VerifyKind.name,
             options=options,
         )
     except (Conflict, Invalid) as error:

@@ -10,12 +10,12 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.charts.worth import worth_chart
 from dashboard.forms.jobs import TidyScheduleForm
 from dashboard.views.common import page_of, posted
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.roles import Ability
 from playbooks.domain.worth import Finding
 from playbooks.models import Job
 from playbooks.selectors import datasets, playbooks, worths
 from playbooks.services.running.jobs import job_start
+from playbooks.services.running.kinds.tidy import TidyKind
 from playbooks.services.running.tidy_schedules import tidy_schedule_set
 
 CHARTED = 5000
@@ -24,7 +24,7 @@ CHARTED = 5000
 @team_page(post=Ability.EDIT)
 def by_votes(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    job = job_start(actor=request.actor, playbook=playbook, dataset=None, kind=JobKind.TIDY)
+    job = job_start(actor=request.actor, playbook=playbook, dataset=None, kind=TidyKind.name)
     return go(request, "job", job.pk)
 
 

@@ -5,15 +5,49 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from playbooks.domain.calls import ModelRole
-from playbooks.domain.examples import Split
-from playbooks.domain.job_options import JobKind, JobOptions
+from playbooks.domain.job_options import JobOptions
 from playbooks.domain.programs import Price
 from playbooks.domain.statistics import FEWEST_FIXES
 from playbooks.domain.text import counted
 
 FAILURES_SHOWN = 8  # to the teacher, of each cluster
 LARGE_FIX = 0.25  # of the examples; a set that could not verify even this is called small
-FEWEST_TIDY_PASSES = 40
+
+
+@dataclass(frozen=True)
+class JobSize:
+    """The examples in each split, and what else decides how many calls a job makes."""
+
+    train: int
+    validation: int
+    test: int
+    has_own_splits: bool = True
+    bullets: int = 0
+    judged: bool = False
+
+    @property
+    def gated(self) -> int:
+        return self.train + self.validation
+
+    @property
+    def total(self) -> int:
+        return self.gated + self.test
+
+    def calls_each(self, options: JobOptions) -> int:
+        """Return the calls that it takes to score one example."""
+        return options.runs_per_task * (2 if self.judged else 1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The most that a job asks for: nothing is reused, and each teacher's reply needs a repair."""
+
+    answers: int  # examples scored, each of them `runs_per_task` times
+    teacher_calls: int = 0
+    bullets_added: int = 0
+    examples_shown: int = 1  # in one request to the teacher
+    on_budget: str = ""  # ends "A budget of 70 calls …", for one that is less than the plan
+    on_size: str = ""  # a warning, if the dataset can prove little
 
 
 @dataclass(frozen=True)
@@ -34,49 +68,17 @@ class Estimate:
     warnings: tuple[str, ...]
 
 
-def most_calls(
-    kind: JobKind, options: JobOptions, splits: Mapping[str, int], *, judged: bool, bullets: int = 0
-) -> dict[ModelRole, int]:
-    """With nothing reused and nothing stopped early, and every teacher's reply needing a repair.
-
-    Tidy has no fixed plan, so its figure is its budget. Unless one is given, that is a third of
-    leaving out each bullet in turn.
-    """
-    train, validation, test = (splits[split] for split in Split)
-    everything, gated = train + validation + test, train + validation
-    match kind:
-        case JobKind.VERIFIED_EVOLVE:
-            checks = options.max_proposals * gated + test if options.verify else everything
-            answers, teacher = everything + checks, 2 * options.max_proposals
-        case JobKind.EVOLVE:
-            scored = validation or train
-            answers = 2 * everything - scored + options.max_epochs * (train + scored)
-            teacher = options.max_epochs * train * (options.max_reflector_rounds + 3)
-        case JobKind.EVALUATE:
-            size = splits[options.split] if options.split else everything
-            answers, teacher = size * (1 + options.compares), 0
-        case JobKind.TIDY:
-            answers, teacher = max(bullets * gated // 3, FEWEST_TIDY_PASSES * everything), 0
-            given = (options.max_calls or 0) / options.runs_per_task / (1 + judged)
-            answers = max(answers, math.ceil(given))
-        case _:
-            answers, teacher = 2 * gated, 0
-    answers *= options.runs_per_task
+def most_calls(plan: Plan, options: JobOptions, *, judged: bool) -> dict[ModelRole, int]:
+    answers = plan.answers * options.runs_per_task
     return {
         ModelRole.STUDENT: answers,
-        ModelRole.TEACHER: teacher,
-        ModelRole.JUDGE: answers * judged,
+        ModelRole.TEACHER: plan.teacher_calls,
+        ModelRole.JUDGE: answers if judged else 0,
     }
 
 
-def estimate(
-    kind: JobKind,
-    options: JobOptions,
-    splits: Mapping[str, int],
-    sizes: Mapping[ModelRole, CallSize],
-    bullets: int = 0,
-) -> Estimate:
-    calls = most_calls(kind, options, splits, judged=ModelRole.JUDGE in sizes, bullets=bullets)
+def estimate(plan: Plan, options: JobOptions, sizes: Mapping[ModelRole, CallSize]) -> Estimate:
+    calls = most_calls(plan, options, judged=ModelRole.JUDGE in sizes)
     calls = {part: count for part, count in calls.items() if count}
     total = sum(calls.values())
     share = min(options.max_calls or total, total) / max(total, 1)
@@ -86,56 +88,34 @@ def estimate(
         for part, count in calls.items()
         if (price := sizes[part].price)
     ]
-    warnings = (
-        _on_budget(kind, options, splits, total, ModelRole.JUDGE in sizes),
-        _on_size(kind, splits),
-    )
+    warnings = []
+    if options.max_calls and options.max_calls < total:
+        buys = plan.on_budget or f"may not let it finish: that can take {total:,}."
+        warnings.append(f"A budget of {counted(options.max_calls, 'call')} {buys}")
+    if plan.on_size:
+        warnings.append(plan.on_size)
     return Estimate(
         calls=calls,
         total=round(share * total),
         tokens=min(math.ceil(tokens), options.max_tokens or math.ceil(tokens)),
         cost=min(sum(costs), options.max_cost or math.inf) if len(costs) == len(calls) else None,
-        warnings=tuple(filter(None, warnings)),
+        warnings=tuple(warnings),
     )
 
 
-def _on_budget(
-    kind: JobKind, options: JobOptions, splits: Mapping[str, int], total: int, judged: bool
-) -> str:
-    if not options.max_calls or options.max_calls >= total:
-        return ""
-    budget = f"A budget of {counted(options.max_calls, 'call')}"
-    if kind not in (JobKind.VERIFIED_EVOLVE, JobKind.EVOLVE):
-        return f"{budget} may not let it finish: that can take {total:,}."
-    each = options.runs_per_task * (1 + judged)
-    baseline = sum(splits.values()) * each
-    if options.max_calls < baseline:
-        return f"{budget} does not cover scoring the playbook once, which takes {baseline:,}."
-    if kind is JobKind.EVOLVE:
-        step = each + options.max_reflector_rounds + 1
-        examples = max(options.max_calls - 2 * baseline, 0) // step
-        return f"{budget} may leave only enough to learn from {counted(examples, 'example')}."
-    closing = splits[Split.TEST] * each if options.verify else baseline
-    step = 1 + (splits[Split.TRAIN] + splits[Split.VALIDATION]) * each * options.verify
-    proposals = max(options.max_calls - baseline - closing, 0) // step
-    buys = counted(proposals, "proposal") if proposals else "no proposal"
-    return (
-        f"{budget} may buy {buys}: scoring the playbook before and after takes "
-        f"{baseline + closing:,}, and each proposal up to {step:,}."
-    )
+def unscored(options: JobOptions, size: JobSize) -> str:
+    """Return a plan's `on_budget`, if the budget cannot pay for one pass over the examples."""
+    baseline = size.total * size.calls_each(options)
+    if options.max_calls and options.max_calls < baseline:
+        return f"does not cover scoring the playbook once, which takes {baseline:,}."
+    return ""
 
 
-def _on_size(kind: JobKind, splits: Mapping[str, int]) -> str:
-    gated, test = splits[Split.TRAIN] + splits[Split.VALIDATION], splits[Split.TEST]
-    needed = FEWEST_FIXES + FAILURES_SHOWN
-    if kind is JobKind.EVALUATE or gated * LARGE_FIX >= needed:
+def too_small(size: JobSize) -> str:
+    """Return a plan's `on_size`, if the dataset could not verify even a large fix."""
+    if size.gated * LARGE_FIX >= FEWEST_FIXES + FAILURES_SHOWN:
         return ""
     said = "This dataset is too small to prove much."
-    if test:
+    if test := size.test:
         said += f" One of its {counted(test, 'test example')} is worth {100 / test:.0f} points."
-    if kind is JobKind.VERIFIED_EVOLVE:
-        said += (
-            f" To be verified, a bullet must fix {FEWEST_FIXES} examples besides the up to "
-            f"{FAILURES_SHOWN} that the teacher is shown, and there are {gated:,} to check on."
-        )
     return said

@@ -66,6 +66,12 @@ class Score(Record):
     def mean(self) -> float | None:
         return self.points / self.count if self.count else None
 
+    @property
+    def wholly_right_share(self) -> float | None:
+        if self.wholly_right is None or not self.count:
+            return None
+        return self.wholly_right / self.count
+
 
 class Scores(Record):
     train: Score

@@ -1,11 +1,10 @@
 """What a job is asked to do."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from pydantic import Field
 
-from playbooks.domain.evidence import Options, Record
+from playbooks.domain.evidence import Evidence, Options, Record
 from playbooks.domain.examples import Split
 from playbooks.domain.ops import Op
 from playbooks.domain.programs import ModelChoice
@@ -13,19 +12,6 @@ from playbooks.domain.signals import Signal
 
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 MOST_PROPOSALS = 1000
-
-
-class JobKind(StrEnum):
-    VERIFIED_EVOLVE = "verified_evolve"
-    EVOLVE = "evolve"
-    EVALUATE = "evaluate"
-    TIDY = "tidy"
-    VERIFY = "verify"
-    UPDATE = "update"
-
-    @property
-    def teaches(self) -> bool:
-        return self in (JobKind.VERIFIED_EVOLVE, JobKind.EVOLVE, JobKind.UPDATE)
 
 
 class JobOptions(Options):
@@ -63,24 +49,6 @@ class JobOptions(Options):
         return self.compare_revision is not None or bool(self.compare_student or self.ops)
 
 
-PRESETS: dict[str, dict[str, int]] = {
-    "quick": {"max_proposals": 2, "max_reflector_rounds": 1, "runs_per_task": 1},
-    "normal": {},
-    "thorough": {
-        "max_proposals": 12,
-        "max_epochs": 3,
-        "max_reflector_rounds": 3,
-        "runs_per_task": 3,
-    },
-}
-FEW_EXAMPLES = 100
-
-
-def runs_for(examples: int) -> int:
-    """On a small set, one lucky answer can decide the gate, so each example is run thrice."""
-    return 3 if examples < FEW_EXAMPLES else 1
-
-
 class Interaction(Record):
     """One run to reflect on: of an example in a job, or of an app in production."""
 
@@ -98,6 +66,7 @@ class JobInput(Record):
     """What a job works on besides its revision and dataset, as it stood at the start."""
 
     ops: dict[int, Op] = {}
+    earlier: tuple[Evidence, ...] = ()  # what those ops had, without its cases
     spared: tuple[str, ...] = ()  # bullets that a tidy job leaves alone
     rival: ModelChoice | None = None
     interaction: Interaction | None = None

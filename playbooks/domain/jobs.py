@@ -5,7 +5,6 @@ from datetime import datetime
 from enum import StrEnum
 
 from playbooks.domain.evidence import Change, Evidence, ProposalEvidence, Record, Score, Scores
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.ops import OpType
 
 
@@ -119,7 +118,6 @@ class DoubtedLabel(Record):
 class JobResult(Record):
     """Filled in as the job goes: `before` and `clusters` first, `after` and `stop` last."""
 
-    kind: JobKind = JobKind.VERIFIED_EVOLVE
     before: Scores | None = None
     after: Scores | None = None
     change: Change | None = None  # on the test split; for Evaluate, on all that it ran
@@ -144,3 +142,7 @@ class JobOutput:
     result: JobResult
     trials: tuple[Trial, ...] = ()
     evidence: ProposalEvidence | None = None
+
+    @property
+    def kept(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.outcome is Outcome.KEPT]

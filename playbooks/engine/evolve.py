@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from playbooks.domain.examples import Example, Split
-from playbooks.domain.job_options import JobKind, JobOptions
+from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Epoch, JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.text import counted
 from playbooks.engine.budget import BudgetSpent
@@ -49,7 +49,7 @@ class Evolve:
         baseline = self._rollouts.baseline(
             self._start.content, self._examples, step="Scoring the playbook as it is"
         )
-        result = JobResult(kind=JobKind.EVOLVE, before=scores(baseline))
+        result = JobResult(before=scores(baseline))
         self._progress.observer.measured(result)
         judged = of_split(baseline, self._judged_on)
         candidates, stop = [], Stop.FINISHED

@@ -8,7 +8,7 @@ from dataclasses import replace
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Evidence, Verdict
-from playbooks.domain.job_options import Interaction, JobInput, JobKind, JobOptions
+from playbooks.domain.job_options import Interaction, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
 from playbooks.domain.learning import NEEDS_A_TEACHER
 from playbooks.domain.ops import Op, OpType
@@ -147,7 +147,6 @@ def update(
     elif not proposal and stop is Stop.FINISHED:
         summary = "The teacher found nothing to change."
     result = JobResult(
-        kind=JobKind.UPDATE,
         proposals_tried=len(proposal) + dropped,
         kept=len(proposal),
         stop=stop,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.examples import Example, Split
-from playbooks.domain.job_options import JobKind, JobOptions
+from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.ops import Op, OpType
 from playbooks.engine.draft import Draft, Proposed
@@ -47,7 +47,6 @@ def verify(
     ]
     rollouts.progress.begin("Done")
     result = JobResult(
-        kind=JobKind.VERIFY,
         before=scores(before),
         after=scores(after),
         tokens=(start.tokens, draft.tokens),

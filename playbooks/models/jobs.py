@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from playbooks.domain import jobs
 from playbooks.domain.evidence import Answer
-from playbooks.domain.job_options import JobInput, JobKind, JobOptions
+from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.programs import ProgramConfig
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
@@ -54,16 +54,8 @@ class Job(models.Model):
         return self.status in jobs.ACTIVE
 
     @property
-    def is_resumable(self) -> bool:
-        is_cut_short = self.status in (jobs.JobStatus.FAILED, jobs.JobStatus.CANCELLED)
-        return is_cut_short and self.kind != JobKind.UPDATE
-
-    @property
-    def calls_builtin(self) -> bool:
-        setup = self.setup
-        students = (setup.student, self.assignment.rival) if self.dataset_id else ()
-        teacher = setup.teacher if JobKind(self.kind).teaches else None
-        return any(choice and choice.is_builtin for choice in (*students, teacher))
+    def is_cut_short(self) -> bool:
+        return self.status in (jobs.JobStatus.FAILED, jobs.JobStatus.CANCELLED)
 
     @property
     def seconds(self) -> float | None:

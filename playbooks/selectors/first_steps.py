@@ -1,10 +1,10 @@
 """How far a team has come from no playbook to a connected app."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef
 
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Actor
 from playbooks.models import Dataset, Feedback, Job, Operation, OpStatus, Playbook, Run
@@ -36,14 +36,16 @@ class FirstSteps:
         return next(step for step, is_done in self.done.items() if not is_done)
 
 
-def first_steps(actor: Actor, *, demo_dataset: str) -> FirstSteps | None:
+def first_steps(
+    actor: Actor, *, demo_dataset: str, evolving_kinds: Collection[str]
+) -> FirstSteps | None:
     """None once an app has reported, whichever steps were skipped. The demo counts for nothing."""
     own = Playbook.objects.filter(team_id=actor.team_id, has_sample_votes=False)
     if any(reports.objects.filter(playbook__in=own).exists() for reports in (Run, Feedback)):
         return None
     evolves = Job.objects.filter(
         playbook=OuterRef("pk"),
-        kind__in=(JobKind.VERIFIED_EVOLVE, JobKind.EVOLVE),
+        kind__in=evolving_kinds,
         status=JobStatus.SUCCEEDED,
     )
     ranked = own.annotate(is_evolved=Exists(evolves)).order_by("is_evolved", "pk")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from playbooks.domain.evidence import Score, Scores
+from playbooks.domain.evidence import ProposalEvidence, Score, Scores
 from playbooks.domain.statistics import score_interval
 from playbooks.models import BulletWorth, Job, Operation, Trial
 from playbooks.selectors.jobs import trials_with_ops
@@ -17,6 +17,7 @@ def job_report(job: Job) -> dict[str, Any]:
         "kind": job.kind,
         "status": job.status,
         "summary": result.summary or job.error,
+        "advice": result.advice,
         "started_by": job.started_by,
         "started_at": job.started_at,
         "finished_at": job.finished_at,
@@ -36,9 +37,19 @@ def job_report(job: Job) -> dict[str, Any]:
         "playbook_tokens": result.tokens
         and dict(zip(("before", "after"), result.tokens, strict=True)),
         "epochs": [epoch.model_dump() | {"score": _score(epoch.score)} for epoch in result.epochs],
+        "rounds": [dict(one) | {"scores": _scores(one.scores)} for one in result.rounds],
+        "doubted_labels": [label.model_dump() for label in result.doubted_labels],
+        "evidence": _evidence(job.proposal.evidence) if hasattr(job, "proposal") else None,
         "decisions": [_decision(trial, op) for trial, op in trials_with_ops(job)],
         "bullets": [_worth(row) for row in worths(job)],
     }
+
+
+def _evidence(evidence: ProposalEvidence | None) -> dict[str, Any] | None:
+    if evidence is None:
+        return None
+    scores = {"before": _score(evidence.before), "after": _score(evidence.after)}
+    return evidence.model_dump(mode="json", exclude={"cases", "assumed"}) | scores
 
 
 def _worth(row: BulletWorth) -> dict[str, Any]:
@@ -63,12 +74,16 @@ def _scores(scores: Scores | None) -> dict[str, Any] | None:
 def _score(score: Score | None) -> dict[str, Any] | None:
     if score is None or not score.count:
         return None
-    return {"mean": score.mean, "count": score.count, "interval_95": score_interval(score)}
+    described = {"mean": score.mean, "count": score.count, "interval_95": score_interval(score)}
+    if not score.fields:
+        return described
+    fields = {field.name: field.mean for field in score.fields}
+    return described | {"fields": fields, "wholly_right": score.wholly_right_share}
 
 
 def _decision(row: Trial, op: Operation | None) -> dict[str, Any]:
     trial, evidence = row.record, row.record.evidence
-    counts = {"verdict", "fixed", "broke", "unchanged", "unrun", "p_value", "quotes"}
+    counts = {"verdict", "fixed", "broke", "unchanged", "unrun", "p_value", "quotes", "left_out"}
     return trial.model_dump(mode="json", exclude={"evidence", "shown"}) | {
         "evidence": evidence
         and evidence.model_dump(mode="json", include=counts)

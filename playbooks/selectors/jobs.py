@@ -1,13 +1,8 @@
-from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from collections.abc import Sequence
 
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 
-from playbooks.domain.answers import as_json
-from playbooks.domain.examples import Example, Split
-from playbooks.domain.job_options import JobKind
-from playbooks.domain.jobs import JobStatus
+from playbooks.domain.examples import Split
 from playbooks.domain.metrics import Suggestion, suggest
 from playbooks.domain.roles import Actor
 from playbooks.engine.serving import AnswerForm
@@ -16,7 +11,6 @@ from playbooks.selectors import datasets
 from playbooks.selectors.common import one
 
 SAMPLED = 200  # examples, to tell what a dataset's answers are like
-CLAIMED_WITHIN = timedelta(seconds=8)
 
 
 def jobs(actor: Actor) -> QuerySet[Job]:
@@ -36,7 +30,7 @@ def trials_with_ops(job: Job) -> list[tuple[Trial, Operation | None]]:
     """Each op that the job weighed, with its row if it reached the review queue."""
     rows = Operation.objects.filter(proposal__job=job).defer("evidence_data")
     ops = {op.position: op for op in rows}
-    if job.kind == JobKind.VERIFY:
+    if job.options.ops:  # it measured ops that it did not make
         rows = Operation.objects.filter(pk__in=job.options.ops).defer("evidence_data")
         ops = dict(enumerate(rows.order_by("pk"), 1))
     return [(trial, ops.get(trial.number)) for trial in job.trials.all()]
@@ -66,33 +60,6 @@ def suggested_metric(dataset: Dataset) -> Suggestion:
     return suggest(sample, is_label_task=bool(dataset.labels))
 
 
-def inputs_shown_for(op_ids: Iterable[int]) -> set[str]:
-    """The keys of the inputs that the teachers behind these ops had seen, and so prove nothing."""
-    shown: set[str] = set()
-    for source in Job.objects.filter(proposal__operations__in=list(op_ids)).distinct():
-        if source.kind == JobKind.EVOLVE and source.dataset:
-            train = datasets.examples(source.dataset, split=Split.TRAIN)
-            shown.update(row.as_value().input_key for row in train)
-        elif interaction := source.assignment.interaction:
-            inputs = as_json(interaction.input)
-            named = {k: str(v) for k, v in inputs.items()} if isinstance(inputs, dict) else {}
-            shown.update(Example(0, one, "").input_key for one in (named, {"": interaction.input}))
-        shown.update(key for row in source.trials.all() for key in row.record.shown)
-    return shown
-
-
 def latest_verify(op: Operation) -> Job | None:
-    verifies = Job.objects.filter(playbook_id=op.proposal.playbook_id, kind=JobKind.VERIFY)
+    verifies = Job.objects.filter(playbook_id=op.proposal.playbook_id, kind="verify")
     return verifies.filter(options_data__ops__contains=op.pk).order_by("pk").last()
-
-
-def has_no_worker(job: Job) -> bool:
-    """An idle worker claims a job at once, and a busy one keeps another job's lease alive."""
-    now = timezone.now()
-    if job.status == JobStatus.RUNNING:
-        return job.lease_until < now
-    if job.status != JobStatus.QUEUED or now - job.queued_at < CLAIMED_WITHIN:
-        return False
-    busy = Job.objects.filter(status=JobStatus.RUNNING, lease_until__gt=now)
-    is_short = Q(kind=JobKind.UPDATE)
-    return not busy.filter(is_short if job.kind == JobKind.UPDATE else ~is_short).exists()

@@ -1,12 +1,12 @@
 """How much work there is, over all teams. For the operator: it holds counts and no text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
 from django.db.models import Count, Min
 from django.utils import timezone
 
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import ACTIVE, JobStatus
 from playbooks.models import Delivery, Job, Operation, OpStatus
 
@@ -20,9 +20,9 @@ class Workload:
     pending_deliveries: int
 
 
-def workload() -> Workload:
+def workload(kinds: Iterable[str]) -> Workload:
     now = timezone.now()
-    jobs = {(kind.value, status.value): 0 for kind, status in product(JobKind, JobStatus)}
+    jobs = {(kind, status.value): 0 for kind, status in product(kinds, JobStatus)}
     for kind, status, count in Job.objects.values_list("kind", "status").annotate(Count("pk")):
         jobs[kind, status] = count
     queued = Job.objects.filter(status=JobStatus.QUEUED).aggregate(since=Min("queued_at"))

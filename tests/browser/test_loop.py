@@ -29,7 +29,7 @@ def start_job(page, playbook, file_name, data, proposals):
     page.get_by_role("button", name="Save dataset").click()
     page.get_by_text("Evolve a playbook").click()
     page.get_by_role("link", name=playbook).click()
-    page.get_by_label("Proposals to try").fill(str(proposals))
+    page.get_by_label("Most changes to propose").fill(str(proposals))
     page.get_by_role("button", name="Start job").click()
 
 
@@ -48,7 +48,7 @@ def test_upload_evolve_review_accept_audit(page, product, api):
     expect(page.locator(".chart .scatterlayer .trace")).to_have_count(3)
     assert api.get("/playbooks/riders/render").text == ""
 
-    page.get_by_role("link", name="Review the ops").click()
+    page.get_by_role("link", name="Review the changes").click()
     texts = []
     for place, key in enumerate("ara", 1):
         expect(page.locator(".stepper")).to_contain_text(f"{place} of 3")

@@ -31,7 +31,8 @@ def test_the_form_suggests_a_metric_and_runs_and_grades_five_answers_first(
     model_server.script = tasks.play
     desk.dataset(tasks.QUESTIONS, "questions")
     form = browser.get(f"{P}/jobs/").context["form"]
-    assert (form["metric"].value(), form["runs_per_task"].value()) == ("judge", 3)
+    assert (form["metric"].value(), form["runs_per_task"].value()) == ("judge", 1)
+    assert browser.get(f"{P}/jobs/?kind=evolve").context["form"]["runs_per_task"].value() == 3
     assert model_server.requests == []
 
     chosen = {"dataset": "questions", "metric": "judge"}
@@ -61,7 +62,7 @@ def test_the_estimate_follows_the_options_and_says_how_little_a_budget_buys(desk
     assert "A budget of 70 calls may buy no proposal" in said(max_calls=70)
     assert "costing" not in said()
     Connection.objects.update(prompt_price=1, completion_price=2)
-    assert "costing about 0." in said()
+    assert "costing about 0." in said(max_proposals=4)
     assert "Option max_proposals" in said(max_proposals=0)
     assert "budget ran out before any proposal" in desk.run(dataset, max_calls=70).result.summary
     assert "does not cover" in desk.run(dataset, max_calls=50, fresh=True).result.summary

@@ -7,12 +7,13 @@ import zlib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playbooks.domain.estimates import most_calls
+from playbooks.domain.estimates import JobSize, most_calls
 from playbooks.domain.examples import Split
-from playbooks.domain.job_options import JobKind, JobOptions
+from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.engine.evolve import Evolve
 from playbooks.engine.verified_evolve import VerifiedEvolve
+from playbooks.services.running.kinds import job_kind
 from tests.support import parcels
 from tests.support.engine import Memory, Run, lesson_of, parcel_examples
 
@@ -97,10 +98,11 @@ def test_the_order_of_replies_changes_nothing():
 
 
 def test_no_job_passes_its_estimate_even_when_every_reply_needs_repair():
-    splits = {"train": 66, "validation": 22, "test": 22}
-    for kind, engine in ((JobKind.VERIFIED_EVOLVE, VerifiedEvolve), (JobKind.EVOLVE, Evolve)):
+    size = JobSize(train=66, validation=22, test=22)
+    for kind, engine in (("verified_evolve", VerifiedEvolve), ("evolve", Evolve)):
         options = {"max_proposals": 3, "max_epochs": 2, "runs_per_task": 2}
-        most = most_calls(kind, JobOptions(**options), splits, judged=False)
+        parsed = JobOptions(**options)
+        most = most_calls(job_kind(kind).plan(parsed, size), parsed, judged=False)
         for teacher in (parcels.teach, lambda brief: "no JSON"):
             usage = Run(parcel_examples(), engine=engine, teacher=teacher, **options).usage
             assert usage.student_calls <= most["student"]

@@ -2,7 +2,6 @@
 
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Evidence, Verdict
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.worth import is_voted_down
 from playbooks.engine.contracts import Embedder
@@ -47,7 +46,6 @@ def tidy_by_votes(brief: TidyInput, embedder: Embedder, progress: ProgressReport
     start = Draft.of(brief.snapshot)
     tokens = start.tokens, start.after(*proposal).tokens
     result = JobResult(
-        kind=JobKind.TIDY,
         tokens=tokens,
         proposals_tried=len(proposal),
         kept=len(proposal),

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Example, Split
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import JobOutput, JobResult, Stop
 from playbooks.domain.text import counted
 from playbooks.domain.worth import BulletEffect, Finding
@@ -47,7 +46,7 @@ class Tidy:
         step = "Scoring the playbook as it is"
         baseline = rollouts.baseline(start.content, [*self._gated, *self._test], step=step)
         gated, test = baseline[: len(self._gated)], baseline[len(self._gated) :]
-        opening = JobResult(kind=JobKind.TIDY, before=scores(baseline))
+        opening = JobResult(before=scores(baseline))
         self._progress.observer.measured(opening)
         self._shrinking = shrinking = Shrinking(start, gated, rollouts, self._brief.options)
 

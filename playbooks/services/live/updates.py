@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid, OverBudget
-from playbooks.domain.job_options import Interaction, JobInput, JobKind, JobOptions
+from playbooks.domain.job_options import Interaction, JobInput, JobOptions
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.learning import (
     AVOIDANCE_SECTION,
@@ -28,6 +28,7 @@ from playbooks.services.audit import audit_record
 from playbooks.services.content.revisions import playbook_lock
 from playbooks.services.rates import model_use_count
 from playbooks.services.running.jobs import job_queue
+from playbooks.services.running.kinds.update import UpdateKind
 
 
 @transaction.atomic
@@ -74,7 +75,7 @@ def update_start(
         interaction=interaction.model_copy(update={"bullet_ids": ids}),
         section=AVOIDANCE_SECTION if interaction.signals else "",
     )
-    job = job_queue(actor, playbook, JobKind.UPDATE, setup, options, assignment)
+    job = job_queue(actor, playbook, UpdateKind(), setup, options, assignment)
     if is_unreadable:
         _fail(job, NEEDS_A_TEACHER)
     update = Update.objects.create(

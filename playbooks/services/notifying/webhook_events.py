@@ -9,7 +9,6 @@ from django.db.models import Q
 from django.utils import timezone
 
 from playbooks.domain.audit import Action
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.webhooks import Event
 from playbooks.models import AuditEvent, Delivery, Job, Playbook, Revision, Webhook
 from playbooks.services import background
@@ -21,10 +20,7 @@ def revision_made(playbook: Playbook, revision: Revision) -> None:
 
 
 def job_ended(job: Job) -> None:
-    """An update's end is no news: they come with the traffic, and `ops.waiting` tells of theirs."""
     job.refresh_from_db(fields=["status", "error", "result_data"])
-    if job.kind == JobKind.UPDATE:
-        return
     data = {
         "job": job.pk,
         "kind": job.kind,

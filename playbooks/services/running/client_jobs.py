@@ -13,19 +13,16 @@ from playbooks.domain.audit import digest
 from playbooks.domain.errands import Answer
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Example
-from playbooks.domain.job_options import JobInput, JobKind, JobOptions
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name
 from playbooks.models import Dataset, Errand, Job, Mailbox, Playbook
-from playbooks.selectors import content, playbooks
+from playbooks.selectors import playbooks
 from playbooks.services.content.revisions import playbook_lock
 from playbooks.services.examples.datasets import dataset_from_examples
-from playbooks.services.rates import model_use_count
-from playbooks.services.running.job_checks import dataset_for
-from playbooks.services.running.jobs import job_queue, job_resume
+from playbooks.services.running.jobs import job_resume, job_start
+from playbooks.services.running.kinds import DEFAULT_KIND, evolving_kinds
 
-KINDS = (JobKind.VERIFIED_EVOLVE, JobKind.EVOLVE)
 UNSTATED = "(not given: the metric decides)"  # stands for an expected answer
 SEEN_EVERY = timedelta(milliseconds=200)
 
@@ -39,7 +36,7 @@ def client_job_start(
     keep_splits: bool = False,
     function: str,
     metric: str = "",
-    kind: str = JobKind.VERIFIED_EVOLVE,
+    kind: str = DEFAULT_KIND,
     options: Mapping[str, Any] | None = None,
 ) -> Job:
     """`function` and `metric` are names for people to read. Without a metric, the program's scores.
@@ -47,10 +44,9 @@ def client_job_start(
     Examples become a dataset, which later jobs on the same examples share.
     """
     actor.require(Ability.EDIT, playbook.team_id)
-    if kind not in KINDS:
-        raise Invalid(f"A client runs jobs of kind {' or '.join(KINDS)}, not “{kind}”.")
-    kind, playbook, mailbox_id = JobKind(kind), playbook_lock(playbook), uuid.uuid4()
-    parsed = JobOptions.parse({**(options or {}), "fresh": True})
+    if kind not in (known := evolving_kinds()):
+        raise Invalid(f"A client runs jobs of kind {' or '.join(known)}, not “{kind}”.")
+    playbook, mailbox_id = playbook_lock(playbook), uuid.uuid4()
     setup = playbooks.program(playbook).setup.run_by_client(
         str(mailbox_id),
         function=clean_name(function, field="function"),
@@ -60,13 +56,11 @@ def client_job_start(
         if not metric and any(example.expected == UNSTATED for example in examples):
             raise Invalid("Without a metric of your own, every example needs an expected answer.")
         examples = _dataset_of(actor, playbook, examples, keep_splits)
-    dataset = dataset_for(actor, examples, kind, setup, parsed, JobInput())
-    revision = content.revision_number(playbook, parsed.revision)
-    job = job_queue(
-        actor, playbook, kind, setup, parsed, JobInput(), dataset=dataset, revision=revision
+    options = {**(options or {}), "fresh": True}
+    job = job_start(
+        actor=actor, playbook=playbook, dataset=examples, kind=kind, options=options, setup=setup
     )
     Mailbox.objects.create(pk=mailbox_id, job=job, holder=actor.key)
-    model_use_count(actor)
     return job
 
 

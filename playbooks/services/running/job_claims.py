@@ -13,10 +13,9 @@ from django.db.models.functions import Coalesce, Now
 from playbooks.domain import jobs
 from playbooks.domain.jobs import JobOutput, JobResult, JobStatus, Progress, Usage
 from playbooks.models import Job, JobSnapshot, Trial
-from playbooks.services.notifying.webhook_events import job_ended
 from playbooks.services.running.call_log import CallLog
-from playbooks.services.running.job_outcomes import outcome_record
-from playbooks.services.running.jobs import LEASE
+from playbooks.services.running.jobs import LEASE, end_announce
+from playbooks.services.running.kinds import job_kind
 
 logger = logging.getLogger(__name__)
 
@@ -96,13 +95,13 @@ class Claim:
         )
         self._write(status=JobStatus.SUCCEEDED, finished_at=Now())
         JobSnapshot.objects.filter(job=self.job).delete()
-        outcome_record(self.job, output)
-        job_ended(self.job)
+        job_kind(self.job.kind).record(self.job, output)
+        end_announce(self.job)
 
     @transaction.atomic
     def fail(self, error: str) -> None:
         if self._own.update(status=JobStatus.FAILED, error=error, finished_at=Now()):
-            job_ended(self.job)
+            end_announce(self.job)
 
     def _write(self, **fields: Any) -> None:
         if not self._own.update(**fields):

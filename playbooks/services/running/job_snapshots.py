@@ -7,11 +7,9 @@ from pydantic import BaseModel
 
 from playbooks.domain.bullets import Content
 from playbooks.domain.evidence import Assumptions
-from playbooks.domain.job_options import JobKind
 from playbooks.engine.teacher import PlaybookSnapshot, Rejection
 from playbooks.models import Job, JobSnapshot
 from playbooks.selectors.content import content_at
-from playbooks.selectors.learning import lessons_waiting
 from playbooks.selectors.operations import rejections
 
 
@@ -23,9 +21,9 @@ class _Snapshot(BaseModel):
     rejections: tuple[Rejection, ...]
 
 
-def snapshot_of(job: Job, revision: int | None = None) -> PlaybookSnapshot:
+def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) -> PlaybookSnapshot:
     playbook, setup = job.playbook, job.setup
-    snapshot = _snapshot(job)
+    snapshot = _snapshot(job, store)
     return PlaybookSnapshot(
         slug=playbook.slug,
         content=_counted(
@@ -34,7 +32,6 @@ def snapshot_of(job: Job, revision: int | None = None) -> PlaybookSnapshot:
         used_ids=snapshot.used_ids,
         lengths=playbook.lengths,
         rejections=snapshot.rejections,
-        waiting=lessons_waiting(playbook) if job.kind == JobKind.UPDATE else (),
         assumed=Assumptions(
             revision=job.revision,
             student=str(setup.student),
@@ -46,7 +43,7 @@ def snapshot_of(job: Job, revision: int | None = None) -> PlaybookSnapshot:
     )
 
 
-def _snapshot(job: Job) -> _Snapshot:
+def _snapshot(job: Job, store: bool) -> _Snapshot:
     if stored := JobSnapshot.objects.filter(job=job).first():
         return _Snapshot.model_validate(stored.data)
     rows = job.playbook.bullets.values_list("key", "helpful", "harmful", "touched_at")
@@ -58,7 +55,7 @@ def _snapshot(job: Job) -> _Snapshot:
         used_ids=frozenset(counts).difference(made),
         rejections=rejections(job.playbook),
     )
-    if job.kind != JobKind.UPDATE:  # which is over too soon to be worth it
+    if store:
         JobSnapshot.objects.get_or_create(
             job=job, defaults={"data": snapshot.model_dump(mode="json")}
         )

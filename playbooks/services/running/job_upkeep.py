@@ -1,18 +1,33 @@
-"""What the sweeper does for jobs: reviving the stranded, and pruning old calls."""
+"""Looking after jobs: noticing and reviving the stranded, and pruning old calls."""
 
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from playbooks.domain.jobs import ACTIVE, JobStatus
 from playbooks.models import Job, JobSnapshot
-from playbooks.services.notifying.webhook_events import job_ended
-from playbooks.services.running.jobs import LEASE, wake_worker
+from playbooks.services.running.jobs import LEASE, end_announce, wake_worker
+from playbooks.services.running.kinds import traffic_kinds
 
 MOST_ATTEMPTS = 25
 PRUNED_AT_ONCE = 20
+CLAIMED_WITHIN = timedelta(seconds=8)
+
+
+def has_no_worker(job: Job) -> bool:
+    """An idle worker claims a job at once, and a busy one keeps another job's lease alive."""
+    now = timezone.now()
+    if job.status == JobStatus.RUNNING:
+        return job.lease_until < now
+    if job.status != JobStatus.QUEUED or now - job.queued_at < CLAIMED_WITHIN:
+        return False
+    busy = Job.objects.filter(status=JobStatus.RUNNING, lease_until__gt=now)
+    is_short = Q(kind__in=traffic_kinds())
+    return not busy.filter(is_short if job.kind in traffic_kinds() else ~is_short).exists()
 
 
 @transaction.atomic
@@ -29,7 +44,7 @@ def jobs_sweep() -> None:
         if job.status == JobStatus.RUNNING and job.attempt >= MOST_ATTEMPTS:
             error = f"Its worker stopped {job.attempt} times. It may be running out of memory."
             row.update(status=JobStatus.FAILED, finished_at=Now(), error=error)
-            job_ended(job)
+            end_announce(job)
             continue
         if job.status == JobStatus.RUNNING:
             row.update(status=JobStatus.QUEUED, queued_at=Now())

@@ -9,26 +9,23 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.job_options import MOST_PROPOSALS, JobInput, JobKind, JobOptions
+from playbooks.domain.evidence import Record
+from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.jobs import JobStatus
-from playbooks.domain.programs import ProgramConfig
+from playbooks.domain.programs import ModelChoice, ProgramConfig
 from playbooks.domain.roles import Ability, Actor
-from playbooks.models import Dataset, Job, Playbook, Proposal
+from playbooks.models import Connection, Dataset, Job, Playbook, Proposal
 from playbooks.selectors import playbooks
 from playbooks.services import background
 from playbooks.services.audit import audit_record
-from playbooks.services.content.revisions import playbook_lock
+from playbooks.services.content.revisions import playbook_lock, require_unarchived
 from playbooks.services.notifying.webhook_events import job_ended
 from playbooks.services.rates import model_use_count
-from playbooks.services.running.job_checks import (
-    assignment_for,
-    dataset_for,
-    models_called,
-)
-from playbooks.services.setups.model_factory import unchanged_connection
+from playbooks.services.running.job_checks import check_budgets, dataset_for
+from playbooks.services.running.kinds import DEFAULT_KIND, job_kind, startable_kind, traffic_kinds
+from playbooks.services.running.kinds.base import JobKind
 
 LEASE = timedelta(seconds=15)
-ON_DATASETS = [kind for kind in JobKind if kind is not JobKind.UPDATE]
 
 
 @transaction.atomic
@@ -37,40 +34,27 @@ def job_start(
     actor: Actor,
     playbook: Playbook,
     dataset: Dataset | None,
-    kind: str = JobKind.VERIFIED_EVOLVE,
+    kind: str = DEFAULT_KIND,
     options: Mapping[str, Any] | None = None,
+    setup: ProgramConfig | None = None,
 ) -> Job:
-    """Queue a job on the playbook's revision and program as they are now."""
+    """Check a job and queue it. Without a `setup`, it runs the playbook's program as it is now."""
     actor.require(Ability.EDIT, playbook.team_id)
-    kind, playbook = job_kind(kind), playbook_lock(playbook)
-    if dataset is None and kind is not JobKind.TIDY:
-        raise Invalid("Name a dataset. Only tidy can do without one.", field="dataset")
-    setup = playbooks.program(playbook).setup
-    given = {name: value for name, value in (options or {}).items() if value is not None}
-    parsed = JobOptions.parse(default_options(kind, setup) | given)
-    revision, assignment = assignment_for(actor, playbook, kind, parsed)
+    found, playbook = startable_kind(kind), playbook_lock(playbook)
+    if dataset is None and found.needs_dataset:
+        raise Invalid(f"Name a dataset. A job of kind {kind} needs one.", field="dataset")
+    setup = setup or playbooks.program(playbook).setup
+    parsed = found.options(setup, options)
+    revision, assignment = found.prepare(actor, playbook, parsed)
+    choices = found.models_called(setup, assignment, has_dataset=dataset is not None)
     if dataset:
-        dataset = dataset_for(actor, dataset, kind, setup, parsed, assignment)
+        dataset = dataset_for(actor, dataset, setup, found.required_split(parsed), choices)
+    check_budgets(playbook.team_id, choices, parsed)
     job = job_queue(
-        actor, playbook, kind, setup, parsed, assignment, dataset=dataset, revision=revision
+        actor, playbook, found, setup, parsed, assignment, dataset=dataset, revision=revision
     )
     model_use_count(actor)
     return job
-
-
-def job_kind(name: str) -> JobKind:
-    if name not in ON_DATASETS:
-        raise Invalid(f"There is no job kind “{name}”. Choose from: {', '.join(ON_DATASETS)}.")
-    return JobKind(name)
-
-
-def default_options(kind: JobKind, setup: ProgramConfig) -> dict[str, Any]:
-    """Those that differ from JobOptions' own.
-
-    An agent changes behind its URL, and Evaluate is asked how things stand now: both are fresh.
-    """
-    fresh: dict[str, Any] = {"fresh": kind is JobKind.EVALUATE or setup.student.is_agent}
-    return fresh | ({"max_proposals": MOST_PROPOSALS} if kind is JobKind.TIDY else {})
 
 
 def job_queue(
@@ -88,7 +72,7 @@ def job_queue(
     job = Job.objects.create(
         playbook=playbook,
         dataset=dataset,
-        kind=kind,
+        kind=kind.name,
         revision=playbook.revision if revision is None else revision,
         setup_data=setup.model_dump(mode="json"),
         options_data=options.model_dump(mode="json"),
@@ -97,21 +81,32 @@ def job_queue(
         lease_until=timezone.now() + LEASE,
     )
     after = {
-        "kind": kind,
+        "kind": kind.name,
         "dataset": dataset and dataset.slug,
         "options": options.model_dump(mode="json", exclude_defaults=True),
     }
-    if kind is not JobKind.UPDATE:  # like a run or a vote, it is traffic; its proposal is audited
+    if not kind.is_traffic:  # which is like a run or a vote; its proposal is audited
         audit_record(
             actor, Action.JOB_STARTED, str(job), after=after, playbook=playbook, job_id=job.pk
         )
-    wake_worker(job.pk, kind)
+    wake_worker(job.pk, job.kind)
     return job
 
 
 def wake_worker(job_id: int, kind: str) -> None:
-    task = background.RUN_SHORT_JOB if kind == JobKind.UPDATE else background.RUN_JOB
+    task = background.RUN_SHORT_JOB if kind in traffic_kinds() else background.RUN_JOB
     background.after_commit(task, job_id)
+
+
+def end_announce(job: Job) -> None:
+    """Tell the webhooks. The end of traffic is no news: `ops.waiting` tells of its ops."""
+    if job.kind not in traffic_kinds():
+        job_ended(job)
+
+
+def models_called_by(job: Job) -> list[ModelChoice]:
+    has_dataset = job.dataset_id is not None
+    return job_kind(job.kind).models_called(job.setup, job.assignment, has_dataset=has_dataset)
 
 
 @transaction.atomic
@@ -124,35 +119,70 @@ def job_cancel(*, actor: Actor, job: Job) -> Job:
         raise Conflict(f"This job has already {job.status}.")
     job.finished_at = timezone.now()
     _move(actor, job, JobStatus.CANCELLED, Action.JOB_CANCELLED)
-    job_ended(job)
+    end_announce(job)
     return job
 
 
 @transaction.atomic
 def job_resume(*, actor: Actor, job: Job) -> Job:
-    """Queue a failed or cancelled job again. It replays its stored calls, and pays for the rest."""
+    """Queue a failed or cancelled job again. It replays its stored calls, and pays for the rest.
+
+    It takes up the connections that were changed meanwhile. A call is stored under its
+    connection's version, so such a model is asked everything anew, and no comparison mixes two.
+    """
     job = _lock(actor, job)
     if job.is_active:
         return job
-    if job.kind == JobKind.UPDATE:
-        raise Conflict("An update is not resumed. Use Learn again, on the Learning tab.")
-    if not job.is_resumable:
-        raise Conflict("This job has succeeded, so there is nothing to resume.")
-    if Proposal.objects.filter(job=job).exists():
-        raise Conflict("Some of this job's bullets were sent to review. Start a new job.")
-    if job.calls_pruned:
-        raise Conflict("This job's calls are no longer kept. Start a new job.")
-    playbook_lock(job.playbook)
-    for choice in models_called(JobKind(job.kind), job.setup, job.assignment):
-        if not choice.is_builtin:
-            unchanged_connection(job.playbook.team_id, choice)
+    job.playbook = playbook_lock(job.playbook, even_archived=True)
+    if refusal := resume_refusal(job):
+        raise Conflict(refusal)
+    noted = {}
+    if changed := changed_models(job):
+        _replace_models(job, changed)
+        noted["changed_connections"] = sorted(changed)
     job.error, job.finished_at = "", None
     job.queued_at = timezone.now()
     job.lease_until = job.queued_at + LEASE
-    _move(actor, job, JobStatus.QUEUED, Action.JOB_RESUMED)
+    _move(actor, job, JobStatus.QUEUED, Action.JOB_RESUMED, **noted)
     model_use_count(actor)
     wake_worker(job.pk, job.kind)
     return job
+
+
+def resume_refusal(job: Job) -> str:
+    """Return why a job that has ended cannot be resumed, or nothing if it can."""
+    if job.kind in traffic_kinds():
+        return "An update is not resumed. Use Learn again, on the Learning tab."
+    if not job.is_cut_short:
+        return "This job has succeeded, so there is nothing to resume."
+    if Proposal.objects.filter(job=job).exists():
+        return "This job cannot be resumed, since some of its changes were sent to review."
+    if job.calls_pruned:
+        return "This job's calls are no longer kept. Start a new job."
+    try:
+        require_unarchived(job.playbook)
+        check_budgets(job.playbook.team_id, models_called_by(job), job.options)
+    except (Conflict, Invalid) as error:
+        return str(error)
+    return ""
+
+
+def changed_models(job: Job) -> dict[str, ModelChoice]:
+    """Return, by slug, the job's connections that may now answer differently, as they are now."""
+    used = {choice.slug: choice for choice in models_called_by(job)}
+    connections = Connection.objects.filter(team_id=job.playbook.team_id, slug__in=used)
+    return {one.slug: one.choice for one in connections if one.choice != used[one.slug]}
+
+
+def _replace_models(job: Job, changed: Mapping[str, ModelChoice]) -> None:
+    def replaced(record: Record, **dumping: Any) -> dict[str, Any]:
+        choices = {name: one for name, one in record if isinstance(one, ModelChoice)}
+        now = {name: changed.get(one.slug, one) for name, one in choices.items()}
+        return record.model_copy(update=now).model_dump(mode="json", **dumping)
+
+    job.setup_data = replaced(job.setup)
+    job.assignment_data = replaced(job.assignment, exclude_defaults=True)
+    job.result_data = {}  # the scores so far were another model's
 
 
 def _lock(actor: Actor, job: Job) -> Job:
@@ -160,7 +190,7 @@ def _lock(actor: Actor, job: Job) -> Job:
     return Job.objects.select_for_update(no_key=True).get(pk=job.pk)
 
 
-def _move(actor: Actor, job: Job, status: JobStatus, action: Action) -> None:
+def _move(actor: Actor, job: Job, status: JobStatus, action: Action, **noted: Any) -> None:
     before, job.status = {"status": job.status}, status
     job.save()
     audit_record(
@@ -168,7 +198,7 @@ def _move(actor: Actor, job: Job, status: JobStatus, action: Action) -> None:
         action,
         str(job),
         before=before,
-        after={"status": status},
+        after={"status": status, **noted},
         playbook=job.playbook,
         job_id=job.pk,
     )

@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, DeskError, Invalid
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.jobs import ACTIVE
 from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.models import Dataset, OpStatus, Playbook, TidySchedule
@@ -17,6 +16,7 @@ from playbooks.selectors import datasets, worths
 from playbooks.services.audit import audit_record
 from playbooks.services.content.revisions import playbook_lock
 from playbooks.services.running.jobs import job_start
+from playbooks.services.running.kinds.tidy import TidyKind
 
 LONGEST_DAYS = 365
 MOST_CALLS = 10**9
@@ -71,13 +71,13 @@ def _take_turn(playbook: Playbook, schedule: TidySchedule) -> None:
     is_open = Q(status__in=ACTIVE) | Q(proposal__operations__status=OpStatus.PENDING)
     schedule.skipped = ""
     try:
-        if earlier := playbook.jobs.filter(is_open, kind=JobKind.TIDY).first():
+        if earlier := playbook.jobs.filter(is_open, kind=TidyKind.name).first():
             raise Conflict(f"Tidy {earlier} was still running, or its ops were still waiting.")
         job_start(
             actor=actor,
             playbook=playbook,
             dataset=datasets.dataset(actor, schedule.dataset) if schedule.dataset else None,
-            kind=JobKind.TIDY,
+            kind=TidyKind.name,
             options={"max_calls": schedule.max_calls},
         )
     except DeskError as error:

@@ -80,7 +80,7 @@ class ModelFactory(ExitStack):
         if choice.is_client:
             return self._client(choice)
         if choice.slug not in self._opened:
-            connection = unchanged_connection(self._team_id, choice)
+            connection = _unchanged_connection(self._team_id, choice)
             remote = connect(
                 connection,
                 scope=self._scope,
@@ -99,11 +99,12 @@ class ModelFactory(ExitStack):
         return part(self._courier, f"{choice.kind}:{choice.identity}")
 
 
-def unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:
+def _unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:
     connection = Connection.objects.get(team_id=team_id, slug=choice.slug)
     if connection.choice != choice:
         raise Conflict(
-            f"Connection {choice.slug} was changed after this job was started. Start a new job."
+            f"Connection {choice.slug} was changed after this job was started. Resume the job "
+            "to go on with it as it is now."
         )
     return connection
 

@@ -1,0 +1,50 @@
+"""Update: reflecting on one interaction of an app in production."""
+
+from dataclasses import replace
+
+from playbooks.domain.answers import as_json
+from playbooks.domain.bullets import Source
+from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.examples import Example
+from playbooks.domain.job_options import JobOptions
+from playbooks.domain.jobs import JobOutput
+from playbooks.engine.learner import update
+from playbooks.models import Job
+from playbooks.selectors.learning import lessons_waiting
+from playbooks.services.content.revisions import playbook_lock
+from playbooks.services.reviewing.repeats import repeats_fold
+from playbooks.services.running.job_proposals import proposal_record
+from playbooks.services.running.job_snapshots import snapshot_of
+from playbooks.services.running.kinds.base import JobKind
+from playbooks.services.running.run_context import RunContext
+
+
+class UpdateKind(JobKind):
+    name = "update"
+    template = "jobs/kinds/update.html"
+    needs_dataset = False
+    calls_teacher = True
+    is_traffic = True
+    source = Source.REFLECTOR
+
+    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+        return Plan(answers=0, teacher_calls=options.max_reflector_rounds + 3)
+
+    def run(self, context: RunContext) -> JobOutput:
+        job, progress = context.job, context.calls.progress
+        snapshot = snapshot_of(job, store=False)  # it is over too soon to be worth storing
+        snapshot = replace(snapshot, waiting=lessons_waiting(job.playbook))
+        return update(snapshot, job.assignment, context.teacher(), progress, context.options)
+
+    def record(self, job: Job, output: JobOutput) -> None:
+        if output.kept:
+            playbook_lock(job.playbook, even_archived=True)
+            proposal_record(job, repeats_fold(job, output.kept), self.source)
+
+    def inputs_shown(self, job: Job) -> set[str]:
+        """Its input may stand in a dataset as one text, or as a column for each key of its JSON."""
+        interaction = job.assignment.interaction
+        assert interaction is not None
+        inputs = as_json(interaction.input)
+        named = {k: str(v) for k, v in inputs.items()} if isinstance(inputs, dict) else {}
+        return {Example(0, one, "").input_key for one in (named, {"": interaction.input})}
