@@ -8,6 +8,7 @@ from django.db import connections, transaction
 
 from dashboard.launcher import postgres
 from playbooks.adapters.embeddings import embedder
+from playbooks.engine import outages
 from playbooks.services.accounts import teams
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
@@ -70,3 +71,10 @@ def model_server():
 def embedding_model():
     """Downloaded, as a worker would have by now: a page never waits for that."""
     embedder().embed(["text"])
+
+
+@pytest.fixture
+def short_waits(monkeypatch):
+    """As many probes and retries as ever in an outage, with no time between them."""
+    monkeypatch.setattr(outages, "PROBE_WAITS", [0 for _ in outages.PROBE_WAITS])
+    monkeypatch.setattr(outages, "FIRST_BACKOFF", 0)

@@ -40,15 +40,19 @@ class Program:
     metric: Callable[..., Any] | None
     stop_on: tuple[type[Exception], ...]
     lend: Callable[[Loan], Any]
+    mistakes: tuple[type[Exception], ...] = ()
+    retry: bool = True
     failure: Exception | None = None  # that stopped the job
+    last_raised: Exception | None = None  # by the function
     _stop: str = ""
-    _has_raised: bool = False
     _unread_runs: float = 0
 
     def __post_init__(self) -> None:
         _check_callable(self.run, "run(inputs, playbook)")
         if self.metric:
             _check_callable(self.metric, "metric(output, example)")
+        _check_exceptions(self.stop_on, "stop_on")
+        _check_exceptions(self.mistakes, "mistakes")
         if isinstance(self.examples, str):
             return
         for number, example in enumerate(self.examples, 1):
@@ -59,6 +63,11 @@ class Program:
                 f"No example has the field {self.expected!r}. Name the one that holds the answer "
                 "with expected=, or pass expected=None if the metric needs none."
             )
+
+    def cause_of(self, job_error: str) -> Exception | None:
+        """The user's own exception that failed the job, if one did."""
+        is_named = self.last_raised and type(self.last_raised).__name__ in job_error
+        return self.failure or (self.last_raised if is_named else None)
 
     def upload(self) -> dict[str, Any]:
         """The parts of the request that starts a job."""
@@ -107,23 +116,32 @@ class Program:
         try:
             output = call(self.run, inputs, self.lend(loan))
         except Exception as error:
+            is_mistake = isinstance(error, self.mistakes)
             if isinstance(error, (Abandoned, Unavailable, self.stop_on)):
                 raise
-            if not self._has_raised:
-                self._has_raised = True
-                logger.warning("The function raised. Each run that does scores 0.", exc_info=True)
-            last = _runs.signal("error_turn", "", error)
-            if all(signal["message"] != last["message"] for signal in signals):
-                signals.append(last)
-            trace = plain("".join(traceback.format_exception(error))[-TRACE_CHARS:])
-            return {"raised": True, "signals": signals[-_runs.MOST_SIGNALS :], "trace": trace}
+            if not (is_mistake or self.retry):
+                raise
+            return self._raised(error, signals) | {"final": is_mistake}
         self._note_reading(loan)
         text = _packed(output) if self.metric else as_text(output)
         if len(text) > LONGEST_TEXT:
             raise ValueError(
                 f"Its output has {len(text):,} characters; the limit is {LONGEST_TEXT:,}"
             )
-        return {"output": text, "signals": signals[: _runs.MOST_SIGNALS]}
+        return {"output": text, "signals": signals[: _runs.MOST_SIGNALS], "final": not self.retry}
+
+    def _raised(self, error: Exception, signals: list[dict[str, str]]) -> dict[str, Any]:
+        if self.last_raised is None:
+            logger.warning(
+                "The function raised. Such a run scores 0, unless that proves to be an outage.",
+                exc_info=error,
+            )
+        self.last_raised = error
+        last = _runs.signal("error_turn", "", error)
+        if all(signal["message"] != last["message"] for signal in signals):
+            signals.append(last)
+        trace = plain("".join(traceback.format_exception(error))[-TRACE_CHARS:])
+        return {"raised": True, "signals": signals[-_runs.MOST_SIGNALS :], "trace": trace}
 
     def _note_reading(self, loan: Loan) -> None:
         self._unread_runs += math.inf if loan.was_read else 1
@@ -161,6 +179,14 @@ def _unpacked(text: str) -> Any:
 
 def _name(function: Callable[..., Any]) -> str:
     return clipped(getattr(function, "__name__", type(function).__name__), 100)
+
+
+def _check_exceptions(classes: Any, name: str) -> None:
+    """Anything else would fail only at the function's first exception, far into the job."""
+    try:
+        isinstance(None, classes)
+    except TypeError:
+        raise TypeError(f"{name} must be a tuple of exception classes, not {classes!r}.") from None
 
 
 def _check_callable(function: Callable[..., Any], shape: str) -> None:

@@ -16,11 +16,13 @@ from playbook_desk_client._awaiting import Awaiter
 from playbook_desk_client._errands import Program
 from playbook_desk_client._errors import Error, JobFailed, Unavailable, logger
 from playbook_desk_client._server import PATIENT, Server
+from playbook_desk_client._values import clipped
 
 OUTAGE_SECONDS = 300.0
 QUICKEST_POLL, SLOWEST_POLL = 0.01, 1.0
 EXCHANGE_SECONDS = 10.0  # well within the server's patience with a silent client
 BATCH_BYTES = 300_000
+CAUSE_CHARS = 100
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
@@ -69,7 +71,7 @@ class Attendant:
             self._cancel(job_id)
         if self._job["status"] != "succeeded":
             message = self._job["error"] or f"Job {job_id} was cancelled."
-            raise JobFailed(message, job_id) from self._program.failure
+            raise JobFailed(message, job_id) from self._program.cause_of(message)
         candidate = self._server.ask("GET", f"/jobs/{job_id}/candidate", timeout=PATIENT)
         return self._job | {"url": url, "candidate": candidate}
 
@@ -179,6 +181,9 @@ def _show(bar: Any, job: Any) -> None:
     step = "Waiting for a worker" if job["status"] == "queued" else job["progress"]["step"]
     share = 1 if job["status"] == "succeeded" else min(job["progress"]["share"], 1)
     bar.set_description_str(f"Job {job['id']}: {step or 'Starting'}", refresh=False)
-    bar.set_postfix_str(f"{job['usage']['student_calls']:,} runs", refresh=False)
+    postfix = f"{job['usage']['student_calls']:,} runs"
+    if cause := job["progress"].get("retrying"):
+        postfix += f", retrying: {clipped(cause, CAUSE_CHARS)}"
+    bar.set_postfix_str(postfix, refresh=False)
     bar.n = max(share, bar.n)
     bar.update(0)

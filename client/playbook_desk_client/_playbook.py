@@ -214,6 +214,8 @@ class Playbook:
         kind: Kind = "verified_evolve",
         concurrency: int = 1,
         stop_on: tuple[type[Exception], ...] = (),
+        mistakes: tuple[type[Exception], ...] = (),
+        retry: bool = True,
         resume: int | None = None,
         progress: bool = True,
         **options: Any,
@@ -224,10 +226,13 @@ class Playbook:
         among its `options`.
 
         `run(inputs, playbook)` gets an example without its `expected` field. `metric(output,
-        example)` gives a score from 0 to 1. An exception from `run` scores 0 and is shown to the
-        teacher, unless it is one of `stop_on`. Raises JobFailed if the job does not finish.
+        example)` gives a score from 0 to 1. Raises JobFailed if the job does not finish.
+
+        A run that raises is retried. If it keeps raising while other runs succeed, it scores 0 and
+        is shown to the teacher; if they raise too, the job fails. One of `mistakes` scores 0 at
+        once. One of `stop_on` fails the job at once, as any other does with `retry=False`.
         """
-        program = self._program(examples, run, metric, expected, stop_on)
+        program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
         return _evolution(
             self._attendant(program, kind, resume, concurrency, progress, options).attend()
         )
@@ -242,12 +247,14 @@ class Playbook:
         kind: Kind = "verified_evolve",
         concurrency: int = 1,
         stop_on: tuple[type[Exception], ...] = (),
+        mistakes: tuple[type[Exception], ...] = (),
+        retry: bool = True,
         resume: int | None = None,
         progress: bool = True,
         **options: Any,
     ) -> Evolution:
         """As `evolve`. Async functions run on this loop, and cancelling it cancels the job."""
-        program = self._program(examples, run, metric, expected, stop_on)
+        program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
         attendant = self._attendant(program, kind, resume, concurrency, progress, options)
         attendant.awaiter.loop = asyncio.get_running_loop()
         attending = asyncio.ensure_future(asyncio.to_thread(attendant.attend))
@@ -266,6 +273,8 @@ class Playbook:
         metric: Metric | None,
         expected: str | None,
         stop_on: tuple[type[Exception], ...],
+        mistakes: tuple[type[Exception], ...] = (),
+        retry: bool = True,
     ) -> Program:
         def lend(loan: Loan) -> Playbook:
             playbook = Playbook.load(loan.snapshot)
@@ -273,7 +282,7 @@ class Playbook:
             return playbook
 
         rows = examples if isinstance(examples, str) else list(examples)
-        return Program(rows, expected or "", run, metric, stop_on, lend)
+        return Program(rows, expected or "", run, metric, stop_on, lend, mistakes, retry)
 
     def _attendant(
         self,

@@ -107,8 +107,8 @@ class Agent(_Peer):
             )
             for signal in (answer.signals or [])[:SIGNALS_KEPT]
         )
-        return replace(
-            reply, output=_text(answer.output), signals=signals, trace=_text(answer.trace)
+        return self._naming_a_blank(
+            replace(reply, output=_text(answer.output), signals=signals, trace=_text(answer.trace))
         )
 
 

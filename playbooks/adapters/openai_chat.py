@@ -88,7 +88,7 @@ class Chat(Remote):
             )
         note = " ".join([*notes, *sorted(self._quirks), reply.note]).strip()
         cost = self.endpoint.price.of(reply.prompt_tokens, reply.completion_tokens)
-        return replace(reply, note=note, cost=cost)
+        return self._naming_a_blank(replace(reply, note=note, cost=cost))
 
     def most_spent_on(self, prompt: Prompt) -> Spend:
         """No token is shorter than a byte, and a reply without an answer is asked for twice."""

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from types import TracebackType
@@ -13,10 +13,11 @@ import httpx2
 import tenacity
 
 from playbooks.adapters.destinations import check_destination
+from playbooks.domain.calls import Fault
 from playbooks.domain.errors import Invalid, ModelUnavailable
 from playbooks.domain.programs import Price, Target
 from playbooks.domain.text import clip, make_storable, one_line
-from playbooks.engine.contracts import Model
+from playbooks.engine.contracts import Model, Reply
 
 T = TypeVar("T")
 
@@ -62,6 +63,7 @@ class Remote(Model):
         except Invalid as error:
             raise ModelUnavailable(self._said(f"is not allowed. {error}")) from error
         self.rate_limits = 0  # how many it has met
+        self._retrying: dict[int, str] = {}  # the cause, by the thread whose call is retried
         self._closed = threading.Event()
         self._http = httpx2.Client(follow_redirects=False, timeout=endpoint.timeout, limits=_POOL)
 
@@ -73,6 +75,10 @@ class Remote(Model):
     ) -> None:
         self._closed.set()
         self._http.close()
+
+    @property
+    def retrying(self) -> str:
+        return next(iter(self._retrying.copy().values()), "")
 
     def _with_retries(self, attempt: Callable[[], T], notes: list[str]) -> T:
         """Back off, honouring Retry-After. What had to be retried is added to `notes`."""
@@ -86,17 +92,29 @@ class Remote(Model):
             return len(outages) <= self.endpoint.retries and alike <= error.most_retries
 
         def sleep(seconds: float) -> None:
+            self._retrying[threading.get_ident()] = str(outages[-1])
             if self._closed.wait(seconds):
                 raise outages[-1]
 
-        outcome = tenacity.Retrying(
+        retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(is_worth_retrying),
             wait=lambda state: _BACKOFF(state) if outages[-1].wait is None else outages[-1].wait,
             sleep=sleep,
-        )(attempt)
+        )
+        try:
+            outcome = retrying(attempt)
+        finally:
+            self._retrying.pop(threading.get_ident(), None)
         if outages:
             notes.append(f"It took {len(outages) + 1} tries. {outages[-1]}")
         return outcome
+
+    def _naming_a_blank(self, reply: Reply) -> Reply:
+        """The reply, with a fault if it is empty for no stated reason, as in some outages."""
+        if reply.output or reply.fault:
+            return reply
+        cause = self._said("gave a blank answer: HTTP 200 with an empty text.")
+        return replace(reply, fault=Fault.BLANK, transient=cause)
 
     def _unreachable(self, error: BaseException) -> TransientError:
         if isinstance(error, httpx2.TimeoutException):

@@ -18,6 +18,7 @@ class Fault(StrEnum):
     TOO_LONG = "too_long"
     REFUSED = "refused"
     RAISED = "raised"
+    BLANK = "blank"
 
     @property
     def described(self) -> str:
@@ -27,6 +28,7 @@ class Fault(StrEnum):
             Fault.TOO_LONG: "The prompt does not fit the model's context window.",
             Fault.REFUSED: "The model refused to answer.",
             Fault.RAISED: "The function raised an exception.",
+            Fault.BLANK: "The answer was blank: it held no text.",
         }[self]
 
     @property
@@ -36,4 +38,5 @@ class Fault(StrEnum):
             Fault.NO_ANSWER: "Raise the connection's limit on a reply's tokens, or its server's.",
             Fault.TOO_LONG: "Serve the top k bullets within a token budget, or use a model with a "
             "larger window.",
+            Fault.BLANK: "If it keeps happening, check the model's server and its content filter.",
         }.get(self, "")

@@ -18,6 +18,7 @@ class Answer(Record):
     signals: tuple[Signal, ...] = Field(default=(), max_length=50)
     trace: str = ""
     raised: bool = False  # the function did: the run scores 0, and the metric is not asked
+    final: bool = False  # no outage caused this exception or blank, so it is scored without a retry
     score: float | None = None
     reason: str = ""
     stop: str = ""  # why there is no answer. This fails the job, and is never scored

@@ -45,6 +45,7 @@ class Progress(Record):
     done: int = 0
     total: int = 0
     share: float = 0  # of the whole job that is done, roughly
+    retrying: str = ""  # the cause, while a model is failing and being retried
 
 
 class ClusterSummary(Record):

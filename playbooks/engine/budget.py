@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.jobs import Usage
-from playbooks.engine.contracts import Call, Spend
+from playbooks.engine.contracts import Reply, Spend
 
 BUDGET_TOO_SMALL = "The budget does not cover scoring the playbook once."
 
@@ -76,9 +76,9 @@ class Budget:
             self.max_cost or math.inf
         )
 
-    def count(self, calls: Iterable[Call]) -> None:
-        for call in calls:
-            self.calls[call.part] += 1
-            self.prompt_tokens += call.reply.prompt_tokens
-            self.completion_tokens += call.reply.completion_tokens
-            self.cost += call.reply.cost
+    def charge(self, replies: Iterable[Reply]) -> None:
+        """Count their tokens and cost. A retry is paid for, though it is no further call."""
+        for reply in replies:
+            self.prompt_tokens += reply.prompt_tokens
+            self.completion_tokens += reply.completion_tokens
+            self.cost += reply.cost

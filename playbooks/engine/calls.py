@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -14,16 +15,16 @@ from playbooks.engine.contracts import (
     Model,
     Prompt,
     Reply,
+    Request,
     Spend,
     Throttle,
     Unthrottled,
     call_key,
 )
+from playbooks.engine.outages import CallHistory, RetriedBatch, Sender
 from playbooks.engine.progress import ProgressReporter
 
 CHECKPOINT_SECONDS = 0.4
-
-Request = tuple[Prompt, int]  # and the run's number
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Calls:
     progress: ProgressReporter
     concurrency: int = 1
     throttle: Throttle = field(default_factory=Unthrottled)
+    retries: bool = True  # False: a blank stands as it came, for someone who is waiting to see it
+    _histories: defaultdict[tuple[ModelRole, str], CallHistory] = field(
+        default_factory=lambda: defaultdict(CallHistory)
+    )
 
     @property
     def budget(self) -> Budget:
@@ -58,17 +63,8 @@ class Calls:
         missing = {key: request for key, request in wanted.items() if key not in replies}
         self.budget.ensure(len(missing))
 
-        def filed(call: Call) -> Call:
-            """A reply that must not be found again is still logged, under a key of no prompt."""
-            is_misconfigured = call.reply.fault and call.reply.fault.remedy
-            if is_misconfigured or not is_reusable(call.reply):
-                return replace(call, key=uuid.uuid4().hex)
-            return call
-
-        def checkpoint(calls: Sequence[Call]) -> None:
-            if calls:
-                self.store.save([filed(call) for call in calls])
-            self.budget.count(calls)
+        def store(calls: Sequence[Call]) -> None:
+            self.store.save([_filed(call, is_reusable) for call in calls])
             replies.update({call.key: call.reply for call in calls})
 
         def report() -> None:
@@ -77,44 +73,83 @@ class Calls:
             else:
                 self.progress.report()
 
+        history = self._histories[part, model.identity]
+        for key, reply in replies.items():
+            history.note(wanted[key][0], reply)
         if missing:
-            self._make(part, model, missing, checkpoint, report)
+            sender = _Sender(self, part, model, store, report)
+            try:
+                if self.retries:
+                    RetriedBatch(model, missing, history, sender).run()
+                else:
+                    sender.send(missing, sender.keep, lambda: False)
+            finally:
+                self.progress.retrying = ""
+            if self.progress.current.retrying:
+                report()
         return [replies[key] for key in keys]
 
-    def _make(
+
+def _filed(call: Call, is_reusable: Callable[[Reply], bool]) -> Call:
+    """A reply that must not be found again is still logged, under a key of no prompt."""
+    reply = call.reply
+    is_spoiled = reply.fault.remedy if reply.fault else not reply.output
+    if is_spoiled or not is_reusable(reply):
+        return replace(call, key=uuid.uuid4().hex)
+    return call
+
+
+@dataclass
+class _Sender(Sender):
+    calls: Calls
+    part: ModelRole
+    model: Model
+    store: Callable[[Sequence[Call]], None]
+    report: Callable[[], None]
+    _cause: str = ""
+    _reported_at: float = field(default_factory=time.monotonic)
+
+    def keep(self, calls: Sequence[Call]) -> None:
+        if calls:
+            self.store(calls)
+            self.calls.budget.calls[self.part] += len(calls)
+
+    def wait(self, seconds: float, cause: str) -> None:
+        self._cause, until = cause, time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, CHECKPOINT_SECONDS))
+            self._report_if_due()
+
+    def recovered(self) -> None:
+        self._cause = ""
+
+    def send(
         self,
-        part: ModelRole,
-        model: Model,
         requests: Mapping[str, Request],
-        checkpoint: Callable[[Sequence[Call]], None],
-        report: Callable[[], None],
+        receive: Callable[[Sequence[Call]], None],
+        until: Callable[[], bool],
     ) -> None:
         """Only the model is called from the pool: storing stays on this thread's connection.
 
         A reply is stored before its place is given to another call, so a crash loses only the
         calls that were in flight.
         """
-
-        def call(key: str, prompt: Prompt, run: int) -> Call:
-            started = time.monotonic()
-            reply = model.answer(prompt, run)
-            return Call(part, key, prompt, reply, time.monotonic() - started)
-
+        model, budget = self.model, self.calls.budget
+        throttle, concurrency = self.calls.throttle, self.calls.concurrency
         waiting = list(requests.items())[::-1]
         in_flight: dict[Future[Call], Spend] = {}
-        pool = ThreadPoolExecutor(self.concurrency, thread_name_prefix=part)
-        width = self.throttle.claim(model, min(self.concurrency, len(waiting)), 0)
-        reported_at = time.monotonic()
+        pool = ThreadPoolExecutor(concurrency, thread_name_prefix=self.part)
+        width = throttle.claim(model, min(concurrency, len(waiting)), 0)
         try:
             while waiting or in_flight:
                 while waiting and len(in_flight) < width:
                     key, (prompt, run) = waiting[-1]
-                    at_worst = model.most_spent_on(prompt) if self.budget.is_limited else Spend()
-                    if not self.budget.affords(sum(in_flight.values(), at_worst)):
+                    at_worst = model.most_spent_on(prompt) if budget.is_limited else Spend()
+                    if not budget.affords(sum(in_flight.values(), at_worst)):
                         if in_flight:
                             break
                         raise BudgetSpent
-                    in_flight[pool.submit(call, key, prompt, run)] = at_worst
+                    in_flight[pool.submit(self._call, key, prompt, run)] = at_worst
                     waiting.pop()
                 if not in_flight:  # other jobs hold all of the connection's calls
                     time.sleep(CHECKPOINT_SECONDS)
@@ -123,15 +158,30 @@ class Calls:
                     future: most for future, most in in_flight.items() if future not in done
                 }
                 # Even on the way out: these were paid for.
-                checkpoint([future.result() for future in done if not future.exception()])
+                finished = [future.result() for future in done if not future.exception()]
+                budget.charge(call.reply for call in finished)
+                receive(finished)
                 if errors := [error for future in done if (error := future.exception())]:
-                    report()
+                    self.report()
                     raise errors[0]
-                if time.monotonic() - reported_at > CHECKPOINT_SECONDS:
-                    report()
-                    wanted = min(self.concurrency, len(waiting) + len(in_flight))
-                    width = self.throttle.claim(model, wanted, len(in_flight))
-                    reported_at = time.monotonic()
+                if until():
+                    waiting.clear()
+                if self._report_if_due():
+                    wanted = min(concurrency, len(waiting) + len(in_flight))
+                    width = throttle.claim(model, wanted, len(in_flight))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            self.throttle.release(model)
+            throttle.release(model)
+
+    def _call(self, key: str, prompt: Prompt, run: int) -> Call:
+        started = time.monotonic()
+        reply = self.model.answer(prompt, run)
+        return Call(self.part, key, prompt, reply, time.monotonic() - started)
+
+    def _report_if_due(self) -> bool:
+        if time.monotonic() - self._reported_at <= CHECKPOINT_SECONDS:
+            return False
+        self.calls.progress.retrying = self.model.retrying or self._cause
+        self.report()
+        self._reported_at = time.monotonic()
+        return True

@@ -46,6 +46,9 @@ class Prompt:
         return opening + (self.turns or (("user", self.input),))
 
 
+Request = tuple[Prompt, int]  # and the run's number
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
     output: str
@@ -54,6 +57,7 @@ class Reply:
     fault: Fault | None = None
     signals: tuple[Signal, ...] = ()
     trace: str = ""  # an agent's steps, or a model's thinking
+    transient: str = ""  # what went wrong, if an outage may be why: see `outages`
     note: str = ""  # what had to be retried or left out to get it
     cost: float = 0
 
@@ -80,6 +84,16 @@ class Model(Protocol):
     def most_spent_on(self, prompt: Prompt) -> Spend:
         """A bound that one answer cannot pass. One that counts no tokens may inherit this."""
         return Spend()
+
+    @property
+    def retrying(self) -> str:
+        """Why a call of its own is being retried right now, if one is."""
+        return ""
+
+    @property
+    def outage_advice(self) -> str:
+        """How to go on with a job that its outage has failed."""
+        return "Resume asks for them again."
 
 
 @dataclass(frozen=True, slots=True)

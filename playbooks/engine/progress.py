@@ -12,6 +12,7 @@ class ProgressReporter:
     observer: Observer
     budget: Budget  # whose usage goes with each report
     current: Progress = field(default_factory=Progress)
+    retrying: str = ""  # goes with each report too
     _stage: tuple[int, int] = (0, 1)
 
     def begin(self, step: str, total: int = 0, done: int = 0) -> None:
@@ -26,5 +27,7 @@ class ProgressReporter:
         step, total, (stage, stages) = self.current.step, self.current.total, self._stage
         done = self.current.done if done is None else done
         share = (stage + done / max(total, 1)) / stages
-        self.current = Progress(step=step, done=done, total=total, share=share)
+        self.current = Progress(
+            step=step, done=done, total=total, share=share, retrying=self.retrying
+        )
         self.observer.progressed(self.current, self.budget.usage)

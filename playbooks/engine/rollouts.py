@@ -10,8 +10,8 @@ from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.examples import Example, Split
 from playbooks.engine.budget import Budget
-from playbooks.engine.calls import Calls, Request
-from playbooks.engine.contracts import Model, Prompt, Reply, call_key
+from playbooks.engine.calls import Calls
+from playbooks.engine.contracts import Model, Prompt, Reply, Request, call_key
 from playbooks.engine.grading import Grader, Submission, by_checks
 from playbooks.engine.metrics import Grade
 from playbooks.engine.progress import ProgressReporter

@@ -34,4 +34,20 @@ class Migration(migrations.Migration):
             name="kind",
             field=models.CharField(max_length=32),
         ),
+        migrations.AlterField(
+            model_name="rollout",
+            name="fault",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("cut_off", "cut_off"),
+                    ("no_answer", "no_answer"),
+                    ("too_long", "too_long"),
+                    ("refused", "refused"),
+                    ("raised", "raised"),
+                    ("blank", "blank"),
+                ],
+                max_length=16,
+            ),
+        ),
     ]

@@ -86,7 +86,9 @@ class Job(models.Model):
 
     @property
     def progress(self) -> jobs.Progress:
-        return jobs.Progress.model_validate(self.progress_data)
+        """A job that was stopped in the middle of a retry is retrying no longer."""
+        stopped = {} if self.status == jobs.JobStatus.RUNNING else {"retrying": ""}
+        return jobs.Progress.model_validate(self.progress_data | stopped)
 
     @property
     def usage(self) -> jobs.Usage:

@@ -71,14 +71,13 @@ def test_a_lesson_is_found_however_it_is_dressed(model_server, reply):
         (LESSON[:40], "no complete JSON"),
         ('{"draft": ' + LESSON + ', "final": {"weakness', "no complete JSON"),
         (completion(LESSON, "length"), "cut off"),
-        (completion(None), "no complete JSON"),
         ("{}", "Field weakness"),
         (message(content=None, refusal="I cannot help with that."), "refused"),
         (refusal("Blocked.", code="content_filter"), "refused"),
         (refusal('Your input was flagged for "harassment".', 403, code=403), "refused"),
     ],
 )
-def test_no_lesson_comes_of_a_cut_off_empty_or_refused_reply(model_server, reply, why):
+def test_no_lesson_comes_of_a_cut_off_or_refused_reply(model_server, reply, why):
     model_server.script = lambda request: reply
     with pytest.raises(UnusableReply, match=why):
         teach(chat(model_server.url))

@@ -13,7 +13,7 @@ from playbook_desk_client import JobFailed, Playbook, Refused, _errands, _jobs
 
 from playbooks.adapters.completions import storable
 from playbooks.domain.errands import Answer
-from playbooks.models import Dataset, Errand, Job, Run
+from playbooks.models import Dataset, Errand, Job, Rollout, Run
 from playbooks.services.running import client_jobs, jobs, mailboxes
 from playbooks.services.running.job_runner import job_run
 from tests.support import parcels
@@ -152,6 +152,68 @@ def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
 
 
 @with_a_worker
+def test_an_outage_at_any_stage_verifies_nothing_and_its_runs_are_asked_again(
+    playbook, model_server, short_waits
+):
+    useless = {"weakness": "W.", "section": "routing", "bullet": "Always be polite to people."}
+    model_server.script = lambda request: json.dumps(useless | {"quotes": ["parcel"]})
+    runs, down = [], ()
+
+    def function(inputs, playbook):
+        runs.append(inputs)
+        if len(runs) in down:
+            raise ConnectionError("The model is down")
+        return "freight"
+
+    def evolve(**more):
+        runs.clear()
+        return playbook.evolve(EXAMPLES, run=function, **OPTIONS | more)
+
+    calm, total = evolve(), len(runs)
+    assert total > len(EXAMPLES)
+    for start in (4, total):
+        down = range(start, 10_000)
+        with pytest.raises(JobFailed, match=r"ConnectionError: The model is down.*resume=") as got:
+            evolve()
+        assert isinstance(got.value.__cause__, ConnectionError)
+        down = range(1, 4)  # which is short enough to be waited out
+        result = evolve(resume=got.value.job_id)
+        assert (result.before, result.after, result.kept) == (calm.before, calm.after, 0)
+    assert not Rollout.objects.filter(fault="raised").exists()
+
+
+@with_a_worker
+def test_with_retries_off_no_run_is_repeated_and_only_named_mistakes_are_scored(playbook):
+    runs = Counter()
+
+    def function(inputs, playbook):
+        runs[inputs["ticket"], playbook.render()] += 1
+        if not playbook.render():
+            raise LookupError("No queue")
+        return route(inputs, playbook)
+
+    with pytest.raises(JobFailed, match="LookupError: No queue") as failed:
+        playbook.evolve(EXAMPLES, run=function, retry=False, **OPTIONS)
+    assert runs.total() == 1
+
+    runs.clear()
+    options = OPTIONS | {"retry": False, "mistakes": (LookupError,), "resume": failed.value.job_id}
+    result = playbook.evolve(EXAMPLES, run=function, **options)
+    assert (result.before["train"], result.kept) == (0, 1)
+    assert runs.total() == Job.objects.get().usage.student_calls
+
+
+def test_the_bar_names_the_cause_while_a_run_is_retried():
+    progress = {"step": "Scoring", "share": 0.5, "retrying": "The function raised OSError."}
+    job = {"id": 1, "status": "running", "progress": progress, "usage": {"student_calls": 3}}
+    with _jobs._bar(True) as bar:
+        _jobs._show(bar, job)
+        assert bar.postfix == "3 runs, retrying: The function raised OSError."
+        _jobs._show(bar, job | {"progress": progress | {"retrying": ""}})
+        assert bar.postfix == "3 runs"
+
+
+@with_a_worker
 def test_async_functions_run_on_the_callers_loop_and_cancelling_cancels(desk, playbook):
     dataset = desk.dataset("ticket,label\n" + "".join(f"{t},{n}\n" for t, n in parcels.ROWS[::12]))
     loops = set()
@@ -208,6 +270,7 @@ def test_a_function_that_ignores_its_playbook_is_pointed_out(function, warnings,
     ("change", "error", "said"),
     [
         ({"run": lambda inputs: ""}, TypeError, r"run\(inputs, playbook\)"),
+        ({"mistakes": [KeyError]}, TypeError, "mistakes must be a tuple of exception classes"),
         ({"examples": ["wet"]}, TypeError, "Example 1 is a str"),
         ({"expected": "team"}, ValueError, "No example has the field 'team'"),
         ({"examples": []}, Refused, "at least one example"),

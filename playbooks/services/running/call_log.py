@@ -1,5 +1,6 @@
 """A job's model calls on Postgres: its checkpoints, its log, and what later jobs reuse."""
 
+import uuid
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -49,10 +50,11 @@ class CallLog:
             rows += Rollout.objects.filter(
                 key__in=wanted[start : start + KEYS_PER_QUERY]
             ).values_list(
-                *("key", "team_id", "job_id", "created_at"),
+                *("pk", "key", "team_id", "job_id", "created_at"),
                 *("output", "fault", "signals_data", "trace"),
                 named=True,
             )
+        rows = self._without_blanks(rows)
         own = {row.key: row for row in rows if row.job_id == job.pk}
         earlier = {
             row.key: row
@@ -75,6 +77,19 @@ class CallLog:
             )
             for key, row in (earlier | own).items()
         }
+
+    def _without_blanks(self, rows: list[Any]) -> list[Any]:
+        """Drop the blanks that earlier releases stored as answers.
+
+        The job's own give up their keys, so that the new answers can be stored.
+        """
+        answers = []
+        for row in rows:
+            if row.output or row.fault:
+                answers.append(row)
+            elif row.job_id == self._job.pk:
+                Rollout.objects.filter(pk=row.pk).update(key=uuid.uuid4().hex)
+        return answers
 
     @transaction.atomic
     def save(self, calls: Sequence[Call]) -> None:

@@ -18,7 +18,7 @@ from playbooks.domain.calls import Fault
 from playbooks.domain.errands import Answer, ErrandKind
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.jobs import ACTIVE
-from playbooks.domain.text import clip
+from playbooks.domain.text import clip, one_line
 from playbooks.engine.contracts import Model, Prompt, Reply
 from playbooks.models import Dataset, Errand, Mailbox
 from playbooks.selectors import datasets
@@ -67,7 +67,9 @@ class Courier:
             self._new.put(asked)
         answer = asked.answer.result()
         if answer.stop:
-            raise ModelUnavailable(self._resumable(f"The client stopped: {clip(answer.stop, 500)}"))
+            raise ModelUnavailable(
+                f"The client stopped: {clip(answer.stop, 500)} {self.how_to_resume}"
+            )
         return answer
 
     def _mark(self, inputs: dict[str, str], expected: str | None) -> tuple[str | None, ...]:
@@ -127,20 +129,29 @@ class Courier:
         if Mailbox.objects.filter(pk=self._mailbox.pk, seen_at__lt=Now() - PATIENCE).exists():
             silence = f"{PATIENCE.total_seconds():g} seconds"
             said = f"The client that runs this job went away: it has been silent for {silence}."
-            raise ModelUnavailable(self._resumable(said))
+            raise ModelUnavailable(f"{said} {self.how_to_resume}")
 
-    def _resumable(self, cause: str) -> str:
-        return f"{cause} To go on, call evolve again with resume={self._mailbox.job_id}."
+    @property
+    def how_to_resume(self) -> str:
+        return f"To go on, call evolve again with resume={self._mailbox.job_id}."
 
 
 @dataclass(frozen=True)
 class ClientStudent(Model):
     courier: Courier
     name: str
+    has_own_metric: bool = False  # which may take an empty text for the right answer
 
     @property
     def identity(self) -> str:
         return self.name
+
+    @property
+    def outage_advice(self) -> str:
+        return (
+            f"{self.courier.how_to_resume} If an exception is a mistake for the playbook to fix, "
+            "name its class in mistakes=."
+        )
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
         answer = self.courier.ask(
@@ -149,11 +160,20 @@ class ClientStudent(Model):
             playbook=prompt.playbook,
             bullet_ids=prompt.bullet_ids,
         )
+        output, fault, cause = storable(answer.output), None, ""
+        if answer.raised:
+            error = one_line(storable(answer.signals[-1].message)) if answer.signals else ""
+            fault = Fault.RAISED
+            cause = f"The function raised {clip(error, 300).rstrip('.') or 'an exception'}."
+        elif not output:
+            fault = None if self.has_own_metric else Fault.BLANK
+            cause = "The function gave a blank answer."
         return Reply(
-            storable(answer.output),
-            fault=Fault.RAISED if answer.raised else None,
+            output,
+            fault=fault,
             signals=answer.signals,
             trace=storable(answer.trace),
+            transient="" if answer.final else cause,
         )
 
 

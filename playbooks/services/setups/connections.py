@@ -112,6 +112,8 @@ def connection_test(*, actor: Actor, connection: Connection) -> str:
     started = time.monotonic()
     with connect(connection, scope=f"test:{time.time()}", for_a_page=True) as remote:
         reply = remote.answer(prompt, 0)
+    if reply.transient:
+        raise ModelUnavailable(reply.transient)
     if reply.fault and reply.fault is not Fault.CUT_OFF:  # a model that rambles was still reached
         raise ModelUnavailable(f"{reply.fault.described} {reply.fault.remedy}".strip())
     if connection.kind == ConnectionKind.METRIC:

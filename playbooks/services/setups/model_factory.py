@@ -96,7 +96,8 @@ class ModelFactory(ExitStack):
         assert self._dataset is not None
         self._courier = self._courier or self.enter_context(Courier(choice.identity, self._dataset))
         part = ClientStudent if choice.is_agent else ClientMetric
-        return part(self._courier, f"{choice.kind}:{choice.identity}")
+        has_own_metric = bool(self.setup.judge and self.setup.judge.is_client)
+        return part(self._courier, f"{choice.kind}:{choice.identity}", has_own_metric)
 
 
 def _unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:

@@ -96,7 +96,9 @@ def _try(
     is_graded = all(example.expected for example in examples)
     for example in examples if is_graded else ():
         check_gradable(setup.metric, setup.metric_options, example)
-    calls = Calls(_Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE)
+    calls = Calls(
+        _Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
+    )
     with ModelFactory(
         playbook.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True
     ) as factory:
