@@ -10,6 +10,7 @@ from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.domain.ops import Op, outdated
 from playbooks.domain.roles import Actor
+from playbooks.domain.text import listed
 from playbooks.engine.verify import verify
 from playbooks.models import Job, Operation, OpStatus, Playbook
 from playbooks.selectors import content, operations
@@ -59,14 +60,24 @@ class VerifyKind(JobKind):
         )
 
     def record(self, job: Job, output: JobOutput) -> None:
-        """An op that was reworded or redone while the job ran keeps what it had."""
+        """An op that was reworded, redone or verified since the job began keeps what it has."""
         if not output.trials or (evidence := output.trials[0].evidence) is None:
             return
         playbook, measured = playbook_lock(job.playbook, even_archived=True), job.assignment.ops
         rows = list(operations.operations(job_actor(job)).filter(pk__in=measured))
+        passed_over = []
         for op in rows:
-            if _is_same(measured[op.pk], op.as_value()):
+            if _is_same(measured[op.pk], op.as_value()) and not _was_verified_since(job, op):
                 _attach(job, op, evidence)
+            else:
+                passed_over.append(op)
+        if passed_over:
+            note = (
+                f"What was edited or verified meanwhile keeps its evidence: {listed(passed_over)}."
+            )
+            summary = f"{output.result.summary} {note}"
+            job.result_data = output.result.model_dump(mode="json") | {"summary": summary}
+            job.save(update_fields=["result_data"])
         for proposal in {op.proposal for op in rows}:
             rule_run(playbook, proposal)
 
@@ -97,6 +108,12 @@ def _revision_before(playbook: Playbook, rows: Sequence[Operation], head: int) -
 def _is_same(was: Op, now: Op) -> bool:
     versions = [[(bullet.id, bullet.version) for bullet in op.seen] for op in (was, now)]
     return (was.type, was.content, versions[0]) == (now.type, now.content, versions[1])
+
+
+def _was_verified_since(job: Job, op: Operation) -> bool:
+    """Then this job did not know of that check, and its verdict would be a second try for free."""
+    latest = op.evidence.assumed.job if op.evidence else None
+    return Job.objects.filter(pk=latest or 0, finished_at__gt=job.created_at).exists()
 
 
 def _attach(job: Job, op: Operation, evidence: Evidence) -> None:
