@@ -19,14 +19,14 @@ class JobForm(Form):
     dataset = forms.ChoiceField()
     metric = forms.ChoiceField(required=False)
     max_proposals = forms.IntegerField(
-        label="Most changes to propose", help_text="One by one, the bullets to try."
+        label="Most changes to propose", help_text="Each adds, rewords or removes a bullet."
     )
     max_rounds = forms.IntegerField(
         label="Most rounds", help_text="Each further round repairs what still fails."
     )
     proposals_per_round = forms.IntegerField(
         label="Changes in a round",
-        help_text="Left empty: as many as the teacher finds. With 1, bullets are tried one by one.",
+        help_text="Left empty: as many as the teacher finds. With 1, each is tried on its own.",
     )
     max_epochs = forms.IntegerField(label="Epochs", help_text="Passes over the train examples.")
     max_reflector_rounds = forms.IntegerField(
