@@ -17,6 +17,7 @@ function showSelection() {
 
 function showCurrent() {
   const list = document.querySelector(".rail ol");
+  if (!list) return;
   const current = list.querySelector("[aria-current]");
   list.scrollTop = railScroll;
   if (current) {
@@ -68,7 +69,7 @@ document.addEventListener("change", ({ target }) => {
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   swapping = detail.shouldSwap;
-  railScroll = document.querySelector(".rail ol").scrollTop;
+  railScroll = document.querySelector(".rail ol")?.scrollTop ?? 0;
 });
 
 document.addEventListener("htmx:afterSwap", () => {

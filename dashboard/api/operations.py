@@ -3,13 +3,16 @@ from datetime import datetime
 from typing import Any
 
 from ninja import Query, Router, Schema, Status
+from pydantic import ConfigDict
 
 from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
+from playbooks.domain.errors import Conflict
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Actor
 from playbooks.models import Operation, OpStatus, Proposal
 from playbooks.selectors import operations, playbooks
+from playbooks.selectors.proposal_result import whole_result
 from playbooks.selectors.review import caveats
 from playbooks.services.reviewing import review
 from playbooks.services.reviewing.proposals import OpRequest, proposal_create
@@ -29,7 +32,16 @@ class ProposalIn(Schema):
     ops: list[OpIn]
 
 
+class ProposalAcceptIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    versions: dict[int, int] | None = None
+
+
 class AcceptIn(Schema):
+    model_config = ConfigDict(extra="forbid")  # a misspelt `version` must not accept unchecked
+
+    version: int | None = None
     content: str | None = None
     override_reason: str | None = None
 
@@ -46,11 +58,15 @@ class EvidenceOut(Schema):
     unrun: int
     p_value: float | None
     quotes: list[str]
+    left_out: bool
+    shown_fixed: int
+    shown_broke: int
     caveats: list[str]
 
 
 class OpOut(Schema):
     id: int
+    version: int
     proposal: int
     type: OpType
     section: str
@@ -67,9 +83,26 @@ class OpOut(Schema):
     revision: int | None
 
 
+class MeanChangeOut(Schema):
+    mean: float
+    low: float
+    high: float
+
+
+class ProposalEvidenceOut(Schema):
+    verdict: Verdict
+    fixed: int
+    broke: int
+    p_value: float
+    change: MeanChangeOut
+    folds: int
+    caveats: list[str]
+
+
 class ProposalOut(Schema):
     id: int
     operations: list[OpOut]
+    evidence: ProposalEvidenceOut | None
 
 
 def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
@@ -81,6 +114,7 @@ def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
     return [
         {
             "id": op.pk,
+            "version": op.version,
             "proposal": op.proposal_id,
             "type": op.type,
             "section": op.section,
@@ -102,8 +136,10 @@ def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
 
 
 def proposal_out(actor: Actor, proposal: Proposal) -> dict[str, Any]:
-    ops = list(operations.operations(actor).filter(proposal=proposal))
-    return {"id": proposal.pk, "operations": ops_out(ops)}
+    ops = operations.without_cases(operations.operations(actor).filter(proposal=proposal))
+    whole = whole_result(proposal, ops)
+    evidence = whole and vars(whole.evidence) | {"caveats": [*whole.voided_by, *whole.doubts]}
+    return {"id": proposal.pk, "operations": ops_out(ops), "evidence": evidence}
 
 
 @router.post("/playbooks/{slug}/proposals", auth=PROPOSE, response={201: ProposalOut})
@@ -115,6 +151,30 @@ def propose(request: ApiRequest, slug: str, body: ProposalIn) -> Status[dict[str
         reason=body.reason or "",
     )
     return Status(201, proposal_out(request.auth, proposal))
+
+
+@router.get("/proposals/{int:proposal_id}", auth=READ, response=ProposalOut)
+def get_proposal(request: ApiRequest, proposal_id: int) -> dict[str, Any]:
+    return proposal_out(request.auth, operations.proposal(request.auth, proposal_id))
+
+
+@router.post("/proposals/{int:proposal_id}/accept", auth=REVIEW, response=ProposalOut)
+def accept_proposal(
+    request: ApiRequest, proposal_id: int, body: ProposalAcceptIn | None = None
+) -> dict[str, Any]:
+    proposal = operations.proposal(request.auth, proposal_id)
+    versions = body.versions if body else None
+    review.proposal_accept(actor=request.auth, proposal=proposal, versions=versions)
+    return proposal_out(request.auth, proposal)
+
+
+@router.post("/proposals/{int:proposal_id}/undo", auth=REVIEW, response=ProposalOut)
+def undo_in_proposal(request: ApiRequest, proposal_id: int) -> dict[str, Any]:
+    proposal = operations.proposal(request.auth, proposal_id)
+    if not (ops := operations.latest_decision(request.auth, proposal)):
+        raise Conflict("This token has no decision in this proposal to undo.")
+    review.ops_undo(actor=request.auth, ops=ops)
+    return proposal_out(request.auth, proposal)
 
 
 @router.get("/playbooks/{slug}/operations", auth=READ, response=Listing[OpOut])

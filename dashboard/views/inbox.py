@@ -1,5 +1,7 @@
 """One list of all that waits for review in the team."""
 
+from collections.abc import Iterable
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -7,6 +9,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
+from dashboard.forms.review import shown_versions
 from dashboard.views.common import go_back
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
@@ -28,7 +31,7 @@ def index(request: TeamRequest) -> HttpResponse:
     active = playbooks.playbooks(request.actor).filter(archived_at=None)
     form = InboxFilterForm(request.GET, playbook=active.values_list("slug", flat=True))
     waiting = inbox.waiting(request.actor, inbox.InboxFilters(**form.given))
-    ops = list(waiting[: inbox.MOST])
+    ops = operations.without_cases(waiting, most=inbox.MOST)
     page = Paginator(_grouped(ops), PAGE_SIZE).get_page(request.GET.get("page"))
     shown = inbox.by_playbook([op for group in page for op in group])
     context = {
@@ -57,12 +60,13 @@ def _grouped(ops: list[Operation]) -> list[list[Operation]]:
 def _decide(request: TeamRequest) -> list[str]:
     """Why any of the ops could not be decided."""
     actor, decision = request.actor, request.POST.get("decision", "")
-    ops = _named(request, request.POST.getlist("ops"))
+    ticked = shown_versions(request.POST.getlist("ops"))
+    group = shown_versions(request.POST.get("choose", "").split())  # the one to keep comes first
+    ops = _named(request, ticked)
     try:
-        if choice := _named(request, request.POST.get("choose", "").split()[:1]):
-            others = _named(request, request.POST["choose"].split()[1:])
-            over = [op for op in others if op != choice[0]]
-            review.op_choose(actor=actor, op=choice[0], over=over)
+        if choice := _named(request, list(group)[:1]):
+            over = _named(request, list(group)[1:])
+            review.op_choose(actor=actor, op=choice[0], over=over, versions=group)
             messages.success(
                 request, f"Accepted one, and rejected {counted(len(over), 'paraphrase')}."
             )
@@ -76,13 +80,14 @@ def _decide(request: TeamRequest) -> list[str]:
     if decision not in ("accept", "reject") or not ops:
         return ["You have no decision to undo." if decision == "undo" else "Select some ops first."]
     reason = request.POST.get("reason", "")
-    refused = review.ops_decide(actor=actor, ops=ops, accept=decision == "accept", reason=reason)
+    refused = review.ops_decide(
+        actor=actor, ops=ops, accept=decision == "accept", versions=ticked, reason=reason
+    )
     if done := len(ops) - len(refused):
         messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
     return [f"{str(op).capitalize()} was left as it is. {why}" for op, why in refused.items()]
 
 
-def _named(request: TeamRequest, ids: list[str]) -> list[Operation]:
+def _named(request: TeamRequest, ids: Iterable[int]) -> list[Operation]:
     """In the order in which they were proposed, which is the one that their evidence assumed."""
-    numbers = [int(text[:18]) for text in ids if text.isdecimal()]
-    return list(operations.operations(request.actor).filter(pk__in=numbers))
+    return list(operations.operations(request.actor).filter(pk__in=list(ids)))

@@ -118,7 +118,10 @@ class Eraser:
         if field == "inputs":
             return self.their_json(value)
         if isinstance(value, dict):
-            return {key: self.our_json(item, key) for key, item in value.items()}
+            digests = ("key",) if field == "cases" else ()  # elsewhere, a key is a user's text
+            return {
+                k: item if k in digests else self.our_json(item, k) for k, item in value.items()
+            }
         if isinstance(value, list | tuple):
             return type(value)(self.our_json(item, field) for item in value)
         if type(value) is not str:  # a member of an enum is a str too

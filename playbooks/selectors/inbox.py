@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Case, Count, F, FloatField, QuerySet, When
+from django.db.models import Case, Count, F, FloatField, QuerySet, TextField, Value, When
 from django.db.models.fields.json import KT
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce, NullIf
 
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.roles import Actor
@@ -27,26 +27,27 @@ class InboxFilters:
 
 
 def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
-    """Strongest evidence first. Each has `fixed`, `broke`, `builtin` and `comment_count`."""
+    """Strongest evidence first, by each op's current words. Each has a `comment_count`."""
     conditions = {
         "proposal__playbook__slug": filters.playbook,
         "type": filters.type,
-        "verdict": filters.verdict,
-        "content__icontains": filters.q,
+        "current_verdict": filters.verdict,
+        "words__icontains": filters.q,
     }
+    verdict = Case(
+        When(edited_content=F("measured_edit"), then="verdict"),
+        default=Value(Verdict.UNVERIFIED.value),
+    )
+    words = Coalesce(NullIf("edited_content", Value("")), "content", output_field=TextField())
+    ranks = (When(current_verdict=one, then=rank) for rank, one in enumerate(_STRENGTH))
     return (
         operations.operations(actor)
         .filter(status=OpStatus.PENDING, proposal__playbook__archived_at=None)
+        .alias(current_verdict=verdict, words=words)
         .filter(**{name: value for name, value in conditions.items() if value})
-        .defer("evidence_data")
-        .annotate(
-            fixed=KT("evidence_data__fixed"),
-            broke=KT("evidence_data__broke"),
-            builtin=KT("evidence_data__assumed__builtin"),
-            comment_count=Count("comments"),
-        )
+        .annotate(comment_count=Count("comments"))
         .alias(
-            strength=Case(*(When(verdict=v, then=rank) for rank, v in enumerate(_STRENGTH))),
+            strength=Case(*ranks),
             p_value=Cast(KT("evidence_data__p_value"), FloatField()),
         )
         .order_by("strength", F("p_value").asc(nulls_last=True), "pk")

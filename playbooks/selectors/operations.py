@@ -1,17 +1,29 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-from django.db.models import Count, F, Prefetch, Q, QuerySet
+from django.db.models import Count, F, Func, JSONField, Prefetch, Q, QuerySet
 
 from playbooks.domain.bullets import fingerprint
-from playbooks.domain.evidence import Verdict
+from playbooks.domain.evidence import Evidence, Verdict
+from playbooks.domain.job_options import JobKind
 from playbooks.domain.ops import Op, OpType, outdated
 from playbooks.domain.roles import Actor
+from playbooks.domain.text import clip
 from playbooks.engine.teacher import Rejection
-from playbooks.models import BulletVersion, Operation, OperationTarget, OpStatus, Playbook, Proposal
+from playbooks.models import (
+    BulletVersion,
+    Job,
+    Operation,
+    OperationTarget,
+    OpStatus,
+    Playbook,
+    Proposal,
+)
 from playbooks.selectors.common import one
 from playbooks.selectors.content import duplicate_of, live_bullets
 
 REJECTIONS_REMEMBERED = 1000
+DUPLICATE = "Bullet {} already says this, so the op would add a duplicate."
+WITHDRAWN = "This is the text of bullet {}, which was withdrawn."
 
 
 def operations(actor: Actor) -> QuerySet[Operation]:
@@ -19,7 +31,7 @@ def operations(actor: Actor) -> QuerySet[Operation]:
     return (
         Operation.objects.filter(proposal__playbook__team_id=actor.team_id)
         .select_related("proposal__playbook", "made")
-        .defer("proposal__playbook__extras")
+        .defer("proposal__playbook__extras", "proposal__evidence_data")
         .prefetch_related(Prefetch("targets", targets))
         .order_by("proposal_id", "position")
     )
@@ -27,6 +39,37 @@ def operations(actor: Actor) -> QuerySet[Operation]:
 
 def operation(actor: Actor, op_id: int) -> Operation:
     return one(operations(actor).filter(pk=op_id), f"op {op_id}")
+
+
+def without_cases(rows: QuerySet[Operation], most: int | None = None) -> list[Operation]:
+    """The ops, each with an `evidence` that lists no cases, since those are most of its size."""
+    figures = Func("evidence_data", template="%(expressions)s - 'cases'", output_field=JSONField())
+    ops: list[Operation] = []
+    for op in rows.defer("evidence_data", "exposed").annotate(figures=figures)[:most]:
+        op.evidence = Evidence.model_validate(op.figures) if op.figures else None
+        ops.append(op)
+    return ops
+
+
+def what_it_does(op: Operation) -> str:
+    """For someone who last saw another version of it."""
+    if op.final_content:
+        return f"It now reads: “{clip(op.final_content, 400)}”"
+    return "It is now about its bullet's current text."
+
+
+def changed_since(ops: Sequence[Operation], versions: Mapping[int, int]) -> dict[Operation, str]:
+    """How a proposal's ops differ from the waiting ones that someone saw, at these versions."""
+    changed = {}
+    for op in ops:
+        if op.status != OpStatus.PENDING:
+            if op.pk in versions:
+                changed[op] = f"was {op.status} by {op.decided_by}."
+        elif op.pk not in versions:
+            changed[op] = "waits too, and was not among those that you saw."
+        elif op.version != versions[op.pk]:
+            changed[op] = f"has changed since you saw it. {what_it_does(op)}"
+    return changed
 
 
 def stale_ids(playbook: Playbook, ops: Iterable[Operation]) -> set[int]:
@@ -50,13 +93,18 @@ def waiting_ids(actor: Actor, playbook: Playbook) -> list[int]:
 def proposals(actor: Actor) -> QuerySet[Proposal]:
     """Each with the counts `total`, `waiting` and, among those waiting, `verified`."""
     pending = Q(operations__status=OpStatus.PENDING)
+    verified = Q(
+        operations__verdict=Verdict.VERIFIED,
+        operations__edited_content=F("operations__measured_edit"),
+    )
     return (
         Proposal.objects.filter(playbook__team_id=actor.team_id)
         .select_related("playbook", "job__dataset")
+        .defer("evidence_data")
         .annotate(
             total=Count("operations"),
             waiting=Count("operations", filter=pending),
-            verified=Count("operations", filter=pending & Q(operations__verdict=Verdict.VERIFIED)),
+            verified=Count("operations", filter=pending & verified),
         )
         .order_by("pk")
     )
@@ -86,25 +134,33 @@ def latest_decision(actor: Actor, proposal: Proposal | None = None) -> list[Oper
     return list(own.filter(decision_id=last.decision_id)) if last else []
 
 
+def latest_verify_in(proposal: Proposal) -> Job | None:
+    """The playbook's latest Verify job, if it is about an op of this proposal."""
+    job = (
+        Job.objects.filter(playbook=proposal.playbook_id, kind=JobKind.VERIFY).order_by("pk").last()
+    )
+    return job if job and proposal.operations.filter(pk__in=job.options.ops).exists() else None
+
+
 def repeats(playbook: Playbook, op: Op) -> str:
     """Why the op's text cannot go in as it stands, or nothing if it can."""
     if not op.type.writes_text or (op.type is OpType.UPDATE and op.content == op.seen[0].content):
         return ""
     if twin := duplicate_of(playbook, op.content, ignoring=[seen.id for seen in op.seen]):
-        return f"Bullet {twin} already says this, so the op would add a duplicate."
+        return DUPLICATE.format(twin)
     if key := withdrawn_twin(playbook, op.content):
-        return f"This is the text of bullet {key}, which was withdrawn."
+        return WITHDRAWN.format(key)
     return ""
 
 
 def withdrawn_twin(playbook: Playbook, text: str) -> str | None:
-    stopped = _withdrawn(playbook).filter(fingerprint=fingerprint(text))
+    stopped = withdrawn_versions(playbook).filter(fingerprint=fingerprint(text))
     return stopped.values_list("bullet__key", flat=True).first()
 
 
 def rejections(playbook: Playbook) -> tuple[Rejection, ...]:
     """The texts that reviewers withdrew or turned down, the newest of each first."""
-    stopped = _withdrawn(playbook).order_by("-bullet__withdrawn_at")
+    stopped = withdrawn_versions(playbook).order_by("-bullet__withdrawn_at")
     rows = Operation.objects.filter(proposal__playbook=playbook, status=OpStatus.REJECTED)
     refused = rows.exclude(content="").order_by("-decided_at")
     return tuple(
@@ -116,6 +172,6 @@ def rejections(playbook: Playbook) -> tuple[Rejection, ...]:
     )
 
 
-def _withdrawn(playbook: Playbook) -> QuerySet[BulletVersion]:
+def withdrawn_versions(playbook: Playbook) -> QuerySet[BulletVersion]:
     bullets = playbook.bullets.exclude(withdrawn_at=None)
     return BulletVersion.objects.filter(bullet__in=bullets, number=F("bullet__last_version"))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.comparison import Difference
+from playbooks.domain.evidence import Assumptions
 from playbooks.domain.ops import Op, OpType, apply, outdated
 from playbooks.domain.programs import CLIENT
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.domain.roles import Actor
-from playbooks.domain.text import clip
+from playbooks.domain.text import clip, counted
 from playbooks.domain.word_diff import Span, word_diff
 from playbooks.models import BulletVersion, Operation, OpStatus, Playbook, Proposal
 from playbooks.selectors import content, operations, playbooks
@@ -36,6 +37,16 @@ class Queue:
     @property
     def rejected(self) -> list[Operation]:
         return self.with_status(OpStatus.REJECTED)
+
+    @property
+    def kept(self) -> list[Operation]:
+        """Those that are accepted, or still may be."""
+        return [op for op in self.ops if op.status != OpStatus.REJECTED]
+
+    @property
+    def first(self) -> Operation:
+        """Where going one by one begins."""
+        return (self.pending or self.ops)[0]
 
     @property
     def decided(self) -> int:
@@ -115,7 +126,7 @@ class Card:
 
 def queue(actor: Actor, proposal: Proposal) -> Queue:
     rows = operations.operations(actor).filter(proposal=proposal).select_related(None)
-    ops = list(rows.defer(None).defer("evidence_data"))  # the rail needs nothing that they join
+    ops = operations.without_cases(rows.defer(None))  # the rail needs nothing that they join
     return Queue(ops, operations.stale_ids(proposal.playbook, ops))
 
 
@@ -134,18 +145,22 @@ def card(actor: Actor, op: Operation, queue: Queue) -> Card:
         drifts=_drifts(playbook, value) if is_pending else [],
         repeats=operations.repeats(playbook, value) if is_pending else "",
         is_own=is_pending and playbook.bars(actor, op.author_key),
-        notes=_notes(value),
+        notes=side_effects(value),
         caveats=caveats(playbook, [op]).get(op.pk, []),
     )
 
 
 def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]]:
     """By op: the ways in which things are no longer as they were when it was measured."""
-    measured = {op: op.evidence.assumed for op in ops if op.evidence and op.evidence.after}
+    measured = {
+        op: op.evidence.assumed
+        for op in ops
+        if op.evidence and (op.evidence.after or op.evidence.left_out)
+    }
     if not measured:
         return {}
     rows = Operation.objects.filter(proposal__in={op.proposal_id for op in measured})
-    siblings = {(op.proposal_id, op.position): op for op in rows.defer("evidence_data")}
+    siblings = {(op.proposal_id, op.position): op for op in rows.defer("evidence_data", "exposed")}
     together = {pk for assumed in measured.values() for pk in assumed.together}
     companions = Operation.objects.defer("evidence_data").in_bulk(together)
     setup = playbooks.program(playbook).setup.scoring_digest
@@ -161,15 +176,48 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
                 fate = "edited" if earlier.edited_content else "rejected"
                 what = f"“{clip(earlier.content, 50)}”" if earlier.content else "a removal"
                 notes.append(f"It was measured {how} {earlier} ({what}), which was {fate}.")
+        beside = [siblings.get((op.proposal_id, at)) for at in assumed.beside if at != op.position]
+        if note := _beside_note(beside):
+            notes.append(note)
         for other in (companions[pk] for pk in assumed.together if pk != op.pk):
             if other.status == OpStatus.REJECTED or other.was_edited_since:
                 fate = "edited" if other.was_edited_since else "rejected"
                 notes.append(f"It was measured together with {other}, which was {fate}.")
-        if assumed.student.startswith(CLIENT):
-            notes.append("It comes from a client's own process, which the server cannot check.")
-        elif setup != assumed.setup:
-            notes.append("The program's student, instruction, metric or serving has changed since.")
+        notes += program_caveats(assumed, setup)
     return found
+
+
+def program_caveats(assumed: Assumptions, setup: str) -> list[str]:
+    """Why evidence may not hold for the program whose scoring digest is now `setup`."""
+    if assumed.student.startswith(CLIENT):
+        return ["It comes from a client's own process, which the server cannot check."]
+    if setup != assumed.setup:
+        return ["The program's student, instruction, metric or serving has changed since."]
+    return []
+
+
+def _beside_note(beside: Sequence[Operation | None]) -> str:
+    """One sentence on the ops that stayed in while another was measured, and have not since."""
+    fates = {op: fate for op in beside if op and (fate := departure(op))}
+    unsent = beside.count(None)
+    if len(fates) == 1 and not unsent:
+        ((op, fate),) = fates.items()
+        what = f"“{clip(op.content, 50)}”" if op.content else "a removal"
+        return f"It was measured beside {op} ({what}), which was {fate}."
+    if not (count := len(fates) + unsent):
+        return ""
+    how = sorted({*fates.values(), *(["not sent to review"] if unsent else [])})
+    were = "was" if count == 1 else "were"
+    return f"It was measured beside {counted(count, 'op')} that {were} {' or '.join(how)}."
+
+
+def departure(op: Operation) -> str:
+    """How a job's op has left what the job measured: rejected, edited, redone, or not at all."""
+    if op.status == OpStatus.REJECTED:
+        return "rejected"
+    if op.edited_content:
+        return "edited"
+    return "redone" if op.version > 1 and not op.author_key.startswith("job:") else ""
 
 
 def _diff(op: Operation, value: Op) -> list[Span]:
@@ -179,7 +227,11 @@ def _diff(op: Operation, value: Op) -> list[Span]:
     return word_diff(before, op.final_content)
 
 
-def _notes(op: Op) -> list[str]:
+def side_effects(op: Op) -> list[str]:
+    """What the op changes besides the text."""
+    if op.type is OpType.ADD:
+        tags = [f"tags: {', '.join(op.tags)}"] if op.tags else []
+        return ["pinned", *tags] if op.pinned else tags
     if op.type is not OpType.UPDATE:
         return []
     (seen,) = op.seen

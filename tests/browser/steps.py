@@ -11,7 +11,7 @@ def press(page, key):
 
 
 def playbook_with_ops(api, slug, texts):
-    """Make a playbook with an ADD waiting for each text, and give the review's address."""
+    """Make a playbook with an ADD waiting for each text, and give the proposal's address."""
     api.post("/playbooks", json={"slug": slug, "name": slug}).raise_for_status()
     ops = [{"type": "ADD", "section": "orders", "content": text} for text in texts]
     proposal = api.post(f"/playbooks/{slug}/proposals", json={"ops": ops}).json()

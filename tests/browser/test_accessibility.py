@@ -124,6 +124,7 @@ def things(page, api):
             "op_id": ops[0]["id"],
             "ops": {op["type"]: op["id"] for op in ops}.values(),
             "proposal_id": ops[0]["proposal"],
+            "proposals": {op["proposal"] for op in ops},
         }
         api.delete(f"/webhooks/{webhook['id']}")
 
@@ -143,6 +144,7 @@ def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things)
     paths = [
         *team_pages(page, things),
         *(f"/t/main/jobs/{job}/" for job in things["jobs"]),
+        *(f"/t/main/proposals/{proposal}/" for proposal in things["proposals"]),
         *(f"/t/main/ops/{op}/" for op in things["ops"]),
         f"/t/main/ops/{things['op_id']}/?edit",
         f"/t/main{PLAYBOOK}/jobs/?kind=tidy",
@@ -191,7 +193,7 @@ def tab_to(page, control):
 def test_an_op_is_found_and_accepted_by_keyboard_alone(page, api):
     playbook_with_ops(api, "keyboard", ["Ask for the order number first."])
     page.goto("/t/main/playbooks/keyboard/")
-    for name in ("Review 1", "Review 1 op"):
+    for name in ("Review 1", "Review 1 change"):
         tab_to(page, page.get_by_role("link", name=name, exact=True))
         with page.expect_navigation():
             press(page, "Enter")

@@ -35,7 +35,7 @@ def start_job(page, playbook, file_name, data, proposals):
 
 def test_the_first_start_leaves_something_to_review(page):
     demo = page.get_by_role("listitem").filter(has_text="Verified evolve on bike-tickets")
-    demo.get_by_role("link", name=re.compile(r"Review \d ops")).click()
+    demo.get_by_role("link", name=re.compile(r"Review \d+ changes")).click()
     expect(page.locator(".verdict")).to_contain_text("not a language model")
     page.goto("/t/main/datasets/bike-tickets/")
     expect(page.locator("main")).to_contain_text("model-labelled")
@@ -49,6 +49,7 @@ def test_upload_evolve_review_accept_audit(page, product, api):
     assert api.get("/playbooks/riders/render").text == ""
 
     page.get_by_role("link", name="Review the changes").click()
+    press(page, "o")
     texts = []
     for place, key in enumerate("ara", 1):
         expect(page.locator(".stepper")).to_contain_text(f"{place} of 3")

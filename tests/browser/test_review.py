@@ -9,8 +9,33 @@ def at(page, place):
     expect(page.locator(".stepper")).to_contain_text(f"{place} of 4")
 
 
+def one_by_one(page, proposal):
+    page.goto(proposal)
+    press(page, "o")
+    expect(page.locator(".stepper")).to_contain_text("1 of")
+
+
+def test_a_proposal_is_accepted_whole_once_its_changes_are_as_shown(page, api):
+    one_by_one(page, playbook_with_ops(api, "whole", TEXTS))
+    press(page, "o")
+    expect(page.locator(".playbook-diff .delta .text")).to_have_text(TEXTS)
+    last = api.get("/playbooks/whole/operations").json()["items"][-1]
+    api.post(f"/operations/{last['id']}/reject").raise_for_status()
+    press(page, "a")
+    expect(page.get_by_role("alert").filter(has_text="Nothing was")).to_contain_text("rejected by")
+    assert api.get("/playbooks/whole/render").text == ""
+
+    press(page, "a")
+    expect(page.get_by_role("heading", name="3 accepted, 1 rejected")).to_be_focused()
+    press(page, "u")
+    expect(page.get_by_role("button", name="Accept all 3")).to_be_visible()
+    assert statuses(api, "whole") == ["pending", "pending", "pending", "rejected"]
+    page.get_by_role("button", name="Reject all").click()
+    expect(page.get_by_role("heading", name="0 accepted, 4 rejected")).to_be_visible()
+
+
 def test_keys_move_edit_reject_and_undo(page, api):
-    page.goto(playbook_with_ops(api, "keys", TEXTS))
+    one_by_one(page, playbook_with_ops(api, "keys", TEXTS))
     press(page, "j")
     at(page, 2)
     press(page, "e")
@@ -41,7 +66,7 @@ def test_keys_move_edit_reject_and_undo(page, api):
 
 
 def test_keys_ignore_modifiers_repeats_and_dialogs_and_can_be_turned_off(page, api):
-    page.goto(playbook_with_ops(api, "rests", TEXTS))
+    one_by_one(page, playbook_with_ops(api, "rests", TEXTS))
     press(page, "Alt+a")
     page.dispatch_event("body", "keydown", {"key": "a", "repeat": True})
     press(page, "?")
@@ -55,7 +80,7 @@ def test_keys_ignore_modifiers_repeats_and_dialogs_and_can_be_turned_off(page, a
 
 
 def test_a_selection_survives_moving_and_is_decided_and_undone_as_one(page, api):
-    page.goto(playbook_with_ops(api, "many", TEXTS))
+    one_by_one(page, playbook_with_ops(api, "many", TEXTS))
     for place in (1, 2):
         at(page, place)
         press(page, "x")
@@ -68,12 +93,12 @@ def test_a_selection_survives_moving_and_is_decided_and_undone_as_one(page, api)
     page.get_by_role("button", name="Reject 2 selected").click()
     expect(page.get_by_role("heading", name="2 accepted, 2 rejected")).to_be_visible()
     press(page, "u")
-    at(page, 3)
+    expect(page.get_by_role("button", name="Accept all 2")).to_be_visible()
     assert statuses(api, "many") == ["accepted", "accepted", "pending", "pending"]
 
 
 def test_a_failed_request_shows_a_banner_whose_retry_works(page, api):
-    page.goto(playbook_with_ops(api, "offline", TEXTS))
+    one_by_one(page, playbook_with_ops(api, "offline", TEXTS))
     page.route("**/accept/", lambda route: route.abort(), times=1)
     press(page, "a")
     expect(page.locator("#failure")).to_contain_text("could not be reached")
@@ -85,7 +110,9 @@ def test_a_failed_request_shows_a_banner_whose_retry_works(page, api):
 
 def test_the_buttons_never_move_and_stay_in_reach_on_a_phone(page, api):
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(playbook_with_ops(api, "phone", [TEXTS[0], "Quote " + "very " * 55 + "long prices."]))
+    one_by_one(
+        page, playbook_with_ops(api, "phone", [TEXTS[0], "Quote " + "very " * 55 + "long prices."])
+    )
     accept = page.get_by_role("button", name="Accept", exact=True)
     first = accept.bounding_box()
     page.get_by_role("link", name="Next op").click()

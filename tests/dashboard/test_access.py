@@ -65,6 +65,8 @@ PAGES = {
     "program": {"GET": VIEWER, "POST": EDITOR},
     "history": {"GET": VIEWER},
     "review": {"GET": VIEWER},
+    "review-accept": {"POST": REVIEWER},
+    "review-verify": {"POST": EDITOR},
     "review-decide": {"POST": REVIEWER},
     "review-undo": {"POST": REVIEWER},
     "op": {"GET": VIEWER},
@@ -173,6 +175,9 @@ ROUTES = {
     "GET /playbooks/{slug}/runs": VIEWER,
     "POST /playbooks/{slug}/proposals": EDITOR | {"app"},
     "GET /playbooks/{slug}/operations": VIEWER,
+    "GET /proposals/{proposal_id}": VIEWER,
+    "POST /proposals/{proposal_id}/accept": REVIEWER,
+    "POST /proposals/{proposal_id}/undo": REVIEWER,
     "POST /operations/{op_id}/accept": REVIEWER,
     "POST /operations/{op_id}/reject": REVIEWER,
     "POST /operations/{op_id}/undo": REVIEWER,
@@ -342,6 +347,8 @@ def call(client, route, things):
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":
         body = {"min_signals": 2}
+    if route.endswith("/accept"):
+        body = {}
     return tried(lambda: client.send(method, path, body))
 
 

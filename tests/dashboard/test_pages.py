@@ -70,7 +70,7 @@ def test_evidence_shows_its_counts_and_broken_cases_first(desk, browser, model_s
     desk.connect(model_server)
     rows = [f"wet box {n},freight,train" for n in range(20)] + ["wet greetings,general,train"]
     job = desk.run(desk.dataset("\n".join(["ticket,label,split", *rows])), max_proposals=1)
-    page = browser.get(f"{T}/proposals/{job.proposal.pk}/", follow=True)
+    page = browser.get(f"{T}/ops/{job.proposal.operations.get().pk}/")
     assert "Broke 1 · fixed 12 · 0 unchanged Train 1/21 → 20/21" in words(page)
     assert re.findall(r'<details class="cases"( open)?>', page.text) == [" open", ""]
     assert page.text.index("wet greetings") < page.text.index("wet box 19")

@@ -40,7 +40,7 @@ def test_a_tidy_has_no_teacher_to_speak_of(desk, model_server):
     desk.run(desk.dataset(), "tidy")
     shown = card(desk, desk.ops()[0])
     assert "played no part in choosing it" in shown
-    assert "had drawn suspicion" in shown
+    assert "that played a part in choosing it" in shown
     assert not re.search("teacher (never saw|had been shown)", shown)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import connection
-from django.db.models import Field, JSONField, Model, Q, Sum, TextField
+from django.db.models import F, Field, JSONField, Model, Q, Sum, TextField
 from django.db.models.functions import Cast
 
 from playbooks import models
@@ -24,6 +24,7 @@ from playbooks.selectors.occurrences import BATCH, Hit
 from playbooks.services import background
 
 _DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
+_APPLIED = frozenset({"content", "edited_content", "section", "tags"})  # what an op would write
 
 
 class Traces:
@@ -32,6 +33,7 @@ class Traces:
         self._changed: dict[type[Model], list[Any]] = defaultdict(list)
         self._embedded: set[str] = set()  # the digests of texts that may have a vector
         self._signatures: set[str] = set()
+        self._reworded_ops: list[int] = []
         self._successors: dict[str, str] = {}  # for the digests that job records hold
 
     def follow(self, model: type[Model], hit: Hit) -> dict[str, Any]:
@@ -40,6 +42,8 @@ class Traces:
         old, new = hit.old, hit.new
         if model in (models.BulletVersion, models.Operation):
             self._embedded.update(digest(old[c]) for c in new if isinstance(old[c], str))
+        if model is models.Operation and not _APPLIED.isdisjoint(new):
+            self._reworded_ops.append(hit.pk)
         if model is models.Example and "inputs" in new:
             was, now = (Example(0, side["inputs"], "").input_key for side in (old, new))
             self._successors[was] = now  # so that what a teacher saw still counts as seen
@@ -62,7 +66,10 @@ class Traces:
             playbook__team_id=self._team_id, text__in=self._signatures
         ).delete()
         self._replace_digests(models.Trial, "data", "job__playbook__team")
-        self._replace_digests(models.Operation, "evidence_data", "proposal__playbook__team")
+        self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
+        for column in ("evidence_data", "exposed"):
+            self._replace_digests(models.Operation, column, "proposal__playbook__team")
+        models.Operation.objects.filter(pk__in=self._reworded_ops).update(version=F("version") + 1)
 
     def _measure_bullets(self) -> None:
         changed, playbook_ids = self._changed[models.BulletVersion], set()

@@ -13,6 +13,7 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Operation, OpStatus, Playbook
 from playbooks.selectors import operations
+from playbooks.selectors.exposure import inputs_on_screen
 from playbooks.services.audit import audit_record
 from playbooks.services.content.applying import Applied, ops_apply
 from playbooks.services.content.quality import passed_content
@@ -30,11 +31,27 @@ def accept(
     *,
     actor: Actor,
     op: Operation,
+    version: int | None = None,
     content: str | None = None,
     override_reason: str = "",
     decision_id: UUID | None = None,
 ) -> Operation:
-    playbook, op = lock_pending(actor, op)
+    playbook, op = lock_pending(actor, op, version)
+    return accept_locked(
+        actor, playbook, op, decision_id, content=content, override_reason=override_reason
+    )
+
+
+def accept_locked(
+    actor: Actor,
+    playbook: Playbook,
+    op: Operation,
+    decision_id: UUID | None,
+    *,
+    content: str | None = None,
+    override_reason: str = "",
+) -> Operation:
+    """Apply a pending op that was read under the playbook's lock."""
     if playbook.bars(actor, op.author_key):
         raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
     if content is not None and reword(playbook, op, content, override_reason):
@@ -63,7 +80,14 @@ def reword(playbook: Playbook, op: Operation, content: str, override_reason: str
     replacing = [bullet.id for bullet in op.as_value().seen]
     text = passed_content(playbook, content, replacing=replacing, override_reason=override_reason)
     op.edited_content = "" if text == op.content else text
+    mark_edited(op)
     return True
+
+
+def mark_edited(op: Operation) -> None:
+    """Raise the op's version and note the cases that its editor could see, unsaved."""
+    op.version += 1
+    op.exposed = sorted({*op.exposed, *inputs_on_screen(op)})
 
 
 def lock(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
@@ -72,10 +96,15 @@ def lock(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
     return playbook_lock(op.proposal.playbook), operations.operation(actor, op.pk)
 
 
-def lock_pending(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
+def lock_pending(
+    actor: Actor, op: Operation, version: int | None = None
+) -> tuple[Playbook, Operation]:
+    """As `lock`, but refuses an op that is decided, or is no longer at the `version` seen."""
     playbook, op = lock(actor, op)
     if op.status != OpStatus.PENDING:
         raise Conflict(f"{op.decided_by} has already {op.status} this op.")
+    if version not in (None, op.version):
+        raise Conflict(f"This op has changed since you saw it. {operations.what_it_does(op)}")
     return playbook, op
 
 

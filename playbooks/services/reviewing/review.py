@@ -1,6 +1,6 @@
 """What reviewers do with ops. An op is decided once; undo is a new, audited decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -11,11 +11,13 @@ from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType, outdated
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
-from playbooks.models import Operation, OperationTarget, OpStatus
+from playbooks.models import Operation, OperationTarget, OpStatus, Proposal
+from playbooks.selectors import operations
 from playbooks.selectors.content import live_versions_of
 from playbooks.services.audit import audit_record
 from playbooks.services.content.applying import revision_undo, vote_undo
 from playbooks.services.content.quality import passed_content
+from playbooks.services.content.revisions import playbook_lock
 from playbooks.services.reviewing import decisions
 from playbooks.services.reviewing.rules import rule_run
 
@@ -27,14 +29,19 @@ def op_accept(
     *,
     actor: Actor,
     op: Operation,
+    version: int | None = None,
     content: str | None = None,
     override_reason: str = "",
     decision_id: UUID | None = None,
 ) -> Operation:
-    """Apply the op, with `content` in place of its own text if that is given."""
+    """Apply the op, with `content` in place of its own text if that is given.
+
+    `version` is the one that the actor saw. If the op has another by now, that is a Conflict.
+    """
     op = decisions.accept(
         actor=actor,
         op=op,
+        version=version,
         content=content,
         override_reason=override_reason,
         decision_id=decision_id,
@@ -45,17 +52,64 @@ def op_accept(
 
 
 @transaction.atomic
+def proposal_accept(
+    *, actor: Actor, proposal: Proposal, versions: Mapping[int, int] | None = None
+) -> list[Operation]:
+    """Accept all of the waiting ops in order, or none, as one decision that one undo takes back.
+
+    `versions`, by op id, are of the waiting ops that the actor saw. Any difference is a Conflict.
+    """
+    actor.require(Ability.REVIEW, proposal.playbook.team_id)
+    playbook = playbook_lock(proposal.playbook)
+    ops = list(operations.operations(actor).filter(proposal=proposal))
+    if versions is not None:
+        _require_unchanged(ops, versions)
+    if not (waiting := [op for op in ops if op.status == OpStatus.PENDING]):
+        raise Conflict("No op of this proposal is waiting.")
+    # Bullets are locked before the audit chain, which the first op's record takes.
+    targets = {target.version.bullet_id for op in waiting for target in op.targets.all()}
+    list(playbook.bullets.filter(pk__in=targets).order_by("pk").select_for_update(no_key=True))
+    decision_id = uuid4()
+    for op in waiting:
+        try:
+            decisions.accept_locked(actor, playbook, op, decision_id)
+        except (Conflict, Forbidden, Invalid) as error:
+            error.args = (f"Nothing was accepted, because of {op}. {error}",)
+            raise
+    return waiting
+
+
+def _require_unchanged(ops: Sequence[Operation], versions: Mapping[int, int]) -> None:
+    if foreign := versions.keys() - {op.pk for op in ops}:
+        raise Conflict(f"Nothing was accepted. This proposal has no op {min(foreign)}.")
+    if changed := operations.changed_since(ops, versions):
+        told = [f"Op {op.pk} {how}" for op, how in changed.items()]
+        more = [f"{len(told) - 3:,} more differ too."] if len(told) > 3 else []
+        raise Conflict(" ".join(["Nothing was accepted.", *told[:3], *more]))
+
+
+@transaction.atomic
 def op_reject(
-    *, actor: Actor, op: Operation, reason: str = "", decision_id: UUID | None = None
+    *,
+    actor: Actor,
+    op: Operation,
+    version: int | None = None,
+    reason: str = "",
+    decision_id: UUID | None = None,
 ) -> Operation:
-    _, op = decisions.lock_pending(actor, op)
+    _, op = decisions.lock_pending(actor, op, version)
     op.decision_reason = clean_paragraph(reason)
     decisions.record(actor, op, OpStatus.REJECTED, decision_id)
     return op
 
 
 def ops_decide(
-    *, actor: Actor, ops: Sequence[Operation], accept: bool, reason: str = ""
+    *,
+    actor: Actor,
+    ops: Sequence[Operation],
+    accept: bool,
+    versions: Mapping[int, int] | None = None,
+    reason: str = "",
 ) -> dict[Operation, str]:
     """Decide each op in order, as one decision that one undo takes back.
 
@@ -65,11 +119,12 @@ def ops_decide(
     decision_id = uuid4()
     refused = {}
     for op in ops:
+        seen = versions[op.pk] if versions else None
         try:
             if accept:
-                op_accept(actor=actor, op=op, decision_id=decision_id)
+                op_accept(actor=actor, op=op, version=seen, decision_id=decision_id)
             else:
-                op_reject(actor=actor, op=op, reason=reason, decision_id=decision_id)
+                op_reject(actor=actor, op=op, version=seen, reason=reason, decision_id=decision_id)
         except (Conflict, Forbidden, Invalid) as error:
             op.refresh_from_db(fields=["status", "decided_by_key"])
             if not (accept and op.decided_by_key.startswith("rule:")):
@@ -78,15 +133,23 @@ def ops_decide(
 
 
 @transaction.atomic
-def op_choose(*, actor: Actor, op: Operation, over: Sequence[Operation]) -> None:
+def op_choose(
+    *, actor: Actor, op: Operation, over: Sequence[Operation], versions: Mapping[int, int]
+) -> None:
     """Accept one of several ops that say the same, and reject the others, as one decision."""
     decision_id = uuid4()
-    op_accept(actor=actor, op=op, decision_id=decision_id)
+    op_accept(actor=actor, op=op, version=versions[op.pk], decision_id=decision_id)
     for other in over:
         if other.proposal.playbook_id != op.proposal.playbook_id:
             raise Invalid("Only ops of one playbook can stand in for each other.")
         reason = f"It says the same as {op}, which was accepted."
-        op_reject(actor=actor, op=other, reason=reason, decision_id=decision_id)
+        op_reject(
+            actor=actor,
+            op=other,
+            version=versions[other.pk],
+            reason=reason,
+            decision_id=decision_id,
+        )
 
 
 @transaction.atomic
@@ -103,7 +166,9 @@ def ops_undo(*, actor: Actor, ops: Sequence[Operation]) -> None:
             applied = revision_undo(actor, playbook, op.revision)
         elif op.status == OpStatus.ACCEPTED and op.type in (OpType.BOOST, OpType.DEMOTE):
             applied = vote_undo(actor, playbook, op.as_value())
-        op.undone_edit = op.edited_content or op.undone_edit
+        if op.edited_content:
+            op.undone_edit = op.edited_content
+            op.version += 1
         op.decision_reason = op.edited_content = ""
         op.revision, op.needs_person = None, True
         decisions.record(actor, op, OpStatus.PENDING, None, applied)
@@ -135,6 +200,7 @@ def op_redo(
     first = next((live[key] for key in ids if key in live), None)
     if first and op.section == value.seen[0].section:  # it moved nothing, and must not now
         op.section = first.section.name
+    decisions.mark_edited(op)
     op.type, op.author_key, op.needs_person = kind, actor.key, True
     op.evidence_data, op.verdict = None, Verdict.UNVERIFIED
     op.edited_content = op.measured_edit = ""
@@ -156,9 +222,16 @@ def op_redo(
 
 
 @transaction.atomic
-def op_reword(*, actor: Actor, op: Operation, content: str, override_reason: str = "") -> Operation:
+def op_reword(
+    *,
+    actor: Actor,
+    op: Operation,
+    content: str,
+    version: int | None = None,
+    override_reason: str = "",
+) -> Operation:
     """Edit an op and leave it waiting, so that the new words can be verified first."""
-    playbook, op = decisions.lock_pending(actor, op)
+    playbook, op = decisions.lock_pending(actor, op, version)
     before = op.final_content
     if decisions.reword(playbook, op, content, override_reason):
         op.needs_person = True

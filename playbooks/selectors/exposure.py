@@ -1,0 +1,20 @@
+"""The examples that a reviewer had in view, which cannot then prove that reviewer's edit."""
+
+from playbooks.domain.evidence import Evidence, ProposalEvidence
+from playbooks.models import Example, Job, Operation
+
+
+def inputs_on_screen(op: Operation) -> set[str]:
+    """The keys of the inputs in the cases that the op's screen and its proposal's list."""
+    records = [evidence for evidence in (op.evidence, op.proposal.evidence) if evidence]
+    return {key for evidence in records for key in _input_keys(evidence, op.proposal.job_id)}
+
+
+def _input_keys(evidence: Evidence | ProposalEvidence, proposed_by: int | None) -> set[str]:
+    """A case that was stored without its key is found by its line in the measured dataset."""
+    keys = {case.key for case in evidence.cases if case.key}
+    if lines := {case.line for case in evidence.cases if not case.key}:
+        measured = Job.objects.filter(pk=evidence.assumed.job or proposed_by).values("dataset")
+        rows = Example.objects.filter(dataset__in=measured, line__in=lines)
+        keys.update(row.as_value().input_key for row in rows.select_related("dataset"))
+    return keys
