@@ -1,7 +1,7 @@
 """The examples that a reviewer had in view, which cannot then prove that reviewer's edit."""
 
 from playbooks.domain.evidence import Evidence, ProposalEvidence
-from playbooks.models import Example, Job, Operation
+from playbooks.models import Example, Operation
 
 
 def inputs_on_screen(op: Operation) -> set[str]:
@@ -13,8 +13,8 @@ def inputs_on_screen(op: Operation) -> set[str]:
 def _input_keys(evidence: Evidence | ProposalEvidence, proposed_by: int | None) -> set[str]:
     """A case that was stored without its key is found by its line in the measured dataset."""
     keys = {case.key for case in evidence.cases if case.key}
-    if lines := {case.line for case in evidence.cases if not case.key}:
-        measured = Job.objects.filter(pk=evidence.assumed.job or proposed_by).values("dataset")
-        rows = Example.objects.filter(dataset__in=measured, line__in=lines)
+    lines = {case.line for case in evidence.cases if not case.key}
+    if lines and (job_id := evidence.assumed.job or proposed_by):
+        rows = Example.objects.filter(dataset__jobs=job_id, line__in=lines)
         keys.update(row.as_value().input_key for row in rows.select_related("dataset"))
     return keys

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from playbooks.domain.evidence import EarlierCheck, FieldScore, Score
 from playbooks.domain.ops import OpType
+from playbooks.services.content.playbooks import playbook_archive
 from playbooks.services.reviewing.proposals import OpRequest, proposal_create
 from playbooks.services.reviewing.review import op_accept, op_reject, op_reword, ops_undo
 from playbooks.services.running.job_runner import job_run
@@ -149,7 +150,7 @@ def test_whoever_cannot_accept_all_is_told_why(desk):
     own = desk.browser("reviewer").get(address(op))
     assert "You proposed this." in own.text
     assert "disabled>Accept" in own.text
-    desk.api().post("/playbooks/support/archive")
+    playbook_archive(actor=desk.operator, playbook=desk.playbook, archived=True)
     archived = desk.browser().get(address(op))
     assert "The playbook is archived." in archived.text
     assert carried(archived) == []

@@ -191,7 +191,7 @@ def test_the_inbox_puts_the_strongest_evidence_first_and_filters(desk, browser, 
         return [
             int(pk)
             for pk in re.findall(
-                r'name="ops" value="(\d+)"', browser.get(f"{T}/inbox/?{query}").text
+                r'name="ops" value="\d+:(\d+)"', browser.get(f"{T}/inbox/?{query}").text
             )
         ]
 

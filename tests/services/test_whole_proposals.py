@@ -7,7 +7,8 @@ from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.examples import Example
 from playbooks.domain.ops import OpType
 from playbooks.models import Operation
-from playbooks.selectors import datasets, jobs, operations
+from playbooks.selectors import datasets, operations
+from playbooks.services.content.playbooks import playbook_archive
 from playbooks.services.custody.erasing import text_erase
 from playbooks.services.reviewing.proposals import OpRequest, proposal_create
 from playbooks.services.reviewing.review import (
@@ -68,7 +69,7 @@ def test_nobody_accepts_all_of_their_own_or_of_an_archived_playbook(desk):
     desk.set_policy(second_reviewer=True)
     with pytest.raises(Forbidden, match="someone else"):
         proposal_accept(actor=desk.operator, proposal=proposal)
-    desk.api().post("/playbooks/support/archive")
+    playbook_archive(actor=desk.operator, playbook=desk.playbook, archived=True)
     with pytest.raises(Conflict, match="archived"):
         proposal_accept(actor=desk.reviewer, proposal=proposal)
     assert statuses(desk) == ["pending"] * 3
@@ -127,7 +128,6 @@ def test_an_edit_exposes_the_cases_in_view_even_once_undone(desk, edit):
     op_accept(actor=desk.reviewer, op=second)
 
     assert [set(op.exposed) for op in desk.ops()] == [{own.key, wholes.key}, set()]
-    assert jobs.inputs_shown_for([first.pk]) == {own.key, wholes.key}
 
 
 def test_a_redo_exposes_cases_that_were_stored_without_keys(desk):
