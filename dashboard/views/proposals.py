@@ -40,7 +40,7 @@ def show(request: TeamRequest, proposal_id: int) -> HttpResponse:
     proposal = operations.proposal(request.actor, proposal_id)
     if "while" not in request.GET:
         return overview(request, proposal)
-    if (job := operations.latest_verify_in(proposal)) and job.is_active:
+    if (job := jobs.latest_verify_in(proposal)) and job.is_active:
         return still_verifying(request, job)
     return reswap(retarget(overview(request, proposal), "#review"), "outerHTML")
 
@@ -93,7 +93,7 @@ def overview(
         "diff": proposal_diff(request.actor, proposal.playbook, queue),
         "changed": changed,
         "errors": None if changed else errors,
-        "verify_job": operations.latest_verify_in(proposal),
+        "verify_job": jobs.latest_verify_in(proposal),
         "next_proposal": None if queue.pending else others.first(),
     }
     return screen(request, proposal, queue, None, context)

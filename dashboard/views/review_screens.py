@@ -9,11 +9,12 @@ from django.urls import reverse
 from django_htmx.http import push_url
 
 from dashboard.access import TeamRequest
-from playbooks.domain.job_options import JobKind
 from playbooks.models import Dataset, Job, Operation, Proposal
 from playbooks.selectors import datasets, jobs
 from playbooks.selectors.review import Queue
+from playbooks.services.running.job_upkeep import has_no_worker
 from playbooks.services.running.jobs import job_start
+from playbooks.services.running.kinds.verify import VerifyKind
 
 
 def screen(
@@ -49,12 +50,12 @@ def verify_start(request: TeamRequest, op: Operation, ids: Sequence[int], datase
         actor=request.actor,
         playbook=op.proposal.playbook,
         dataset=dataset,
-        kind=JobKind.VERIFY,
+        kind=VerifyKind.name,
         options={"ops": ids, "runs_per_task": max(runs, 1)},
     )
 
 
 def still_verifying(request: TeamRequest, job: Job) -> HttpResponse:
     """The answer to a screen's poll while its Verify job goes on."""
-    context = {"verify_job": job, "address": request.path, "has_no_worker": jobs.has_no_worker(job)}
+    context = {"verify_job": job, "address": request.path, "has_no_worker": has_no_worker(job)}
     return render(request, "review/_verifying.html", context)

@@ -6,7 +6,7 @@ from playbooks.domain.examples import Split
 from playbooks.domain.metrics import Suggestion, suggest
 from playbooks.domain.roles import Actor
 from playbooks.engine.serving import AnswerForm
-from playbooks.models import Dataset, Job, Operation, Playbook, Trial
+from playbooks.models import Dataset, Job, Operation, Playbook, Proposal, Trial
 from playbooks.selectors import datasets
 from playbooks.selectors.common import one
 
@@ -61,5 +61,14 @@ def suggested_metric(dataset: Dataset) -> Suggestion:
 
 
 def latest_verify(op: Operation) -> Job | None:
-    verifies = Job.objects.filter(playbook_id=op.proposal.playbook_id, kind="verify")
-    return verifies.filter(options_data__ops__contains=op.pk).order_by("pk").last()
+    return _verifies(op.proposal).filter(options_data__ops__contains=op.pk).last()
+
+
+def latest_verify_in(proposal: Proposal) -> Job | None:
+    """The playbook's latest Verify job, if it is about an op of this proposal."""
+    job = _verifies(proposal).last()
+    return job if job and proposal.operations.filter(pk__in=job.options.ops).exists() else None
+
+
+def _verifies(proposal: Proposal) -> QuerySet[Job]:
+    return Job.objects.filter(playbook_id=proposal.playbook_id, kind="verify").order_by("pk")

@@ -4,14 +4,12 @@ from django.db.models import Count, F, Func, JSONField, Prefetch, Q, QuerySet
 
 from playbooks.domain.bullets import fingerprint
 from playbooks.domain.evidence import Evidence, Verdict
-from playbooks.domain.job_options import JobKind
 from playbooks.domain.ops import Op, OpType, outdated
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
 from playbooks.engine.teacher import Rejection
 from playbooks.models import (
     BulletVersion,
-    Job,
     Operation,
     OperationTarget,
     OpStatus,
@@ -132,14 +130,6 @@ def latest_decision(actor: Actor, proposal: Proposal | None = None) -> list[Oper
     own = operations(actor).filter(decided_by_key=actor.key)
     last = (own.filter(proposal=proposal) if proposal else own).order_by("-decided_at").first()
     return list(own.filter(decision_id=last.decision_id)) if last else []
-
-
-def latest_verify_in(proposal: Proposal) -> Job | None:
-    """The playbook's latest Verify job, if it is about an op of this proposal."""
-    job = (
-        Job.objects.filter(playbook=proposal.playbook_id, kind=JobKind.VERIFY).order_by("pk").last()
-    )
-    return job if job and proposal.operations.filter(pk__in=job.options.ops).exists() else None
 
 
 def repeats(playbook: Playbook, op: Op) -> str:

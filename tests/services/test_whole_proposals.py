@@ -20,6 +20,7 @@ from playbooks.services.reviewing.review import (
     proposal_accept,
 )
 from playbooks.services.reviewing.rules import rule_run
+from playbooks.services.running.kinds import inputs_shown_for
 from tests.support.evidence import case, measured_proposal
 
 TEXTS = [f"Send order {number} to the warehouse." for number in (1, 2, 3)]
@@ -128,6 +129,7 @@ def test_an_edit_exposes_the_cases_in_view_even_once_undone(desk, edit):
     op_accept(actor=desk.reviewer, op=second)
 
     assert [set(op.exposed) for op in desk.ops()] == [{own.key, wholes.key}, set()]
+    assert inputs_shown_for([first.pk]) == {own.key, wholes.key}
 
 
 def test_a_redo_exposes_cases_that_were_stored_without_keys(desk):
