@@ -17,7 +17,7 @@ from tests.support.databases import new_database, url_of, using
 from tests.support.desk import PASSWORD, Api
 from tests.support.launched import ROOT
 
-RELEASES = {"before-0.1": "4247bc4c581773eda4bd4113cc96726f64c3dbb8"}
+RELEASES = {"before-0.1": "c6d4d0b04811d40f506513a3d8e509a6a31828a4"}
 
 
 def git(*arguments):
