@@ -6,6 +6,7 @@ from dashboard.dataset_downloads import dataset_download
 from dashboard.forms.datasets import MOST_ANSWERS_LISTED
 from dashboard.views.common import number, page_of
 from dashboard.views.dataset_uploads import upload_page
+from dashboard.views.doubts import dataset_doubts
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Split
 from playbooks.domain.roles import Ability
@@ -33,12 +34,15 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
         "versions": versions,
         "is_latest": dataset.version == versions[0].version,
         "filters": filters,
+        "is_browsing": filters != datasets.ExampleFilters() or page.number > 1,
         "splits": [split.value for split in Split],
         "answers": dataset.labels if len(dataset.labels) <= MOST_ANSWERS_LISTED else [],
         "page": page,
         "rows": [(row.position, row.as_value()) for row in page],
         "playbooks": playbooks.playbooks(request.actor).filter(archived_at=None),
     }
+    if context["is_latest"]:
+        context |= dataset_doubts(dataset)
     return render(request, "datasets/page.html", context)
 
 

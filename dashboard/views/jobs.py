@@ -10,6 +10,7 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.charts.jobs import epoch_scores, job_scores, round_scores
 from dashboard.downloads import report_download
 from dashboard.views.common import page_of
+from dashboard.views.doubts import job_doubts
 from dashboard.views.tidying import worth_context
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Conflict
@@ -68,6 +69,8 @@ def _findings(request: TeamRequest, job: Job) -> dict[str, Any]:
         "round_chart": round_scores(result),
         "epoch_chart": epoch_scores(result),
     }
+    if result.doubted_labels:
+        found |= job_doubts(job)
     if job.worths.exists():
         found |= worth_context(request, job)
     if job.marks.exists():

@@ -56,6 +56,8 @@ class Action(StrEnum):
     EXAMPLE_ADDED = "example.added"
     EXAMPLE_EDITED = "example.edited"
     EXAMPLE_DELETED = "example.deleted"
+    DOUBT_CORRECTED = "doubt.corrected"
+    DOUBT_KEPT = "doubt.kept"
     CONNECTION_CREATED = "connection.created"
     CONNECTION_CHANGED = "connection.changed"
     WEBHOOK_CREATED = "webhook.created"

@@ -16,6 +16,7 @@ from playbooks.models.content import (
     SectionVersion,
 )
 from playbooks.models.datasets import Dataset, Example, Upload
+from playbooks.models.doubts import LabelDoubt
 from playbooks.models.embeddings import Embedding
 from playbooks.models.identities import Identity
 from playbooks.models.imports import Export, StagedImport
@@ -55,6 +56,7 @@ __all__ = [
     "Job",
     "JobSnapshot",
     "Label",
+    "LabelDoubt",
     "LearningPolicy",
     "Mailbox",
     "Marks",

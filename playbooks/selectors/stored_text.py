@@ -134,6 +134,14 @@ TABLES = (
         plain="split",
     ),
     Table(
+        models.LabelDoubt,
+        "Doubted labels",
+        _JOB,
+        dict.fromkeys(("reason", "suggested", "corrected_to"), TEXT),
+        kept="decided_by",
+        plain="decision",
+    ),
+    Table(
         models.Upload, "Waiting files", "team", {"name": TEXT}, file="data", plain="joins progress"
     ),
     Table(

@@ -143,5 +143,5 @@ def test_progress_names_the_cause_while_a_model_is_retried_and_no_longer(
 def test_a_job_that_is_cancelled_in_a_retry_stops_saying_so(desk, dataset):
     job = desk.start(dataset, "evaluate")
     Job.objects.update(status="running", progress_data={"retrying": "It is down."})
-    assert Job.objects.get().progress.retrying == "It is down."
+    assert "<b>Retrying.</b> It is down." in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
     assert job_cancel(actor=desk.operator, job=job).progress.retrying == ""

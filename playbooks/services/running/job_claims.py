@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce, Now
 from playbooks.domain import jobs
 from playbooks.domain.jobs import JobOutput, JobResult, JobStatus, Progress, Usage
 from playbooks.models import Job, JobSnapshot, Trial
+from playbooks.services.examples.doubts import doubts_record
 from playbooks.services.running.call_log import CallLog
 from playbooks.services.running.jobs import LEASE, end_announce
 from playbooks.services.running.kinds import job_kind
@@ -95,6 +96,7 @@ class Claim:
         )
         self._write(status=JobStatus.SUCCEEDED, finished_at=Now())
         JobSnapshot.objects.filter(job=self.job).delete()
+        doubts_record(self.job, output.result.doubted_labels)
         job_kind(self.job.kind).record(self.job, output)
         end_announce(self.job)
 
