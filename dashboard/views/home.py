@@ -5,7 +5,6 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from dashboard.access import TeamRequest, go, team_page
-from playbooks import demo
 from playbooks.domain.roles import Ability
 from playbooks.selectors import inbox, jobs, operations, playbooks
 from playbooks.selectors.first_steps import FirstSteps, first_steps
@@ -31,7 +30,7 @@ def home(request: TeamRequest) -> HttpResponse:
 
 
 def _steps(request: TeamRequest) -> FirstSteps | None:
-    return first_steps(request.actor, demo_dataset=demo.DATASET, evolving_kinds=evolving_kinds())
+    return first_steps(request.actor, evolving_kinds=evolving_kinds())
 
 
 @team_page(post=Ability.EDIT)

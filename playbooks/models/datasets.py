@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import models
@@ -29,6 +30,8 @@ class Dataset(models.Model):
     positions_used = models.PositiveIntegerField(default=0)  # so that none is ever used again
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    unsaved_examples: Sequence[ExampleValue] = ()  # of a preview, which has no rows
 
     class Meta:
         constraints = [

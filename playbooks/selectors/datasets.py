@@ -47,6 +47,13 @@ def examples(dataset: Dataset, *, split: str = "") -> QuerySet[Example]:
     return rows.filter(split=split) if split else rows
 
 
+def example_slice(dataset: Dataset, part: slice, *, split: str = "") -> list[values.Example]:
+    """Some of the examples, in order. This works on a dataset's preview too."""
+    if dataset.pk is None:
+        return [one for one in dataset.unsaved_examples if split in ("", one.split)][part]
+    return [row.as_value() for row in examples(dataset, split=split)[part]]
+
+
 def example(dataset: Dataset, position: int) -> Example:
     return one(dataset.examples.filter(position=position), f"such example in dataset “{dataset}”")
 

@@ -26,7 +26,7 @@ def call_sizes(
     playbook: Playbook, setup: ProgramConfig, dataset: Dataset, plan: Plan
 ) -> dict[ModelRole, CallSize]:
     """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
-    sample = [row.as_value() for row in datasets.examples(dataset)[:SAMPLED]]
+    sample = datasets.example_slice(dataset, slice(SAMPLED))
     asked = round(fmean([estimate_tokens(example.input_text) for example in sample] or [0]))
     answered = 20 + 2 * round(fmean([estimate_tokens(e.expected) for e in sample] or [0]))
     whole = playbook.tokens + plan.bullets_added * _largest(playbook)

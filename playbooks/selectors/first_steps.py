@@ -7,21 +7,18 @@ from django.db.models import Exists, OuterRef
 
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Actor
-from playbooks.models import Dataset, Feedback, Job, Operation, OpStatus, Playbook, Run
+from playbooks.models import Feedback, Job, Operation, OpStatus, Playbook, Run
 
 
 @dataclass(frozen=True)
 class FirstSteps:
     playbook: Playbook | None  # that the next step is about: an evolved one, or else the newest
-    has_examples: bool = False
     has_evolved: bool = False
     has_reviewed: bool = False
 
     @property
     def done(self) -> dict[str, bool]:
         return {
-            "playbook": self.playbook is not None,
-            "examples": self.has_examples,
             "evolve": self.has_evolved,
             "review": self.has_reviewed,
             "connect": False,  # or there would be no steps left to show
@@ -36,9 +33,7 @@ class FirstSteps:
         return next(step for step, is_done in self.done.items() if not is_done)
 
 
-def first_steps(
-    actor: Actor, *, demo_dataset: str, evolving_kinds: Collection[str]
-) -> FirstSteps | None:
+def first_steps(actor: Actor, evolving_kinds: Collection[str]) -> FirstSteps | None:
     """None once an app has reported, whichever steps were skipped. The demo counts for nothing."""
     own = Playbook.objects.filter(team_id=actor.team_id, has_sample_votes=False)
     if any(reports.objects.filter(playbook__in=own).exists() for reports in (Run, Feedback)):
@@ -51,11 +46,9 @@ def first_steps(
     ranked = own.annotate(is_evolved=Exists(evolves)).order_by("is_evolved", "pk")
     playbook = ranked.filter(archived_at=None).defer("extras").last()
     has_evolved = playbook is not None and playbook.is_evolved
-    datasets = Dataset.objects.filter(team_id=actor.team_id).exclude(slug=demo_dataset)
     ops = Operation.objects.filter(proposal__playbook__in=own, proposal__job__isnull=False)
     return FirstSteps(
         playbook=playbook,
-        has_examples=has_evolved or datasets.exists(),
         has_evolved=has_evolved,
         has_reviewed=ops.exclude(status=OpStatus.PENDING).exists(),
     )

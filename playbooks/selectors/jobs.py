@@ -51,12 +51,12 @@ def likely_dataset(
 def answer_form(dataset: Dataset | None) -> AnswerForm:
     if dataset is None:
         return AnswerForm()
-    train = datasets.examples(dataset, split=Split.TRAIN)[:SAMPLED]
-    return AnswerForm.of(dataset.labels, [row.as_value() for row in train])
+    train = datasets.example_slice(dataset, slice(SAMPLED), split=Split.TRAIN)
+    return AnswerForm.of(dataset.labels, train)
 
 
 def suggested_metric(dataset: Dataset) -> Suggestion:
-    sample = [row.as_value() for row in datasets.examples(dataset)[:SAMPLED]]
+    sample = datasets.example_slice(dataset, slice(SAMPLED))
     return suggest(sample, is_label_task=bool(dataset.labels))
 
 

@@ -61,17 +61,10 @@ def uploads_prune() -> None:
     Upload.objects.filter(created_at__lt=timezone.now() - UPLOADS_KEPT).delete()
 
 
-@transaction.atomic
-def dataset_create(
-    *, actor: Actor, slug: str, draft: Draft, note: str = "", upload: Upload | None = None
-) -> Dataset:
-    actor.require(Ability.EDIT, upload.team_id if upload else None)
-    check_slug(slug)
-    use_up(upload)
+def dataset_preview(actor: Actor, draft: Draft) -> Dataset:
+    """Return the dataset that the draft would become, without storing it."""
     dataset = Dataset(
         team_id=actor.team_id,
-        slug=slug,
-        note=clean_paragraph(note),
         instruction=draft.instruction,
         expected_columns=list(draft.columns.expected),
         warnings=list(draft.notes),
@@ -79,6 +72,19 @@ def dataset_create(
         created_by=actor.name,
     )
     summarise(dataset, draft)
+    dataset.unsaved_examples = draft.examples
+    return dataset
+
+
+@transaction.atomic
+def dataset_create(
+    *, actor: Actor, slug: str, draft: Draft, note: str = "", upload: Upload | None = None
+) -> Dataset:
+    actor.require(Ability.EDIT, upload.team_id if upload else None)
+    check_slug(slug)
+    use_up(upload)
+    dataset = dataset_preview(actor, draft)
+    dataset.slug, dataset.note = slug, clean_paragraph(note)
     with unless_taken(f"dataset “{slug}”"):
         dataset.save()
     insert_examples(dataset, dict(enumerate(draft.examples)))

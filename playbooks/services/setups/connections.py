@@ -126,6 +126,16 @@ def connection_test(*, actor: Actor, connection: Connection) -> str:
     return f"{said} {reply.note}".strip()
 
 
+def connection_create_tested(*, actor: Actor, slug: str, details: ConnectionDetails) -> str:
+    """Add a language model only if it passes its test, and say how that went."""
+    actor.require(Ability.ADMINISTER)
+    unsaved = Connection(team_id=actor.team_id, slug=slug)
+    _fill(unsaved, details)
+    said = connection_test(actor=actor, connection=unsaved)
+    connection_create(actor=actor, slug=slug, details=details)
+    return said
+
+
 def connect(
     connection: Connection,
     *,

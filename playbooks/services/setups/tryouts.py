@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from django.utils import timezone
 
 from playbooks.adapters.embeddings import embedder
-from playbooks.domain.bullets import Bullet
+from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid, ModelUnavailable
 from playbooks.domain.evidence import Answer
@@ -71,27 +71,42 @@ def input_try(
     """`dataset` supplies what a job on it would add to the prompt: its labels, or its JSON keys."""
     actor.require(Ability.EDIT, playbook.team_id)
     model_use_count(actor)
-    return _try(playbook, playbooks.program(playbook).setup, dataset, [example], revision)[0]
+    setup, served = playbooks.program(playbook).setup, content.content_at(playbook, revision)
+    return _try(actor, served, setup, dataset, [example])[0]
 
 
 def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: str) -> list[Tryout]:
     """A few train examples from all over the dataset, graded as a job with this metric would."""
     actor.require(Ability.EDIT, playbook.team_id)
     setup = setup_with_metric(actor=actor, playbook=playbook, metric=metric)
-    train, size = datasets.examples(dataset, split=Split.TRAIN), dataset.splits[Split.TRAIN]
-    places = sorted({size * n // SAMPLE_SIZE for n in range(SAMPLE_SIZE)} if size else ())
+    return sample_grade(
+        actor=actor, setup=setup, dataset=dataset, served=content.content_at(playbook)
+    )
+
+
+def sample_grade(
+    *, actor: Actor, setup: ProgramConfig, dataset: Dataset, served: Content | None = None
+) -> list[Tryout]:
+    """The same for a program and a dataset that need not be stored. By default, with no bullets."""
+    actor.require(Ability.EDIT, dataset.team_id)
+    if not (size := dataset.splits[Split.TRAIN]):
+        raise Invalid("There are no train examples to grade.", field="dataset")
+    places = sorted({size * n // SAMPLE_SIZE for n in range(SAMPLE_SIZE)})
+    examples = [
+        datasets.example_slice(dataset, slice(place, place + 1), split=Split.TRAIN)[0]
+        for place in places
+    ]
     model_use_count(actor)
-    return _try(playbook, setup, dataset, [train[place].as_value() for place in places], None)
+    return _try(actor, served or Content(), setup, dataset, examples)
 
 
 def _try(
-    playbook: Playbook,
+    actor: Actor,
+    served: Content,
     setup: ProgramConfig,
     dataset: Dataset | None,
     examples: Sequence[Example],
-    revision: int | None,
 ) -> list[Tryout]:
-    served = content.content_at(playbook, revision)
     _check(setup, dataset, has_bullets=bool(served.bullets))
     is_graded = all(example.expected for example in examples)
     for example in examples if is_graded else ():
@@ -100,7 +115,7 @@ def _try(
         _Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
     )
     with ModelFactory(
-        playbook.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True
+        actor.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True
     ) as factory:
         rollouts = factory.rollouts(calls, timezone.now())
         prompts = rollouts.prompter.prompts(served, examples)
