@@ -12,7 +12,7 @@ from django.contrib.auth import get_user
 from django.test import Client
 
 from playbooks.domain.errors import Forbidden
-from playbooks.domain.sign_on import Provider, Rule
+from playbooks.domain.sign_on import GOOGLE, Provider, Rule, roles_of
 from playbooks.models import Identity, Membership, User
 from playbooks.services.accounts import members, teams
 from tests.support.desk import PASSWORD
@@ -92,6 +92,41 @@ def test_claims_may_come_from_the_user_info(provider):
     teams.team_create(slug="labs")
     provider.profile = {"email": "a@b.test", "email_verified": True, "groups": "leads"}
     assert roles(sign_on(provider, {"sub": "1"})[1]) == {"acme": "admin", "labs": "editor"}
+
+
+@pytest.mark.parametrize(
+    ("claims", "teams"),
+    [
+        ({"hd": "example.com"}, {"acme"}),
+        ({}, set()),
+        ({"hd": "other.test"}, set()),
+        ({"email": "a@b.test"}, {"labs"}),  # named in person
+        ({"email": "kim@gmail.com"}, {"open"}),
+    ],
+)
+def test_a_personal_google_account_on_a_work_address_is_not_of_the_domain(claims, teams):
+    person = Provider(GOOGLE, CLIENT_ID, CLIENT_SECRET).person(VERIFIED | claims, {})
+    rules = map(Rule.parse, [*RULES, "domain:gmail.com=open:viewer"])
+    assert roles_of(person, rules).keys() == teams
+
+
+def test_entra_verifies_an_address_by_a_claim_of_its_own(provider):
+    claims = {"sub": "1", "email": "kim@example.com"}
+    for doubtful in ({}, {"xms_edov": False}, {"xms_edov": True, "email_verified": False}):
+        assert sign_on(provider, claims | doubtful)[0].status_code == 403
+    assert roles(sign_on(provider, claims | {"xms_edov": True})[1]) == {"acme": "viewer"}
+
+
+@pytest.mark.parametrize("overage", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_left_out_as_too_many_refuse_the_sign_on_and_change_nothing(
+    provider, settings, overage
+):
+    _, user = sign_on(provider, VERIFIED | {"groups": ["leads"]})
+    response, refused = sign_on(provider, VERIFIED | overage)
+    assert "too many groups" in response.text
+    assert (refused.is_authenticated, roles(user)) == (False, {"acme": "admin"})
+    settings.SIGN_ON = replace(settings.SIGN_ON, rules=(Rule.parse(RULES[1]),))  # none for a group
+    assert sign_on(provider, VERIFIED | overage)[1] == user
 
 
 def test_no_name_or_address_opens_an_existing_account(provider, desk):

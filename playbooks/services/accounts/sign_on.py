@@ -32,7 +32,8 @@ def person_admit(*, person: Person, rules: Iterable[Rule]) -> User:
     if not (identity and identity.user.is_active and identity.user.memberships.exists()):
         raise Forbidden(
             "The provider knows you, but you have no place in a team here. Ask whoever runs this "
-            "server. An email address counts only once the provider has verified it."
+            "server. An email address counts only once the provider has verified it, and a "
+            "personal account does not count as one of your company's."
         )
     return identity.user
 
