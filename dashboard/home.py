@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cryptography.fernet import Fernet
+
 from dashboard.files import written_whole
+from playbooks.domain.errors import Invalid
 
 SYSTEM_HOME = Path("/var/lib/playbook-desk")
 DATABASE = "playbook_desk"
@@ -36,6 +39,21 @@ def new_secrets() -> dict[str, str]:
         "secret_key": secrets.token_urlsafe(48),
         "encryption_key": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
     }
+
+
+def encryption_keys_in(file: Path) -> list[str]:
+    """The keys in another home's secrets.json."""
+    try:
+        keys = _encryption_keys(json.loads(file.read_bytes()))
+        for key in keys:
+            Fernet(key)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Invalid(f"{file} is not a home's secrets.json, or it is damaged.") from error
+    return keys
+
+
+def _encryption_keys(stored: dict[str, Any]) -> list[str]:
+    return [stored["encryption_key"], *stored.get("older_encryption_keys", ())]
 
 
 @dataclass(frozen=True)
@@ -71,8 +89,7 @@ class Home:
 
     def encryption_keys(self) -> list[str]:
         """The newest first."""
-        stored = self._secrets()
-        return [stored["encryption_key"], *stored.get("older_encryption_keys", ())]
+        return _encryption_keys(self._secrets())
 
     @contextlib.contextmanager
     def new_encryption_key(self) -> Iterator[None]:

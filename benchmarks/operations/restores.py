@@ -77,7 +77,7 @@ def main() -> None:
                 time.sleep(options.seconds)
                 print(run([*MANAGE, "rotate_key"], first_home))
                 began = time.monotonic()
-                print(run([*MANAGE, "backup", file], first_home))
+                print(run([*MANAGE, "backup", file, "--with-keys"], first_home))
                 ended = time.monotonic()
                 status = call(api, "GET", f"/jobs/{job_id}")["status"]
                 time.sleep(1)

@@ -89,9 +89,9 @@ def taken(django_db_setup, django_db_blocker, tmp_path_factory):
             desk.stage('["Keep uploaded bytes too."]')
             session = desk.browser().session.session_key
             secrets, rows = with_secrets(desk, server), every_row()
-            said_keyless = command("backup", folder / "keyless.zip", "--without-keys")
+            said_keyless = command("backup", folder / "keyless.zip")
             patch.setattr(backup_file.Writer, "add_table", write_meanwhile)
-            said = command("backup", file := folder / "desk.zip")
+            said = command("backup", file := folder / "desk.zip", "--with-keys")
             assert len(desk.bullets()) == 2
             call_command("flush", interactive=False, verbosity=0)
         yield SimpleNamespace(**locals())
@@ -129,12 +129,28 @@ def test_a_backup_is_private_says_what_it_holds_and_overwrites_nothing(taken, se
     for secret in (key, settings.SECRET_KEY, taken.session, *taken.secrets):
         assert secret not in text("keyless.zip")
     with pytest.raises(CommandError, match="overwrites nothing"):
-        command("backup", taken.file)
+        command("backup", taken.file, "--without-keys")
     with pytest.raises(CommandError, match="cannot be written: No such file"):
         command("backup", taken.folder / "absent" / "desk.zip")
     with using(new_database()), pytest.raises(CommandError, match="holds nothing"):
         command("backup", taken.folder / "empty.zip")
     assert {file.name for file in taken.folder.iterdir()} == {"desk.zip", "keyless.zip"}
+
+
+def test_a_default_backup_restores_with_the_old_homes_secrets(taken, elsewhere, settings, tmp_path):
+    restore = ("restore", taken.folder / "keyless.zip")
+    with using(taken.database):
+        with pytest.raises(CommandError, match=r"No key.*--keys-from"):
+            command(*restore)
+        with pytest.raises(CommandError, match="cannot be read: No such file"):
+            command(*restore, "--keys-from", wrong := tmp_path / "secrets.json")
+        for text in ("", "[]", "{}", '{"encryption_key": "short"}', '{"encryption_key": 7}'):
+            wrong.write_text(text)
+            with pytest.raises(CommandError, match=r"not a home's secrets\.json"):
+                command(*restore, "--keys-from", wrong)
+        command(*restore, "--keys-from", settings.HOME.path / "secrets.json")
+        assert [*map(encryption.decrypt, tokens())] == taken.secrets
+        call_command("flush", interactive=False, verbosity=0)
 
 
 def orphan_the_teams_rows(files, manifest):

@@ -16,18 +16,24 @@ class Command(DeskCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="a new file, such as desk.zip")
         parser.add_argument(
-            "--without-keys",
+            "--with-keys",
             action="store_true",
-            help="leave out the home's encryption keys (keys from the environment always are)",
+            help="add the home's encryption keys, so that whoever has the file has the API keys",
+        )
+        parser.add_argument(
+            "--without-keys",
+            action="store_false",
+            dest="with_keys",
+            help="leave them out, as by default (keys from the environment always are)",
         )
 
-    def handle(self, *args: Any, file: Path, without_keys: bool, **options: Any) -> None:
+    def handle(self, *args: Any, file: Path, with_keys: bool, **options: Any) -> None:
         if file.exists():
             raise CommandError(f"{file} exists, and a backup overwrites nothing.")
         keys = list(settings.ENCRYPTION_KEYS) if settings.KEYS_ARE_IN_HOME else []
         try:
             with written_whole(file) as draft:
-                manifest = backup_write(draft, keys=[] if without_keys else keys)
+                manifest = backup_write(draft, keys=keys if with_keys else [])
         except OSError as error:
             raise CommandError(f"{file} cannot be written: {error.strerror}.") from error
         self.stdout.write(f"Wrote {counted(manifest.rows, 'row')} to {file}.")

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from dashboard.home import encryption_keys_in
 from playbooks.domain.errors import DeskError
 from playbooks.domain.text import counted
 from playbooks.formats.backup_file import Reader
@@ -16,16 +17,25 @@ class Command(DeskCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="what `backup` wrote")
         parser.add_argument(
+            "--keys-from",
+            type=Path,
+            metavar="FILE",
+            help="the old home's secrets.json, whose key opens the stored API keys and webhooks",
+        )
+        parser.add_argument(
             "--lose-secrets",
             action="store_true",
             help="go on even if no key opens the stored API keys and webhooks",
         )
 
-    def handle(self, *args: Any, file: Path, lose_secrets: bool, **options: Any) -> None:
+    def handle(
+        self, *args: Any, file: Path, keys_from: Path | None, lose_secrets: bool, **options: Any
+    ) -> None:
         try:
+            keys = encryption_keys_in(keys_from) if keys_from else []
             with file.open("rb") as opened:
                 backup = Reader(opened)
-                secrets, breaks = backup_restore(backup, lose_secrets=lose_secrets)
+                secrets, breaks = backup_restore(backup, old_keys=keys, lose_secrets=lose_secrets)
         except OSError as error:
             raise CommandError(f"{error.filename} cannot be read: {error.strerror}.") from error
         except DeskError as error:

@@ -53,7 +53,9 @@ def backup_write(file: IO[bytes], *, keys: Sequence[str]) -> Manifest:
 
 
 @transaction.atomic(durable=True)
-def backup_restore(backup: Reader, *, lose_secrets: bool = False) -> tuple[Reencryption, list[str]]:
+def backup_restore(
+    backup: Reader, *, old_keys: Sequence[str] = (), lose_secrets: bool = False
+) -> tuple[Reencryption, list[str]]:
     """Fill an empty database and migrate it, all in one transaction.
 
     Secrets are encrypted again under this installation's key. Also gives any break in an audit
@@ -69,12 +71,12 @@ def backup_restore(backup: Reader, *, lose_secrets: bool = False) -> tuple[Reenc
         cause = str(error).partition("\n")[0]
         raise Invalid(f"The backup's rows do not fit its schema: {cause}.") from error
     call_command("migrate", verbosity=0, skip_checks=True)
-    secrets = secrets_reencrypt(backup.manifest.encryption_keys)
+    secrets = secrets_reencrypt([*backup.manifest.encryption_keys, *old_keys])
     if secrets.unreadable and not lose_secrets:
         raise Conflict(
             f"No key here or in the backup opens the secrets of {', '.join(secrets.unreadable)}. "
-            "Add the old key to PLAYBOOK_DESK_ENCRYPTION_KEYS, or pass --lose-secrets and enter "
-            "them again."
+            "Name the old home's secrets.json with --keys-from, add the old key to "
+            "PLAYBOOK_DESK_ENCRYPTION_KEYS, or pass --lose-secrets and enter them again."
         )
     breaks = [f"Team {t.slug}: {fault}." for t in Team.objects.all() if (fault := first_break(t))]
     _execute(sql.SQL("ANALYZE {}").format(_names(list(_columns()))))
