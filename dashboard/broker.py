@@ -1,8 +1,10 @@
 """Celery's queue in the product's own Postgres, so that the default needs no second server."""
 
 import os
+import ssl
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from psycopg.conninfo import make_conninfo
 
@@ -17,6 +19,16 @@ _TLS_VARIABLES = {
 }
 # Without these, a request that queues a task would wait for as long as Redis is silent.
 REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 3, "socket_keepalive": True}
+
+
+def tls_options(url: str) -> dict[str, Any] | None:
+    """Check the broker's certificate and its name, which kombu leaves undone by default."""
+    if url.startswith("rediss://"):
+        return {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    if url.startswith("amqps://"):
+        host = None if ";" in url else urlsplit(url).hostname  # of several, kombu names each
+        return {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": host}
+    return None
 
 
 def transport_options(database: Mapping[str, Any]) -> dict[str, Any]:

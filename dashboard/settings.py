@@ -187,6 +187,7 @@ STATICFILES_DIRS = [
 STORAGES = {"staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"}}
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or broker.OWN_DATABASE
+CELERY_BROKER_USE_SSL = broker.tls_options(CELERY_BROKER_URL)
 if CELERY_BROKER_URL == broker.OWN_DATABASE:
     CELERY_BROKER_TRANSPORT_OPTIONS = broker.transport_options(_database)
     broker.share_tls_options(_database)

@@ -1,4 +1,5 @@
 from asgiref.sync import async_to_sync
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
@@ -13,6 +14,8 @@ _PARSE_ERROR = -32700  # of JSON-RPC
 @csrf_exempt  # no cookie is read
 def endpoint(request: HttpRequest) -> HttpResponse:
     """Streamable HTTP without sessions or streams: each POST gets one JSON answer."""
+    if not _is_from_our_origin(request):
+        return json_error(403, "forbidden", "A web page on another origin may not use /mcp.")
     if (actor := SERVE(request)) is None:
         message = "Send a token that has not been revoked, as “Authorization: Bearer TOKEN”."
         refusal = json_error(401, "unauthorized", message)
@@ -36,3 +39,9 @@ def endpoint(request: HttpRequest) -> HttpResponse:
     }
     answer = async_to_sync(exchange)(caller, headers, request.body)
     return HttpResponse(answer.content, "application/json", status=answer.status_code)
+
+
+def _is_from_our_origin(request: HttpRequest) -> bool:
+    """The protocol requires this check, against DNS rebinding. Only browsers send the header."""
+    ours = (settings.PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
+    return (origin := request.headers.get("Origin")) is None or origin.lower() in filter(None, ours)

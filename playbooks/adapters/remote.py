@@ -13,6 +13,7 @@ import httpx2
 import tenacity
 
 from playbooks.adapters.destinations import check_destination
+from playbooks.adapters.transport import Transport
 from playbooks.domain.calls import Fault
 from playbooks.domain.errors import Invalid, ModelUnavailable
 from playbooks.domain.programs import Price, Target
@@ -22,7 +23,6 @@ from playbooks.engine.contracts import Model, Reply
 T = TypeVar("T")
 
 LONGEST_RETRY_AFTER = 120
-_POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 _BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
 
 
@@ -65,7 +65,8 @@ class Remote(Model):
         self.rate_limits = 0  # how many it has met
         self._retrying: dict[int, str] = {}  # the cause, by the thread whose call is retried
         self._closed = threading.Event()
-        self._http = httpx2.Client(follow_redirects=False, timeout=endpoint.timeout, limits=_POOL)
+        transport = Transport(endpoint.base_url, seconds=endpoint.timeout)
+        self._http = httpx2.Client(transport=transport, follow_redirects=False)
 
     def __enter__(self) -> Self:
         return self

@@ -46,6 +46,19 @@ def ids(desk):
     return first, desk.add(TESTS).id
 
 
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [
+        *(("http://testserver", 200), ("https://desk.test", 200)),
+        *(("https://other.test", 403), ("http://testserver:81", 403), ("null", 403), ("", 403)),
+    ],
+)
+def test_a_page_of_another_origin_is_refused(desk, settings, origin, status):
+    settings.PUBLIC_URL, api = "https://desk.test", desk.api("app")
+    api.client.defaults["HTTP_ORIGIN"] = origin
+    assert post(api, "playbook", action="list").status_code == status
+
+
 def test_it_takes_a_token_and_holds_it_to_its_role_and_team(desk, ids):
     stranger = Api("pbd_made_up")
     stranger.client.force_login(desk.member("admin").user)

@@ -1,0 +1,102 @@
+"""HTTP to a team's server: only to addresses that were checked, and within one deadline a call."""
+
+import contextlib
+import ssl
+import time
+import urllib.request
+from contextvars import ContextVar
+from typing import Any
+
+import httpcore2
+import httpx2
+
+from playbooks.adapters.destinations import allowed_addresses
+from playbooks.domain.errors import Invalid
+
+IDLE_SECONDS = 5
+NEXT_ADDRESS_SECONDS = 4  # so that a dead address leaves time for the next
+
+_deadline: ContextVar[float] = ContextVar("deadline")
+
+
+class Transport(httpx2.HTTPTransport):
+    """For requests to one URL's host. `seconds` bounds each, from connecting to the last byte.
+
+    The library would resolve the host again after our check, and times each read by itself, so
+    that a server which drips bytes never times out.
+    """
+
+    def __init__(self, url: str, *, seconds: float) -> None:
+        self._seconds = seconds
+        proxy = _proxy_for(httpx2.URL(url))
+        # The library's own constructor only builds this pool, and takes no network backend.
+        self._pool = httpcore2.ConnectionPool(
+            ssl_context=httpx2.create_ssl_context(),
+            proxy=proxy,
+            max_connections=None,
+            keepalive_expiry=IDLE_SECONDS,
+            network_backend=_Network(None if proxy else url),
+        )
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        _deadline.set(time.monotonic() + self._seconds)  # this thread goes on to read the body
+        return super().handle_request(request)
+
+
+def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
+    """The operator's proxy for this URL, from HTTPS_PROXY and its like."""
+    proxies = urllib.request.getproxies()
+    named = proxies.get(url.scheme) or proxies.get("all")
+    if not named or urllib.request.proxy_bypass(url.netloc.decode()):
+        return None
+    proxy = httpx2.Proxy(named if "://" in named else f"http://{named}")
+    return httpcore2.Proxy(str(proxy.url), auth=proxy.raw_auth)
+
+
+class _Network(httpcore2.NetworkBackend):
+    """Connects to the checked addresses of `url`. Without one it connects to a proxy, unchecked."""
+
+    def __init__(self, url: str | None) -> None:
+        self._url = url
+
+    def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
+        try:
+            *others, last = allowed_addresses(self._url) if self._url else [host]
+        except Invalid as error:
+            raise httpcore2.ConnectError(str(error)) from error
+        connect = httpcore2.SyncBackend().connect_tcp
+        for address in others:
+            with contextlib.suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
+                return _Stream(connect(address, port, min(NEXT_ADDRESS_SECONDS, _seconds_left())))
+        return _Stream(connect(last, port, _seconds_left()))
+
+
+class _Stream(httpcore2.NetworkStream):
+    def __init__(self, inner: httpcore2.NetworkStream) -> None:
+        self._inner = inner
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self._inner.read(max_bytes, _seconds_left())
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._inner.write(buffer, _seconds_left())
+
+    def start_tls(
+        self,
+        ssl_context: ssl.SSLContext,
+        server_hostname: str | None = None,
+        timeout: float | None = None,
+    ) -> httpcore2.NetworkStream:
+        return _Stream(self._inner.start_tls(ssl_context, server_hostname, _seconds_left()))
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._inner.get_extra_info(info)
+
+
+def _seconds_left() -> float:
+    if (left := _deadline.get() - time.monotonic()) <= 0:
+        raise httpcore2.ReadTimeout("The call's time is up.")
+    return left
