@@ -15,6 +15,7 @@ router = Router(tags=["files"])
 class ImportIn(Schema):
     mirror: bool = False
     preview: bool = False
+    encoding: str = ""
 
 
 class ImportOut(Schema):
@@ -38,6 +39,7 @@ def import_file(
         name=file.name or "",
         data=file.read(),
         mirror=body.mirror,
+        encoding=body.encoding,
     )
     (part,) = (
         import_preview(draft) if body.preview else import_submit(actor=request.auth, staged=draft)

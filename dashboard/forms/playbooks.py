@@ -9,6 +9,7 @@ from django.utils.text import slugify
 from dashboard.forms.base import Form, text_area
 from playbooks.domain.errors import Invalid
 from playbooks.domain.policy import Rule
+from playbooks.formats.decoding import ENCODINGS
 
 
 class CloneForm(Form):
@@ -92,6 +93,7 @@ class ImportForm(Form):
         widget=_Files,
         help_text="Ax, Delia, ACE text, a skillbook, Markdown or our own: one, several or a zip.",
     )
+    encoding = forms.ChoiceField(required=False, choices=[("", "Find it out"), *ENCODINGS.items()])
     mirror = forms.BooleanField(
         required=False,
         label="Mirror the file: remove bullets that it lacks, and overwrite edits made here",

@@ -25,9 +25,14 @@ def index(request: TeamRequest, slug: str = "") -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             name, data = form.packed()
-            mirror = form.cleaned_data["mirror"]
+            mirror, encoding = form.cleaned_data["mirror"], form.cleaned_data["encoding"]
             staged = imports.import_stage(
-                actor=request.actor, playbook=playbook, name=name, data=data, mirror=mirror
+                actor=request.actor,
+                playbook=playbook,
+                name=name,
+                data=data,
+                mirror=mirror,
+                encoding=encoding,
             )
             return go(request, "import", staged.pk)
     context = {"playbook": playbook, "form": form, "formats": EXPORT_NOTES.items()}

@@ -17,6 +17,7 @@ class StagedImport(models.Model):
     playbook = models.ForeignKey(Playbook, models.CASCADE, null=True, related_name="+")
     name = models.CharField(max_length=255)
     data = models.BinaryField()
+    encoding = models.CharField(max_length=20, blank=True, db_default="", default="")  # if named
     mirror = models.BooleanField(default=False)
     author = models.CharField(max_length=200)
     author_key = models.CharField(max_length=64)

@@ -20,7 +20,6 @@ SAVED_AS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "semicolons": SEMICOLONS,
@@ -56,6 +55,12 @@ SAVED_AS = {
 @pytest.mark.parametrize("data", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
     assert pairs(read(data)) == ROWS
+
+
+def test_windows_1252_is_found_in_a_few_rows_and_can_be_named_for_fewer():
+    data = (CLEAN + "Ma carte a été refusée à la caisse,bloquée\n").encode("cp1252")
+    assert pairs(read(data))[:3] == ROWS
+    assert pairs(read(CLEAN.encode("cp1252"), reading=Reading(encoding="cp1252"))) == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
@@ -131,7 +136,7 @@ def test_progress_is_counted_in_rows():
         ('text,label\nfine,a\n"never closed,b\nmore,c\n', "Line 3: a quoted cell"),
         ("text,text\na,b\n", "Line 1: 2 columns are named “text”"),
         ("text,label\nfine,a\nnul\0,b\n", "Line 3: a NUL"),
-        ("text,label\néé,a\n".encode() + b"caf\xe9,b\n", "Line 3: a character is not valid"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(50), "Line 1 is not text .* as xlsx"),
         (b"PK\x03\x04rest", "workbook"),
         (JSONL + '\n{"text": "cut', "Line 4 is not valid JSON"),
         (JSONL + "\n[1]", "Line 4: each example must be a JSON object"),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -38,7 +39,9 @@ _JSON_FORMATS = (
 _OPENING_FENCE = re.compile(r"(`{3,})(?:json|markdown|md|text|txt|plaintext)?\s*", re.IGNORECASE)
 
 
-def read_playbooks(data: bytes, file_name: str, limits: Limits) -> list[Document]:
+def read_playbooks(
+    data: bytes, file_name: str, limits: Limits, encoding: str = ""
+) -> list[Document]:
     """One document for a file, or one for each playbook file in a zip.
 
     Raises Invalid for a wrong value, naming its line, and TooLarge past a limit. No quality gate
@@ -46,13 +49,15 @@ def read_playbooks(data: bytes, file_name: str, limits: Limits) -> list[Document
     """
     check_size(len(data), limits)
     if archive.recognises(data):
-        return archive.read(data, limits, _read_file)
-    return [_read_file(data, file_name, limits)]
+        return archive.read(data, limits, partial(_read_file, encoding=encoding))
+    return [_read_file(data, file_name, limits, encoding)]
 
 
-def _read_file(data: bytes, file_name: str, limits: Limits) -> Document:
+def _read_file(data: bytes, file_name: str, limits: Limits, encoding: str) -> Document:
     draft = Draft(limits)
-    text, draft.warnings = decode(data, save_as="JSON, Markdown or plain text", compose=False)
+    text, draft.warnings = decode(
+        data, save_as="JSON, Markdown or plain text", compose=False, encoding=encoding
+    )
     if not text.strip():
         raise NotAPlaybook("The file is empty.", field="file")
     text = _unfenced(text)

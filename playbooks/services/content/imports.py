@@ -45,11 +45,19 @@ class Part:
 
 
 def import_stage(
-    *, actor: Actor, playbook: Playbook | None, name: str, data: bytes, mirror: bool = False
+    *,
+    actor: Actor,
+    playbook: Playbook | None,
+    name: str,
+    data: bytes,
+    mirror: bool = False,
+    encoding: str = "",
 ) -> StagedImport:
     """Keep a file for its preview, provided that it can be read."""
     actor.require(Ability.EDIT, playbook.team_id if playbook else None)
-    staged = import_draft(actor=actor, playbook=playbook, name=name, data=data, mirror=mirror)
+    staged = import_draft(
+        actor=actor, playbook=playbook, name=name, data=data, mirror=mirror, encoding=encoding
+    )
     for destination, _ in _destinations(staged):
         require_unarchived(destination)
     staged.save()
@@ -57,7 +65,13 @@ def import_stage(
 
 
 def import_draft(
-    *, actor: Actor, playbook: Playbook | None, name: str, data: bytes, mirror: bool = False
+    *,
+    actor: Actor,
+    playbook: Playbook | None,
+    name: str,
+    data: bytes,
+    mirror: bool = False,
+    encoding: str = "",
 ) -> StagedImport:
     """An import that is not stored, for a caller that wants no preview."""
     return StagedImport(
@@ -66,6 +80,7 @@ def import_draft(
         name=make_storable(name)[:255],
         data=data,
         mirror=mirror,
+        encoding=encoding,
         author=actor.name,
         author_key=actor.key,
     )
@@ -186,7 +201,7 @@ def _remember(playbook: Playbook, plan: importing.Plan) -> None:
 
 
 def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
-    documents = read_playbooks(bytes(staged.data), staged.name, settings.LIMITS)
+    documents = read_playbooks(bytes(staged.data), staged.name, settings.LIMITS, staged.encoding)
     if staged.playbook:
         playbook, document = staged.playbook, importing.combined(documents)
         might_overfill = playbook.bullet_count + len(document.entries) > settings.LIMITS.bullets
