@@ -25,8 +25,9 @@ _STATUS = (
 
 
 def came_from(request: HttpRequest) -> str:
-    """The page of ours that the request was sent from, if the browser says."""
-    page = request.headers.get("Referer", "")
+    """The page of ours that the request was sent from, if the browser or a confirmation says."""
+    # Only a body that has been read: a refusal may be about one that cannot be.
+    page = getattr(request, "_post", {}).get("came_from") or request.headers.get("Referer", "")
     return page if url_has_allowed_host_and_scheme(page, {request.get_host()}) else ""
 
 

@@ -1,4 +1,4 @@
-// What every page shares: the theme switch, copying, menus, editors' keys and the failure banner.
+// What every page shares: the theme switch, copying, menus, editors' keys, questions and failures.
 const failure = document.getElementById("failure");
 let failed = null; // the element whose request the banner is about
 
@@ -94,10 +94,14 @@ function showFailure(text, element, request) {
   failure.hidden = false;
 }
 
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id === "question") target.querySelector("dialog").showModal();
+});
+
 // A second click on a slow form would send it twice, and start two jobs.
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post") return;
+  if (event.defaultPrevented || (event.submitter?.formMethod || form.method) !== "post") return;
   if (form.classList.contains("htmx-request")) event.preventDefault();
   form.classList.add("htmx-request");
 });

@@ -5,7 +5,9 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.forms.bullets import OutlineForm, PlacedBulletForm, ticked_bullets
 from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.domain.errors import Conflict, Invalid
@@ -15,7 +17,12 @@ from playbooks.formats import outline
 from playbooks.models import Proposal
 from playbooks.selectors import content, playbooks
 from playbooks.services.content import text_edits
-from playbooks.services.content.bullets import BulkAction, bullets_change, bullets_merge
+from playbooks.services.content.bullets import (
+    BulkAction,
+    bullets_as_seen,
+    bullets_change,
+    bullets_merge,
+)
 
 # A browser may triple a text's size in sending it, and the request must stay under its limit.
 OUTLINE_BYTES = 300_000
@@ -26,10 +33,15 @@ def change(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     if (action := request.POST.get("action", "")) not in list(BulkAction):
         raise Invalid("Say what to do with the selected bullets.")
+    seen = ticked_bullets(request.POST.getlist("bullets"))
+    if action == BulkAction.DELETE:
+        doomed = bullets_as_seen(playbook, seen)
+        if question := ask(request, questions.delete_bullets(playbook, doomed)):
+            return question
     outcome = bullets_change(
         actor=request.actor,
         playbook=playbook,
-        seen=ticked_bullets(request.POST.getlist("bullets")),
+        seen=seen,
         action=BulkAction(action),
         value=request.POST.get("section" if action == "move" else "tag", ""),
     )

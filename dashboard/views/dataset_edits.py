@@ -4,7 +4,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.forms.datasets import ExampleForm
 from dashboard.views.common import number, posted
 from playbooks.domain.roles import Ability
@@ -51,6 +53,9 @@ def edit(request: TeamRequest, slug: str, position: int) -> HttpResponse:
 @team_page(post=Ability.EDIT)
 def delete(request: TeamRequest, slug: str, position: int) -> HttpResponse:
     dataset, seen = datasets.dataset(request.actor, slug), request.POST.get("seen", "")
+    example = datasets.example(dataset, position).as_value()
+    if question := ask(request, questions.delete_example(dataset, example)):
+        return question
     now = example_delete(actor=request.actor, dataset=dataset, position=position, seen=seen)
     return _done(request, dataset, now, "Example deleted.")
 

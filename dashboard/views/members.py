@@ -10,7 +10,9 @@ from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 from django.views.decorators.cache import never_cache
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.errors import error_response
 from dashboard.forms.teams import JoinForm, RoleForm
 from dashboard.views.common import posted
@@ -48,6 +50,8 @@ def change(request: TeamRequest, member_id: int) -> HttpResponse:
                 )
                 return _page(request, link=link, told=told)
             case "remove":
+                if question := ask(request, questions.remove_member(member)):
+                    return question
                 members.member_remove(actor=request.actor, member=member)
                 messages.success(request, f"Removed {member.user.username}.")
                 return redirect("index") if member.user == request.user else go(request, "team")

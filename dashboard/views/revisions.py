@@ -5,7 +5,9 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.forms.playbooks import LabelForm
 from dashboard.views.common import number, page_of, posted
 from playbooks.domain.roles import Ability
@@ -64,6 +66,9 @@ def restore(request: TeamRequest, slug: str, number: int) -> HttpResponse:
 
 @team_page(post=Ability.REVIEW)
 def delete_label(request: TeamRequest, slug: str, name: str) -> HttpResponse:
-    label_delete(actor=request.actor, playbook=playbooks.playbook(request.actor, slug), name=name)
+    playbook = playbooks.playbook(request.actor, slug)
+    if question := ask(request, questions.delete_label(content.label(playbook, name))):
+        return question
+    label_delete(actor=request.actor, playbook=playbook, name=name)
     messages.success(request, f"Label {name} deleted.")
     return go(request, "revisions", slug)

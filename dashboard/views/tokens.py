@@ -2,7 +2,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.forms.teams import TokenForm
 from dashboard.views.common import posted
 from playbooks.domain.roles import Ability
@@ -28,6 +30,9 @@ def index(request: TeamRequest) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def revoke(request: TeamRequest, token_id: int) -> HttpResponse:
-    token_revoke(actor=request.actor, token=teams.token(request.actor, token_id))
+    token = teams.token(request.actor, token_id)
+    if question := ask(request, questions.revoke_token(token)):
+        return question
+    token_revoke(actor=request.actor, token=token)
     messages.success(request, "Token revoked.")
     return go(request, "tokens")

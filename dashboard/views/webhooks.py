@@ -2,7 +2,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.confirmations import ask
 from dashboard.forms.webhooks import WebhookEditForm, WebhookForm
 from dashboard.views.common import page_of, posted
 from playbooks.domain.roles import Ability
@@ -54,14 +56,17 @@ def edit(request: TeamRequest, webhook_id: int) -> HttpResponse:
 @team_page(post=Ability.ADMINISTER)
 def replace_secret(request: TeamRequest, webhook_id: int) -> HttpResponse:
     webhook = webhooks.webhook(request.actor, webhook_id)
+    if question := ask(request, questions.replace_secret(webhook)):
+        return question
     secret = services.webhook_replace_secret(actor=request.actor, webhook=webhook)
-    template = "team/_webhook_secret.html" if request.htmx else "team/webhook_secret.html"
-    return render(request, template, {"made": webhook, "secret": secret})
+    return render(request, "team/webhook_secret.html", {"made": webhook, "secret": secret})
 
 
 @team_page(post=Ability.ADMINISTER)
 def delete(request: TeamRequest, webhook_id: int) -> HttpResponse:
     webhook = webhooks.webhook(request.actor, webhook_id)
+    if question := ask(request, questions.delete_webhook(webhook)):
+        return question
     services.webhook_delete(actor=request.actor, webhook=webhook)
     messages.success(request, "Webhook deleted.")
     return go(request, "webhooks")

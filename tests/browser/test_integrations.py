@@ -16,6 +16,7 @@ def test_a_webhook_is_added_and_the_worker_delivers_its_test(page):
         assert [request.json["data"]["url"] for request in receiver.requests] == [page.url]
         page.get_by_role("link", name="Edit").click()
         page.get_by_role("button", name="Delete the webhook").click()
+        page.get_by_role("button", name="Delete webhook").click()
         expect(page.get_by_text("Webhook deleted.")).to_be_attached()
 
 

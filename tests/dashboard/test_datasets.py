@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from playbooks.models import Dataset, Upload
+from tests.support.confirming import post_confirmed
 from tests.support.example_files import workbook
 
 D = "/t/acme/datasets"
@@ -110,8 +111,8 @@ def test_an_example_is_found_fixed_and_deleted_in_the_pages(desk):
     form = {field.name: field.value() for field in browser.get(url).context["form"]}
     assert "needs an expected answer" in browser.post(url, form | {"expected": ""}).text
     assert browser.post(f"{url}?q=a", form | {"expected": "delay"}).url == f"{D}/parcels/?q=a"
-    assert browser.post(f"{url}delete/", form).status_code == 409  # it has changed since
-    assert "Example deleted." in browser.post(f"{url}delete/", follow=True).text
+    assert post_confirmed(browser, f"{url}delete/", form).status_code == 409  # it has changed since
+    assert "Example deleted." in post_confirmed(browser, f"{url}delete/", follow=True).text
     assert "<textarea" not in desk.browser("viewer").get(f"{D}/parcels/examples/0/").text
     assert "line 5 of dataset parcels" in browser.get("/t/acme/audit/").text
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from playbooks.domain.roles import Role
 from playbooks.models import Invitation, User
 from playbooks.services.accounts import members, teams
+from tests.support.confirming import post_confirmed
 from tests.support.desk import PASSWORD, Desk
 
 T = "/t/acme"
@@ -54,8 +55,9 @@ def test_a_role_changes_at_once_but_the_last_admin_stays(desk, admin):
     editor = desk.browser("editor")
     admin.post(f"{T}/members/{desk.member('editor').pk}/", {"role": "viewer"})
     assert editor.get(f"{T}/new-playbook/").status_code == 403
-    for form in ({"role": "viewer"}, {"action": "remove"}):
-        assert "needs an admin" in admin.post(f"{T}/members/{desk.member('admin').pk}/", form).text
+    url = f"{T}/members/{desk.member('admin').pk}/"
+    assert "needs an admin" in admin.post(url, {"role": "viewer"}).text
+    assert "needs an admin" in post_confirmed(admin, url, {"action": "remove"}).text
 
 
 def test_a_reset_link_sets_a_password_once(desk, admin):

@@ -130,7 +130,7 @@ def bullets_change(
             case BulkAction.DELETE:
                 return Op(OpType.REMOVE, (bullet,))
 
-    batch = list(filter(_does_something, map(op_for, _as_seen(playbook, seen))))
+    batch = list(filter(_does_something, map(op_for, bullets_as_seen(playbook, seen))))
     return _submit(actor, playbook, batch) if batch else Applied(None, [], [])
 
 
@@ -147,7 +147,7 @@ def bullets_merge(
     playbook = _lock(actor, playbook)
     op = Op(
         OpType.MERGE,
-        tuple(_as_seen(playbook, seen)),
+        tuple(bullets_as_seen(playbook, seen)),
         clean_name(section, field="section"),
         passed_content(playbook, content, replacing=seen, override_reason=override_reason),
     )
@@ -159,7 +159,8 @@ def _lock(actor: Actor, playbook: Playbook) -> Playbook:
     return playbook_lock(playbook)
 
 
-def _as_seen(playbook: Playbook, seen: Mapping[str, int]) -> list[Bullet]:
+def bullets_as_seen(playbook: Playbook, seen: Mapping[str, int]) -> list[Bullet]:
+    """The selected bullets. Refuses if one has been edited or deleted since it was seen."""
     if not seen:
         raise Invalid("Select some bullets first.")
     if len(seen) > (limit := settings.LIMITS.proposal_ops):

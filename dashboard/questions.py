@@ -1,0 +1,91 @@
+"""What is asked before each change that cannot be undone."""
+
+from collections.abc import Sequence
+
+from dashboard.confirmations import Question
+from playbooks.domain.bullets import Bullet
+from playbooks.domain.examples import Example
+from playbooks.domain.text import counted, listed
+from playbooks.domain.webhooks import DeliveryStatus
+from playbooks.models import Dataset, Label, Membership, Playbook, Token, Webhook
+from playbooks.selectors import dependents
+from playbooks.services.examples.dataset_edits import fingerprint
+
+_LATELY = f"in the last {dependents.RECENT_DAYS} days"
+
+
+def remove_member(member: Membership) -> Question:
+    name = member.user.username
+    effects = [f"{name} loses access at once, and needs a new invitation to come back."]
+    if tokens := [token.name for token in dependents.tokens_made_by(member)]:
+        effects.append(
+            f"They made {counted(len(tokens), 'API token')}, which will go on working until "
+            f"revoked: {listed(tokens)}."
+        )
+    return Question(f"Remove {name} from the team?", "Remove member", effects, version=str(tokens))
+
+
+def revoke_token(token: Token) -> Question:
+    effects = ["Every program that uses it is refused from now on. It cannot be brought back."]
+    if runs := dependents.recent_runs_by(token):
+        effects.append(f"It is in use: it reported {counted(runs, 'run')} {_LATELY}.")
+    else:
+        effects.append(f"It reported no run {_LATELY}. Reads are not logged, so it may be in use.")
+    return Question(f"Revoke the token “{token.name}”?", "Revoke token", effects)
+
+
+def delete_label(label: Label) -> Question:
+    effects = [
+        f"Apps that ask for {label} are served revision {label.revision} now. "
+        "Without the label they get an error, and no prompt."
+    ]
+    if runs := dependents.recent_runs_under(label):
+        effects.append(f"Apps reported {counted(runs, 'run')} of that revision {_LATELY}.")
+    title = f"Delete the label {label}?"
+    return Question(title, "Delete label", effects, version=str(label.revision))
+
+
+def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:
+    ids, count = [bullet.id for bullet in bullets], counted(len(bullets), "bullet")
+    if playbook.edits_wait:
+        effects = ["This is sent for review. What follows happens once it is accepted."]
+    else:
+        effects = ["The head changes at once. To go back, a reviewer must restore a revision."]
+    if pinned := sum(bullet.pinned for bullet in bullets):
+        effects.append(f"This includes {counted(pinned, 'pinned bullet')}.")
+    if waiting := dependents.waiting_ops_about(playbook, ids):
+        effects.append(f"{counted(waiting, 'waiting op')} will go stale.")
+    if labels := dependents.labels_holding(playbook, ids):
+        effects.append(f"Labels keep what they serve until they are moved: {listed(labels)}.")
+    return Question(f"Delete {count}?", f"Delete {count}", effects, [b.content for b in bullets])
+
+
+def delete_example(dataset: Dataset, example: Example) -> Question:
+    effects = [f"It leaves the {example.split} split, which new jobs on {dataset} use."]
+    if dataset.jobs.exists():
+        effects.append(f"Version {dataset.version} keeps it, for the jobs that have used that.")
+    else:
+        effects.append("This cannot be undone.")
+    return Question(
+        f"Delete line {example.line} of {dataset}?",
+        "Delete example",
+        effects,
+        [*example.inputs.values(), f"Expected: {example.expected}"],
+        version=fingerprint(example),
+    )
+
+
+def delete_webhook(webhook: Webhook) -> Question:
+    effects = [f"{webhook.origin} gets no more events. The secret and the log cannot be restored."]
+    if queued := webhook.deliveries.filter(status=DeliveryStatus.PENDING).count():
+        effects.append(f"{counted(queued, 'queued event')} will never be sent.")
+    return Question(f"Delete the webhook “{webhook.name}”?", "Delete webhook", effects)
+
+
+def replace_secret(webhook: Webhook) -> Question:
+    return Question(
+        f"Replace the secret of “{webhook.name}”?",
+        "Replace secret",
+        [f"The old one cannot be restored. Give the new one to {webhook.origin} at once."],
+        version=webhook.encrypted_secret,  # so reloading the answer replaces nothing
+    )

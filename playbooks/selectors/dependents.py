@@ -1,0 +1,43 @@
+"""What depends on a thing that is about to be deleted."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from playbooks.models import BulletVersion, Label, Membership, Operation, Playbook, Run, Token
+from playbooks.models.content import valid_at
+from playbooks.models.proposals import OpStatus
+
+RECENT_DAYS = 7
+
+
+def tokens_made_by(member: Membership) -> QuerySet[Token]:
+    """Those that still work."""
+    rows = Token.objects.filter(team_id=member.team_id, revoked_at=None)
+    return rows.filter(created_by=member.actor.name).order_by("pk")
+
+
+def recent_runs_by(token: Token) -> int:
+    return _recent_runs().filter(playbook__team_id=token.team_id, origin=token.actor.name).count()
+
+
+def recent_runs_under(label: Label) -> int:
+    """Runs name their revision, and not the label that they asked for."""
+    return _recent_runs().filter(playbook_id=label.playbook_id, revision=label.revision).count()
+
+
+def waiting_ops_about(playbook: Playbook, bullet_ids: Collection[str]) -> int:
+    waiting = Operation.objects.filter(proposal__playbook=playbook, status=OpStatus.PENDING)
+    return waiting.filter(targets__version__bullet__key__in=bullet_ids).distinct().count()
+
+
+def labels_holding(playbook: Playbook, bullet_ids: Collection[str]) -> list[Label]:
+    versions = BulletVersion.objects.filter(playbook=playbook, bullet__key__in=bullet_ids)
+    labels = playbook.labels.all()
+    return [label for label in labels if versions.filter(valid_at(label.revision)).exists()]
+
+
+def _recent_runs() -> QuerySet[Run]:
+    return Run.objects.filter(at__gte=Now() - timedelta(days=RECENT_DAYS))

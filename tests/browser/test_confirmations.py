@@ -1,0 +1,37 @@
+from playwright.sync_api import expect
+
+from tests.browser.test_workbench import imported
+
+
+def test_deleting_asks_in_a_dialog_and_cancel_keeps_the_selection(page, api):
+    imported(page, api, "asking")
+    dialog, bullets = page.get_by_role("dialog"), page.locator(".bullet")
+    for key in ("m-1", "m-2"):
+        page.get_by_label(f"Select {key}").check()
+    page.get_by_role("button", name="Delete").click()
+    expect(dialog).to_contain_text("Always quote prices in euros.")
+    expect(dialog.get_by_role("button", name="Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(dialog).to_be_hidden()
+    expect(bullets).to_have_count(3)
+    page.get_by_role("button", name="Delete").click()
+    dialog.get_by_role("button", name="Delete 2 bullets").click()
+    expect(bullets).to_have_count(1)
+
+    api.put("/playbooks/asking/labels/production", json={"revision": 1})
+    page.goto("/t/main/playbooks/asking/revisions/")
+    page.get_by_role("button", name="Delete label production").click()
+    expect(dialog).to_contain_text("they get an error")
+    assert api.get("/playbooks/asking/render?label=production").status_code == 200
+    dialog.get_by_role("button", name="Delete label").click()
+    expect(page.locator("#toasts")).to_contain_text("Label production deleted.")
+
+    for address, press, title in (
+        ("team/", "Remove admin", "Remove admin from the team?"),
+        ("tokens/", "Revoke", "Revoke the token"),
+    ):
+        page.goto(f"/t/main/{address}")
+        page.get_by_role("button", name=press).first.click()
+        expect(dialog).to_contain_text(title)
+        page.keyboard.press("Escape")
+        expect(dialog).to_be_hidden()
