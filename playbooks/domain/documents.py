@@ -1,5 +1,6 @@
 """A playbook as a file holds it: what an import reads and an export writes."""
 
+import hashlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -11,6 +12,9 @@ from playbooks.domain.bullets import Source
 # to the same format. It is stored as jsonb, which forgets the order of keys.
 Extras = dict[str, dict[str, Any]]
 
+LONGEST_NAME = 200  # of a section or an id
+PATH_SEPARATOR = " › "  # between the headings that make a section's name
+
 
 class Format(StrEnum):
     NATIVE = "native"
@@ -20,6 +24,14 @@ class Format(StrEnum):
     SKILLBOOK = "skillbook"
     MARKDOWN = "markdown"
     LIST = "list"  # a JSON list of strings; read, never written
+
+
+@dataclass(frozen=True)
+class Original:
+    """A Markdown bullet without what it took from around it, by which an import knows it again."""
+
+    heading: str  # the nearest
+    texts: tuple[str, ...]  # its own, then any lead-in that the first release made a bullet of
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class Entry:
     created_at: datetime | None = None
     touched_at: datetime | None = None  # last updated or used, whichever the format has
     extras: Extras = field(default_factory=dict)
+    original: Original | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -50,3 +63,9 @@ class Document:
     description: str | None = None
     extras: Extras = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    title: str = ""  # a rule file's heading above all others, which opens the description
+
+
+def mark_of(value: object) -> str:
+    """Return a short digest of a field, to tell later whether a file has changed it."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -1,16 +1,15 @@
 """What importing a document would do to a playbook."""
 
-import hashlib
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from playbooks.domain import quality
+from playbooks.domain import quality, rule_files
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
 from playbooks.domain.comparison import Comparison, compare, interleaved
-from playbooks.domain.documents import Document, Entry
+from playbooks.domain.documents import Document, Entry, Format, mark_of
 from playbooks.domain.ops import Tally
 from playbooks.domain.text import clean_paragraph, counted, listed
 
@@ -55,14 +54,11 @@ def marks(bullet: Entry | Bullet) -> dict[str, str]:
     return {name: mark_of(value) for name, value in fields.items() if value is not None}
 
 
-def mark_of(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
 def remembered(entry: Entry) -> dict[str, Any]:
     """What the next import finds in `Known.last_import`."""
     counts = {} if entry.helpful is entry.harmful is None else {"counts": list(_counts_of(entry))}
-    return marks(entry) | {"fingerprint": fingerprint(entry.content)} | counts
+    texts = {"fingerprint": fingerprint(entry.content)} | rule_files.remembered(entry)
+    return marks(entry) | texts | counts
 
 
 def _counts_of(entry: Entry) -> Counts:
@@ -71,8 +67,11 @@ def _counts_of(entry: Entry) -> Counts:
 
 def combined(documents: Sequence[Document]) -> Document:
     """Several files as one, for importing them into one playbook."""
+    documents = rule_files.under_titles(documents)
+    prose = (d.description for d in documents if d is documents[0] or d.format is Format.MARKDOWN)
     return replace(
         documents[0],
+        description="\n\n".join(dict.fromkeys(filter(None, prose))) or documents[0].description,
         sections=tuple(dict.fromkeys(name for d in documents for name in d.sections)),
         entries=tuple(entry for d in documents for entry in d.entries),
         warnings=tuple(warning for d in documents for warning in d.warnings),
@@ -96,20 +95,31 @@ class Importer:
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     def plan(self, document: Document) -> Plan:
+        last = {key: known.last_import for key, known in self.known.items()}
+        found = rule_files.recognise(document, self.current, last)
+        document = found.document
+        self.known = {**self.known} | {
+            key: replace(self.known[key], last_import=was)
+            for key, was in found.last_imports.items()
+        }
         entries = {
             key: entry for key, entry in self._identified(document) if self._may_enter(key, entry)
         }
         bullets = {key: self._bullet(key, entry) for key, entry in entries.items()}
-        absent = [key for key in self._live if key not in bullets]
+        absent = [key for key in self._live if key not in bullets and key not in found.absorbed]
         if absent and not self.mirror:
             self._noted["not in the file, and kept"] = absent
-        target = self._arranged(document, bullets)
+        target = rule_files.without_leftovers(
+            self._arranged(document, bullets), self.current, found
+        )
         tallies = [t for key, entry in entries.items() if (t := self._tally(key, entry))]
         self._note_flags([bullet for key, bullet in bullets.items() if key not in self._live])
         warnings = [
             f"{counted(len(keys), 'bullet')} {what}: {listed(keys)}."
             for what, keys in self._noted.items()
         ]
+        if document.title not in target.description:
+            warnings.append(f"The title “{document.title}” is not in the description, which stays.")
         comparison = compare(self.current, target)
         return Plan(
             self.current, target, comparison, entries, tallies, [*document.warnings, *warnings]
@@ -220,6 +230,7 @@ class Importer:
         is_new = document.description and mark_of(document.description) not in self.old_descriptions
         if document.description is not None and (self.mirror or is_new):
             description = document.description
+        description = rule_files.titled(description, document)
         if self.mirror:
             return Content(description, document.sections, tuple(bullets.values()))
         # A section that was renamed or emptied here does not come back empty.

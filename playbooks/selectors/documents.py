@@ -7,8 +7,8 @@ from django.db.models import Sum
 from django.db.models.fields.json import KT
 
 from playbooks.domain.bullets import Bullet, Content, fingerprint
-from playbooks.domain.documents import Document, Entry, Format
-from playbooks.domain.importing import Importer, Known, Plan, mark_of
+from playbooks.domain.documents import Document, Entry, Format, mark_of
+from playbooks.domain.importing import Importer, Known, Plan
 from playbooks.models import BulletVersion, Export, ImportRecord, Playbook, Vote
 from playbooks.selectors.content import content_at
 
@@ -60,7 +60,9 @@ def surely_new(playbook: Playbook, document: Document) -> int:
     """At least so many bullets would be added: no id or text of theirs was ever here."""
     ids = [entry.id for entry in document.entries if entry.id]
     known = set(playbook.bullets.filter(key__in=ids).values_list("key", flat=True))
-    marks = [fingerprint(entry.content) for entry in document.entries if entry.id not in known]
+    # One with a lead-in or a step number may have been imported without it.
+    plain = (e for e in document.entries if not e.original or e.original.texts[0] == e.content)
+    marks = [fingerprint(entry.content) for entry in plain if entry.id not in known]
     versions = BulletVersion.objects.filter(playbook=playbook, fingerprint__in=marks)
     records = ImportRecord.objects.filter(bullet__playbook=playbook)
     imported = records.annotate(mark=KT("marks__fingerprint")).values_list("mark", flat=True)

@@ -78,22 +78,23 @@ def test_an_ace_export_has_no_line_that_the_papers_loader_would_misread():
     )
 
 
-def test_each_top_level_markdown_item_is_a_bullet_under_its_nearest_heading():
+def test_each_top_level_markdown_item_is_a_bullet_under_its_headings():
     document = read(
-        "---\nglobs:\n- '*.py'\n---\n* Before *any* heading.\n\n"
+        "---\ntags:\n- python\n---\n* Before *any* heading.\n\n"
         "Tests\n=====\n1. Wrapped\n   line.\n   - nested\n\n   ```\n   # code\n   ```\n"
         "<!--\n- retired\n-->\n## Git\n- [x] Done. <!-- why -->\n- [docs](a.md) first.\n"
         "• [g-1] See @notes.md\n# Tests\n+ Keep `<!-- this -->`.\n"
     )
     assert outline(document) == [
         ("general", None, "Before *any* heading."),
-        ("Tests", None, "Wrapped\nline.\n- nested\n\n```\n# code\n```"),
-        ("Git", None, "Done."),
-        ("Git", None, "[docs](a.md) first."),
-        ("Git", "g-1", "See @notes.md"),
+        ("Tests", None, "1. Wrapped\nline.\n- nested\n\n```\n# code\n```"),
+        ("Tests › Git", None, "Done."),
+        ("Tests › Git", None, "[docs](a.md) first."),
+        ("Tests › Git", "g-1", "See @notes.md"),
         ("Tests", None, "Keep `<!-- this -->`."),
     ]
-    assert (document.sections, document.warnings) == (("general", "Tests", "Git"), ())
+    assert document.sections == ("general", "Tests", "Tests › Git")
+    assert document.warnings == ("Comments were left out: lines 16, 20.",)
     assert set(counts(document)) == {(None, None)}
 
 

@@ -10,10 +10,10 @@ from django.db import DatabaseError, connection, transaction
 from playbooks import models
 from playbooks.domain.audit import canonical, digest
 from playbooks.domain.bullets import fingerprint
+from playbooks.domain.documents import mark_of
 from playbooks.domain.erasing import MARK, Eraser
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.examples import Example
-from playbooks.domain.importing import mark_of
 from playbooks.selectors import datasets as dataset_selectors
 from playbooks.selectors.audit import first_break
 from playbooks.selectors.occurrences import occurrences

@@ -5,13 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from playbooks.domain.documents import Document, Entry, Extras, Format
+from playbooks.domain.documents import LONGEST_NAME, Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import one_line
 
 DEFAULT_SECTION = "general"
-LONGEST_NAME = 200
 LARGEST_COUNT = 2**53  # past this, JavaScript cannot tell one whole number from the next
 COUNT_RULE = f"must be a whole number from 0 to {LARGEST_COUNT:,}"
 

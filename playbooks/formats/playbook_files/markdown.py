@@ -1,75 +1,60 @@
 """Markdown rule files, such as CLAUDE.md and AGENTS.md."""
 
 import re
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from markdown_it import MarkdownIt
-
-from playbooks.domain.documents import Document, Entry, Format
-from playbooks.domain.errors import TooLarge
+from playbooks.domain.documents import (
+    LONGEST_NAME,
+    PATH_SEPARATOR,
+    Document,
+    Entry,
+    Format,
+    Original,
+)
 from playbooks.domain.text import clean_paragraph, one_line
-from playbooks.formats.playbook_files import ace, markup
+from playbooks.formats.playbook_files import ace, lead_ins, markdown_blocks, markup
 from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, at_line
+from playbooks.formats.playbook_files.markdown_blocks import Block, Section
 from playbooks.formats.playbook_files.rows import rows_by_section
 
-# Opens an export whose bullets quote ACE lines, which would otherwise be read as an ACE playbook.
-DECLARATION = "<!-- format: markdown -->"
-
-_DEEPEST = 100
-# Only blocks are parsed: the text is cut from the source, so inline Markdown stays as typed.
-# A table is left as a paragraph, since the table rule would also claim some list items.
-_PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).disable(
-    ["inline", "text_join", "reference"]
-)
-_MARKER = re.compile(rf"[ \t]*{markup.LIST_MARKER}(?: {{1,4}}(?! )|[ \t\xa0]|$)")
 _TOP_ITEM = re.compile(rf"^{markup.LIST_MARKER}[ \t]+\S", re.MULTILINE)
-# Pasting from a page or a word processor leaves these, which CommonMark would take for prose.
-_PASTED_MARKER = re.compile(
-    rf"^(?: {{0,3}}•[ \t\xa0]|(?:{markup.LIST_MARKER}|#+)\xa0)", re.MULTILINE
-)
-_BRACKETED = re.compile(r"\[(?!\[)([^\]\n]*)\](?:[ \t\xa0]+|$)")
-_CODE_OR_COMMENT = re.compile(r"(```.*?```|`[^`\n]*`)|[ \t]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?", re.MULTILINE)
 
 
-@dataclass
-class _Block:
-    kind: str  # the type of the parser's token
-    line: int
-    text: str
-    id: str | None = None
+def read(text: str, draft: Draft, *, scope: str = "") -> Document:
+    """Make a bullet of each top-level list item, and with a warning of any other block.
 
-    @property
-    def is_item(self) -> bool:
-        return self.kind == "list_item_open"
-
-
-@dataclass
-class _Section:
-    line: int
-    level: int
-    name: str
-    blocks: list[_Block] = field(default_factory=list)
-
-
-def read(text: str, draft: Draft) -> Document:
-    """Each top-level list item is a bullet. So is any other block, with a warning."""
+    A bullet may be served alone, so it takes along all that governs it: the `scope` and the
+    headings above it in its section's name, and its lead-in and step number in its text.
+    """
     draft.check_room(len(_TOP_ITEM.findall(text)))  # before the parse, which is slow
-    sections = _sections(text)
-    description = _take_title(sections)
+    sections, comments = markdown_blocks.parse(text)
+    markers = _markers(sections)
+    is_export = _is_export(sections, markers)
+    title, description, above = "", None, [scope] if scope else []
+    if heading := _take_title(sections):
+        description = _description(heading)
+        if not is_export:
+            is_directive = lead_ins.is_directive(heading.name)
+            title = "" if is_directive else heading.name
+            above += _parts(heading) if is_directive else _parts(heading)[1:]
     prose = []
-    for section, following in zip(sections, [*sections[1:], None], strict=True):
-        groups = following is not None and following.level > section.level
-        if section.blocks or (section.line and not groups):
-            draft.add_section(section.name, at_line(section.line))
-        for block in section.blocks:
-            if block.text == markup.EMPTY_SECTION and not block.is_item:
-                continue
-            draft.add(Entry(section.name, block.text, block.id), at_line(block.line))
+    for section, path, is_group in _with_paths(sections, above):
+        name, overflow = _fitted(path)
+        if section.blocks or (section.line and not is_group):
+            draft.add_section(name, at_line(section.line))
+        for block, content, pieces in _bullets(section.blocks, markers):
+            original = Original(section.name, tuple(pieces))
+            bullet_id = None if block.id in markers else block.id
+            entry = Entry(name, overflow + content, bullet_id, original=original)
+            draft.add(entry, at_line(block.line))
             if not block.is_item:
                 prose.append(block.line)
     draft.warn_of_lines("Each paragraph, table or code block outside a list became a bullet", prose)
-    return draft.finish(Format.MARKDOWN, description=description)
+    draft.warn_of_lines("Comments were left out", comments)
+    return replace(draft.finish(Format.MARKDOWN, description=description), title=title)
 
 
 def write(document: Document) -> str:
@@ -81,76 +66,102 @@ def write(document: Document) -> str:
         items = (f"- [{markup.write_id(row.id)}] {_indented(row.content)}" for row in rows)
         parts += [markup.write_heading(name), "\n".join(items) or markup.EMPTY_SECTION]
     text = "\n\n".join(parts) + "\n"
-    return f"{DECLARATION}\n{text}" if ace.recognises(text) else text
+    return f"{markup.DECLARATION}\n{text}" if ace.recognises(text) else text
 
 
 def _indented(content: str) -> str:
     return re.sub(r"\n(?!\n)", "\n  ", clean_paragraph(content))
 
 
-def _sections(text: str) -> list[_Section]:
-    lines, sections = text.split("\n"), [_Section(0, 0, DEFAULT_SECTION)]
-    plain = _PASTED_MARKER.sub(lambda found: found[0][:-1].replace("•", "-") + " ", text)
-    tokens = _PARSER.parse(plain)
-    for index, token in enumerate(tokens):
-        if token.map is None:
-            continue
-        first, end = token.map
-        if token.level >= _DEEPEST - 1:  # the parser would swallow the rest of the file
-            raise TooLarge(f"Line {first + 1}: lists or quotes nest too deeply.", field="file")
-        blocks = sections[-1].blocks
-        if token.type == "list_item_open" and token.level == 1:
-            item = _item(first + 1, lines[first:end])
-            if item.text or item.id:
-                blocks.append(item)
-        elif token.level or token.type in ("bullet_list_open", "ordered_list_open", "hr"):
-            continue
-        elif token.type == "heading_open":
-            name = tokens[index + 1].content
-            if name := one_line(name if lines[first].endswith(" #") else _without_comments(name)):
-                sections.append(_Section(first + 1, int(token.tag[1]), name))
-        else:
-            source = "\n".join(lines[first:end])
-            is_code = token.type in ("fence", "code_block")
-            if is_code and blocks and blocks[-1].text.endswith(":"):
-                blocks[-1].text += "\n" + source.rstrip()
-            elif is_code or token.type == "blockquote_open":
-                blocks.append(_Block(token.type, first + 1, source.strip()))
-            elif source := _without_comments(source):
-                blocks.append(_Block(token.type, first + 1, source))
-    return sections
+def _markers(sections: Sequence[Section]) -> set[str]:
+    """Return the words in brackets that open several items, such as MUST. Those are no ids."""
+    times = Counter(block.id for section in sections for block in section.blocks if block.id)
+    return {word for word, n in times.items() if n > 1 and re.fullmatch(r"[^\d_-]{2,}", word)}
 
 
-def _item(number: int, lines: list[str]) -> _Block:
-    marker = _MARKER.match(lines[0])
-    width = marker.end() if marker else 0
-    further = (markup.dedent(line, max(width, 2)) for line in lines[1:])
-    text = "\n".join([lines[0][width:], *further]).strip()
-    if (found := _BRACKETED.match(text)) and markup.is_check_box(found[1]):
-        text = text[found.end() :]
-        found = _BRACKETED.match(text)
-    if found and not markup.is_check_box(found[1]) and (rest := text[found.end() :].strip()):
-        return _Block("list_item_open", number, rest, markup.read_id(found[1]))
-    return _Block("list_item_open", number, _without_comments(text))
+def _is_export(sections: Sequence[Section], markers: set[str]) -> bool:
+    """Whether most items have ids. Then the title is only the playbook's name."""
+    ids = [block.id for section in sections for block in section.blocks if block.is_item]
+    if not ids:
+        blocks = (block for section in sections[2:] for block in section.blocks)
+        return all(block.text == markup.EMPTY_SECTION for block in blocks)
+    return 2 * sum(key is not None and key not in markers for key in ids) >= len(ids)
 
 
-def _without_comments(text: str) -> str:
-    if "<!--" in text:
-        text = _CODE_OR_COMMENT.sub(lambda found: found[1] or "", text)
-    return text.strip()
-
-
-def _take_title(sections: list[_Section]) -> str | None:
-    """Removes a first heading that names the file, and returns the prose under it."""
+def _take_title(sections: list[Section]) -> Section | None:
+    """Remove and return a first heading that stands above all the others, and has no list."""
     if len(sections) < 2:
         return None
     _, title, *rest = sections
     if any(block.is_item or block.text == markup.EMPTY_SECTION for block in title.blocks):
         return None
-    quoted = [block.kind for block in title.blocks] == ["blockquote_open"]
     heads_all = all(section.level > title.level for section in rest)
-    if not heads_all or not (rest or (title.level == 1 and (quoted or not title.blocks))):
-        return None
-    del sections[1]
+    is_bare = title.level == 1 and (_is_quoted(title) or not title.blocks)
+    return sections.pop(1) if heads_all and (rest or is_bare) else None
+
+
+def _is_quoted(title: Section) -> bool:
+    return [block.kind for block in title.blocks] == ["blockquote_open"]
+
+
+def _description(title: Section) -> str | None:
     text = "\n\n".join(block.text for block in title.blocks)
-    return (_QUOTE_MARK.sub("", text) if quoted else text) or None
+    return (_QUOTE_MARK.sub("", text) if _is_quoted(title) else text) or None
+
+
+def _parts(section: Section) -> list[str]:
+    """Return what a section adds to the names of those under it: its heading and its lead-in."""
+    lead_in = lead_ins.as_heading(section.blocks[-1]) if section.blocks else ""
+    return [section.name, lead_in] if lead_in else [section.name]
+
+
+def _with_paths(
+    sections: Sequence[Section], above: Sequence[str]
+) -> Iterator[tuple[Section, list[str], bool]]:
+    """Yield each section, the headings down to its own, and whether others are under it."""
+    parents: list[Section] = []
+    for section, following in zip(sections, [*sections[1:], None], strict=True):
+        if not section.line:
+            yield section, list(above) or [section.name], False
+            continue
+        parents = [parent for parent in parents if parent.level < section.level]
+        path = [*above, *(part for parent in parents for part in _parts(parent)), section.name]
+        yield section, path, following is not None and following.level > section.level
+        parents.append(section)
+
+
+def _fitted(path: Sequence[str]) -> tuple[str, str]:
+    """Return a section's name, and the headings too long for it, to open each of its bullets."""
+    for start in range(len(path)):
+        if len(name := PATH_SEPARATOR.join(path[start:])) <= LONGEST_NAME:
+            return name, f"({PATH_SEPARATOR.join(path[:start])}) " if start else ""
+    return DEFAULT_SECTION, f"({PATH_SEPARATOR.join(path)}) "
+
+
+def _bullets(blocks: Sequence[Block], markers: set[str]) -> Iterator[tuple[Block, str, list[str]]]:
+    """Yield each bullet's block, its text, and the texts of the blocks that it is made from."""
+    lead_in, held = "", list[str]()  # `held` is a paragraph that joins the next block
+    for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
+        if block.is_item:
+            is_resumed = (block.step or 0) > 1 and not held  # after a step's code or remark
+            if block.opens_list and not is_resumed:
+                lead_in = lead_ins.lead_in(before) if before else ""
+            step = "" if block.step is None else f"{block.step}."
+            marker = f"[{block.id}]" if block.id in markers else ""
+            content = " ".join(filter(None, (lead_in, step, marker, block.text)))
+            yield block, content, [block.text, *held]
+        elif after and not held and _joins(block, after):
+            held = [block.text]
+            continue
+        elif block.text != markup.EMPTY_SECTION:
+            yield block, "\n".join([*held, block.text]), [block.text, *held]
+        held = []
+
+
+def _joins(block: Block, after: Block) -> bool:
+    """Whether the block is a lead-in that the next one takes in whole."""
+    if not lead_ins.lead_in(block):
+        return False
+    if after.is_item:
+        return len(one_line(block.text)) <= lead_ins.LONGEST
+    return lead_ins.is_label(block.text) and not lead_ins.lead_in(after)

@@ -4,6 +4,8 @@ import re
 from urllib.parse import quote, unquote
 
 EMPTY_SECTION = "_(empty)_"
+# Opens an export whose bullets quote ACE lines, which would otherwise be read as an ACE playbook.
+DECLARATION = "<!-- format: markdown -->"
 LIST_MARKER = r"(?:[-*+•]|[0-9]{1,9}[.)])"
 LEFT_OUT = "Text that belongs to no bullet was left out"
 JOINED = "Text was read as part of the bullet above it"
@@ -51,7 +53,8 @@ def dedent(line: str, width: int) -> str:
     return line[:width].lstrip(" ") + line[width:]
 
 
-def without_front_matter(text: str) -> str:
-    """Its lines are left blank, so that the others keep their numbers."""
-    found = _FRONT_MATTER.match(text)
-    return "\n" * found[0].count("\n") + text[found.end() :] if found else text
+def split_front_matter(text: str) -> tuple[str, str]:
+    """Return the front matter, and the text with its lines left blank, to keep the numbers."""
+    if not (found := _FRONT_MATTER.match(text)):
+        return "", text
+    return found[0], "\n" * found[0].count("\n") + text[found.end() :]

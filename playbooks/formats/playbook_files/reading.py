@@ -26,6 +26,7 @@ from playbooks.formats.playbook_files import (
 )
 from playbooks.formats.playbook_files.draft import Draft, NotAPlaybook
 from playbooks.formats.playbook_files.json_node import Node
+from playbooks.formats.playbook_files.scopes import scope_in
 from playbooks.formats.sizes import check_json_values, check_size
 
 # The order matters: Delia's `bullets` is also in a native file, Ax's `sections` in a skillbook.
@@ -107,10 +108,12 @@ def _bullets_in(value: Any) -> int:
 def _read_text(text: str, draft: Draft) -> Document:
     if text.count("\n") > (most := draft.limits.playbook_lines):
         raise TooLarge(f"The file has more than the limit of {most:,} lines.", field="file")
-    text = markup.without_front_matter(text)
+    front_matter, text = markup.split_front_matter(text)
     if "\x1b[" in text:
         coloured = [n for n, line in enumerate(text.split("\n"), start=1) if "\x1b[" in line]
         draft.warn_of_lines("Terminal colour codes may hide a heading or a bullet", coloured)
-    if not text.startswith(markdown.DECLARATION) and ace.recognises(text):
+    if not text.startswith(markup.DECLARATION) and ace.recognises(text):
         return ace.read(text, draft)
-    return ax_render.read(text, draft) if ax_render.recognises(text) else markdown.read(text, draft)
+    if ax_render.recognises(text):
+        return ax_render.read(text, draft)
+    return markdown.read(text, draft, scope=scope_in(front_matter))

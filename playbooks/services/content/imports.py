@@ -13,7 +13,7 @@ from django.utils.text import slugify
 from playbooks.domain import importing
 from playbooks.domain.audit import Action, digest
 from playbooks.domain.comparison import changes_between
-from playbooks.domain.documents import Document
+from playbooks.domain.documents import Document, mark_of
 from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
@@ -146,7 +146,7 @@ def document_write(
     _remember(playbook, plan)
     playbook.extras |= document.extras
     if document.description:
-        playbook.imported_description = importing.mark_of(document.description)
+        playbook.imported_description = mark_of(document.description)
     playbook.save(update_fields=["extras", "imported_description"])
     return plan, revision
 
