@@ -10,7 +10,7 @@ from playbooks.models import AuditEvent
 _VERBS = {
     Action.MEMBER_ADDED: "added",
     Action.OP_SENT_TO_REVIEW: "sent to review",
-    Action.MEMBER_RESET: "made a password link for",
+    Action.MEMBER_RESET: "reset the password of",
     Action.OP_COMMENTED: "commented on",
     Action.OP_REDONE: "redid",
     Action.BULLET_WITHDRAWN: "withdrew",

@@ -16,13 +16,36 @@ _LATELY = f"in the last {dependents.RECENT_DAYS} days"
 
 def remove_member(member: Membership) -> Question:
     name = member.user.username
-    effects = [f"{name} loses access at once, and needs a new invitation to come back."]
+    effects = [
+        f"{name} loses access at once, and needs a new invitation to come back.",
+        *_what_they_made(member),
+    ]
+    return Question(f"Remove {name} from the team?", "Remove member", effects, version=str(effects))
+
+
+def reset_password(member: Membership) -> Question:
+    name = member.user.username
+    effects = [
+        f"Their password stops working, and {name} is signed out everywhere. You get a link to "
+        "send them, with which they choose a new one.",
+        *_what_they_made(member),
+    ]
+    if member.user.identities.exists():
+        effects.append("They can still use single sign-on. To stop that too, remove them.")
+    title = f"Reset the password of {name}?"
+    return Question(title, "Reset password", effects, version=member.user.password)
+
+
+def _what_they_made(member: Membership) -> list[str]:
+    effects = []
+    if links := dependents.links_made_by(member):
+        effects.append(f"{counted(links, 'open link')} that they made will stop working.")
     if tokens := [token.name for token in dependents.tokens_made_by(member)]:
         effects.append(
             f"They made {counted(len(tokens), 'API token')}, which will go on working until "
             f"revoked: {listed(tokens)}."
         )
-    return Question(f"Remove {name} from the team?", "Remove member", effects, version=str(tokens))
+    return effects
 
 
 def revoke_token(token: Token) -> Question:

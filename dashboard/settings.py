@@ -165,6 +165,12 @@ DATABASE_IS_IN_HOME = not _url
 AUTH_USER_MODEL = "playbooks.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator",
+        "OPTIONS": {"max_similarity": 0.9},  # the name itself, but not a phrase that holds it
+    },
 ]
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "index"

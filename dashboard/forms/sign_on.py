@@ -1,11 +1,11 @@
 from django import forms
 from django.http import QueryDict
 
-from dashboard.forms.base import Form
+from dashboard.forms.teams import ProvingForm
 from playbooks.models import User
 
 
-class LinkForm(Form):
+class LinkForm(ProvingForm):
     """A link outlasts any session, so a browser that was left open is not enough to make one."""
 
     password = forms.CharField(
@@ -16,8 +16,7 @@ class LinkForm(Form):
 
     def __init__(self, data: QueryDict | None, *, user: User) -> None:
         super().__init__(data)
-        self._user = user
+        self.user = user
 
-    def clean_password(self) -> None:
-        if not self._user.check_password(self.cleaned_data["password"]):
-            raise forms.ValidationError("That is not this account's password.")
+    def clean_password(self) -> str:
+        return self.prove(self.cleaned_data["password"])

@@ -1,5 +1,7 @@
 """The routes that belong to no team."""
 
+import contextlib
+
 from django.contrib.auth import login
 from django.contrib.auth import views as auth_views
 from django.contrib.auth.decorators import login_required
@@ -8,15 +10,18 @@ from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_safe
 
 from dashboard.errors import error_response
-from dashboard.forms.teams import PasswordForm, ResetForm, SignInForm
+from dashboard.forms.teams import NewPasswordForm, PasswordForm, SignInForm
 from dashboard.sign_in_links import SignInTokens
 from dashboard.sign_in_throttle import ThrottledLoginView
-from playbooks.domain.errors import Forbidden
+from dashboard.views.common import posted
+from playbooks.domain.errors import Forbidden, NotFound
 from playbooks.models import User
-from playbooks.selectors.teams import memberships_of
+from playbooks.selectors.teams import memberships_of, password_link_for_secret
+from playbooks.services.accounts.passwords import password_link_use
 
 
 @login_required
@@ -38,12 +43,20 @@ class ChangePassword(SuccessMessageMixin, auth_views.PasswordChangeView):  # typ
     success_url = reverse_lazy("index")
     success_message = "Your password was changed."
 
+    def form_invalid(self, form: PasswordForm) -> HttpResponse:  # type: ignore[override]
+        return form.limiting(super().form_invalid(form))
 
-class ResetPassword(auth_views.PasswordResetConfirmView):
-    template_name = "account/reset.html"
-    form_class = ResetForm
-    success_url = reverse_lazy("index")
-    post_reset_login = True
+
+@never_cache
+def set_password(request: HttpRequest, secret: str) -> HttpResponse:
+    link, form = password_link_for_secret(secret), NewPasswordForm(posted(request))
+    if link and form.is_valid():
+        with contextlib.suppress(NotFound), form.showing_refusals():
+            login(request, password_link_use(link=link, password=form.cleaned_data["password"]))
+            return redirect("index")
+        link = password_link_for_secret(secret)  # it may have been used meanwhile
+    context = {"link": link, "form": form}
+    return render(request, "account/reset.html", context, status=200 if link else 404)
 
 
 @require_GET

@@ -1,13 +1,15 @@
 """A team's members, and the links that let people in."""
 
+import contextlib
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
+from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import urlsafe_base64_encode
 from django.views.decorators.cache import never_cache
 
 from dashboard import questions
@@ -20,20 +22,23 @@ from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
 from playbooks.domain.roles import MEMBER_ROLES, Ability
 from playbooks.models import User
 from playbooks.selectors import teams
-from playbooks.services.accounts import members
+from playbooks.services.accounts import members, passwords
+
+_NEW_LINK = "desk_new_link"  # a cookie
+_NEW_LINK_SECONDS = 60
 
 
 @team_page(get=Ability.READ, post=Ability.ADMINISTER)
 def index(request: TeamRequest) -> HttpResponse:
     form = RoleForm(posted(request))
     if not form.is_valid():
-        return _page(request)
+        response = _page(request, **_new_link(request))
+        response.delete_cookie(_NEW_LINK, request.path)
+        return response
     role = form.cleaned_data["role"]
     secret = members.invitation_create(actor=request.actor, role=role)
     told = f"It admits one person as {role}, within {members.INVITATION_DAYS} days."
-    return _page(
-        request, link=request.build_absolute_uri(reverse("join", args=[secret])), told=told
-    )
+    return _show_once(request, reverse("join", args=[secret]), told)
 
 
 @team_page(post=Ability.ADMINISTER)
@@ -42,13 +47,15 @@ def change(request: TeamRequest, member_id: int) -> HttpResponse:
     try:
         match request.POST.get("action"):
             case "reset":
-                token = members.member_reset_token(actor=request.actor, member=member)
-                user_id = urlsafe_base64_encode(str(member.user_id).encode())
-                link = request.build_absolute_uri(reverse("password-reset", args=[user_id, token]))
+                passwords.check_resettable(request.actor, member)
+                if question := ask(request, questions.reset_password(member)):
+                    return question
+                secret = passwords.password_reset(actor=request.actor, member=member)
                 told = (
-                    f"With it, {member.user.username} can set a new password, once, within 3 days."
+                    f"With it, {member.user.username} can set a new password, once, within "
+                    f"{passwords.LINK_DAYS} days."
                 )
-                return _page(request, link=link, told=told)
+                return _show_once(request, reverse("password-reset", args=[secret]), told)
             case "remove":
                 if question := ask(request, questions.remove_member(member)):
                     return question
@@ -59,6 +66,8 @@ def change(request: TeamRequest, member_id: int) -> HttpResponse:
                 members.member_set_role(actor=request.actor, member=member, **form.cleaned_data)
                 messages.success(request, "Role changed.")
     except (Conflict, Forbidden, Invalid) as error:
+        if request.htmx:
+            raise  # for the page's banner
         return _page(request, error=error)
     return go(request, "team")
 
@@ -68,6 +77,14 @@ def revoke_invitation(request: TeamRequest, invitation_id: int) -> HttpResponse:
     invitation = teams.invitation(request.actor, invitation_id)
     members.invitation_revoke(actor=request.actor, invitation=invitation)
     messages.success(request, "Invitation revoked.")
+    return go(request, "team")
+
+
+@team_page(post=Ability.ADMINISTER)
+def revoke_password_link(request: TeamRequest, link_id: int) -> HttpResponse:
+    link = teams.password_link(request.actor, link_id)
+    passwords.password_link_revoke(actor=request.actor, link=link)
+    messages.success(request, "Link revoked. Reset the password again for a new one.")
     return go(request, "team")
 
 
@@ -89,10 +106,37 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     return render(request, "account/join.html", {"invitation": invitation, "form": form})
 
 
+def _show_once(request: TeamRequest, path: str, told: str) -> HttpResponse:
+    """Redirect to the page, so that reloading makes no second link.
+
+    The link travels in a cookie, since a session would store its secret on the server.
+    """
+    response = go(request, "team")
+    shown = {"link": request.build_absolute_uri(path), "told": told}
+    response.set_cookie(
+        _NEW_LINK,
+        signing.dumps(shown, salt=f"{_NEW_LINK}:{request.actor.key}"),
+        max_age=_NEW_LINK_SECONDS,
+        path=response["Location"],
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Strict",
+    )
+    return response
+
+
+def _new_link(request: TeamRequest) -> dict[str, str]:
+    signed, salt = request.COOKIES.get(_NEW_LINK, ""), f"{_NEW_LINK}:{request.actor.key}"
+    with contextlib.suppress(signing.BadSignature):
+        return dict(signing.loads(signed, salt=salt, max_age=_NEW_LINK_SECONDS))
+    return {}
+
+
 def _page(request: TeamRequest, **context: Any) -> HttpResponse:
     context |= {
         "members": teams.members(request.actor),
         "invitations": teams.invitations(request.actor),
+        "password_links": teams.password_links(request.actor),
         "roles": MEMBER_ROLES,
         "form": RoleForm(initial={"role": "reviewer"}),
     }

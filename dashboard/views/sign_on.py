@@ -71,7 +71,8 @@ def link(request: HttpRequest) -> HttpResponse:
     provider, form = _provider(), LinkForm(posted(request), user=request.user)
     is_linked = identities.is_linked(request.user, provider.issuer)
     if is_linked or not form.is_valid():
-        return render(request, "account/link.html", {"form": form, "is_linked": is_linked})
+        context = {"form": form, "is_linked": is_linked}
+        return form.limiting(render(request, "account/link.html", context))
     try:
         onward = openid.departure(request, provider)
     except DeskError as error:

@@ -14,6 +14,8 @@ class Action(StrEnum):
     MEMBER_CHANGED = "member.changed"
     MEMBER_REMOVED = "member.removed"
     MEMBER_RESET = "member.reset_link_made"
+    PASSWORD_LINK_REVOKED = "password_link.revoked"
+    PASSWORD_LINK_USED = "password_link.used"
     INVITATION_CREATED = "invitation.created"
     INVITATION_REVOKED = "invitation.revoked"
     TOKEN_CREATED = "token.created"

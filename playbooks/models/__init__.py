@@ -25,7 +25,7 @@ from playbooks.models.learning import Backing, LearningPolicy, Signature, Update
 from playbooks.models.mailboxes import Errand, Mailbox
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
 from playbooks.models.runs import Run
-from playbooks.models.teams import Invitation, Membership, Team, Token, User
+from playbooks.models.teams import Invitation, Membership, PasswordLink, Team, Token, User
 from playbooks.models.tidying import BulletWorth, TidySchedule
 from playbooks.models.votes import Feedback, SectionDay, Vote, VoteDay, VoteKind
 from playbooks.models.webhooks import Delivery, Webhook
@@ -65,6 +65,7 @@ __all__ = [
     "Operation",
     "OperationTarget",
     "Passage",
+    "PasswordLink",
     "Playbook",
     "Program",
     "Proposal",

@@ -67,3 +67,17 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return f"invitation {self.pk}"
+
+
+class PasswordLink(models.Model):
+    """A link with which a member sets a new password, once. Only its digest is kept."""
+
+    member = models.OneToOneField(Membership, models.CASCADE, related_name="password_link")
+    digest = models.CharField(max_length=64, unique=True)
+    replaces = models.CharField(max_length=128)  # a password's hash: any other ends the link
+    created_by = models.CharField(max_length=200)
+    created_by_key = models.CharField(max_length=64)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"the password link of {self.member.user.username}"

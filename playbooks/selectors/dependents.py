@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from playbooks.models import BulletVersion, Label, Membership, Operation, Playbook, Run, Token
 from playbooks.models.content import valid_at
 from playbooks.models.proposals import OpStatus
+from playbooks.selectors import teams
 
 RECENT_DAYS = 7
 
@@ -17,6 +18,12 @@ def tokens_made_by(member: Membership) -> QuerySet[Token]:
     """Those that still work."""
     rows = Token.objects.filter(team_id=member.team_id, revoked_at=None)
     return rows.filter(created_by=member.actor.name).order_by("pk")
+
+
+def links_made_by(member: Membership) -> int:
+    """How many of their invitations and password links are open."""
+    kinds = (teams.invitations(member.actor), teams.password_links(member.actor))
+    return sum(links.filter(created_by_key=member.actor.key).count() for links in kinds)
 
 
 def recent_runs_by(token: Token) -> int:

@@ -55,6 +55,13 @@ TABLES = (
         models.Invitation, "Members", "team", kept="created_by", plain="role digest created_by_key"
     ),
     Table(
+        models.PasswordLink,
+        "Members",
+        "member__team",
+        kept="created_by",
+        plain="digest replaces created_by_key",
+    ),
+    Table(
         models.Token,
         "Tokens",
         "team",

@@ -1,9 +1,9 @@
-from django.db.models import QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from playbooks.domain.audit import digest
 from playbooks.domain.roles import Actor
-from playbooks.models import Invitation, Membership, Team, Token, User
+from playbooks.models import Invitation, Membership, PasswordLink, Team, Token, User
 from playbooks.selectors.common import one
 
 
@@ -48,6 +48,29 @@ def invitation(actor: Actor, invitation_id: int) -> Invitation:
 def invitation_for_secret(secret: str) -> Invitation:
     rows = _open_invitations().filter(digest=digest(secret)).select_related("team")
     return one(rows, "such invitation any more. Ask an admin of the team for a new link")
+
+
+def password_links(actor: Actor) -> QuerySet[PasswordLink]:
+    return open_password_links().filter(member__team_id=actor.team_id).order_by("pk")
+
+
+def password_link(actor: Actor, link_id: int) -> PasswordLink:
+    return one(password_links(actor).filter(pk=link_id), "such password link any more")
+
+
+def password_link_for_secret(secret: str) -> PasswordLink | None:
+    return open_password_links().filter(digest=digest(secret)).first()
+
+
+def open_password_links() -> QuerySet[PasswordLink]:
+    """A link ends with its time, with a new password, or when its member joins another team."""
+    own = Membership.objects.filter(user=OuterRef("member__user"))
+    return PasswordLink.objects.select_related("member__user").filter(
+        ~Exists(own.exclude(pk=OuterRef("member"))),
+        expires_at__gt=Now(),
+        replaces=F("member__user__password"),
+        member__user__is_active=True,
+    )
 
 
 def _open_invitations() -> QuerySet[Invitation]:

@@ -15,7 +15,7 @@ from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent
-from playbooks.services.accounts import members, teams
+from playbooks.services.accounts import members, passwords, teams
 from playbooks.services.content import history
 from playbooks.services.examples import datasets
 from playbooks.services.live.runs import run_record
@@ -112,6 +112,7 @@ PAGES = {
     "team": {"GET": VIEWER, "POST": ADMIN},
     "member-change": {"POST": ADMIN},
     "invitation-revoke": {"POST": ADMIN},
+    "password-link-revoke": {"POST": ADMIN},
     "tokens": {"GET": ADMIN, "POST": ADMIN},
     "erase": {"GET": ADMIN, "POST": ADMIN},
     "token-revoke": {"POST": ADMIN},
@@ -293,6 +294,7 @@ def things(desk, model_server):
     other = desk.add("Keep private keys out of replies.")
     history.label_set(actor=desk.operator, playbook=desk.playbook, name=SECRET, revision=1)
     members.invitation_create(actor=desk.operator, role=Role.VIEWER)
+    passwords.password_reset(actor=desk.operator, member=(reset := desk.member("viewer", SECRET)))
     hook = webhooks.WebhookDetails(SECRET, model_server.url)
     webhook, _ = webhooks.webhook_create(actor=desk.operator, details=hook)
     return {
@@ -301,7 +303,8 @@ def things(desk, model_server):
         "ticked": [f"1:{bullet.id}", f"1:{other.id}"],
         "name": SECRET,
         "import_id": desk.stage('["Keep private notes apart."]').pk,
-        "member_id": desk.member("viewer", SECRET).pk,
+        "member_id": reset.pk,
+        "link_id": reset.password_link.pk,
         "invitation_id": desk.team.invitations.get().pk,
         "team": "acme",
         "slug": SECRET,

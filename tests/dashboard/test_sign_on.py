@@ -14,7 +14,7 @@ from django.test import Client
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.sign_on import GOOGLE, Provider, Rule, roles_of
 from playbooks.models import Identity, Membership, User
-from playbooks.services.accounts import members, teams
+from playbooks.services.accounts import members, passwords, teams
 from tests.support.desk import PASSWORD
 from tests.support.launched import free_port
 from tests.support.provider import CLIENT_ID, CLIENT_SECRET, IdentityProvider, key
@@ -65,7 +65,7 @@ def test_a_first_sign_on_makes_a_member_without_a_password(provider, desk, clien
     assert client.session.get_expiry_age() <= 12 * 3600
     assert "Change password" not in client.get(response.url).text
     with pytest.raises(Forbidden, match="no password here"):
-        members.member_reset_token(actor=desk.operator, member=user.memberships.get())
+        passwords.password_reset(actor=desk.operator, member=user.memberships.get())
     response, again = sign_on(provider, VERIFIED | {"email": "k@example.com"}, next="//other.test")
     assert (response.url, again) == ("/", user)
 
@@ -205,3 +205,11 @@ def test_an_account_is_linked_only_with_its_password(provider, desk):
     assert sign_on(provider, {"sub": "9"})[1] == desk.member("editor").user
     assert "belongs to another account" in link(desk.browser("admin")).text
     assert Identity.objects.count() == 1
+
+
+def test_the_password_cannot_be_guessed_at_through_the_link_form(provider, desk, settings):
+    editor = desk.browser("editor")
+    for _ in range(settings.LIMITS.sign_in_failures):
+        assert editor.post("/login/sso/link/", {"password": "a guess"}).status_code == 200
+    page = editor.post("/login/sso/link/", {"password": PASSWORD})
+    assert (page.status_code, provider.url in page.text) == (429, False)

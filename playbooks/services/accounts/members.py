@@ -1,18 +1,16 @@
-"""Who is in a team: roles, invitations and password resets."""
+"""Who is in a team: roles and invitations."""
 
 import secrets
 from datetime import timedelta
 
-from django.contrib.auth.password_validation import validate_password
-from django.contrib.auth.tokens import default_token_generator
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
 from playbooks.domain.audit import Action, digest
-from playbooks.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.roles import MEMBER_ROLES, Ability, Actor, Role
-from playbooks.models import Invitation, Membership, Team, User
+from playbooks.models import Invitation, Membership, PasswordLink, Team, User
+from playbooks.services.accounts.users import user_create
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
 
@@ -25,7 +23,7 @@ def member_create(*, actor: Actor, username: str, role: Role, password: str) -> 
     actor.require(Ability.ADMINISTER)
     user = User.objects.filter(username=username).first()
     if user is None:
-        user = _user_create(username, password)
+        user = user_create(username, password)
     elif not user.check_password(password):
         raise Conflict(f"“{username}” already has an account, with another password.")
     return _join(actor, user, role)
@@ -48,22 +46,6 @@ def member_remove(*, actor: Actor, member: Membership) -> None:
     member.delete()
     subject = f"member {member.user.username}"
     audit_record(actor, Action.MEMBER_REMOVED, subject, before={"role": member.role})
-
-
-@transaction.atomic
-def member_reset_token(*, actor: Actor, member: Membership) -> str:
-    """A token with which the member can choose a new password, once."""
-    actor.require(Ability.ADMINISTER, member.team_id)
-    if not member.user.has_usable_password():  # one would outlast their place at the provider
-        raise Forbidden(f"{member.user.username} uses single sign-on, and has no password here.")
-    # The link opens the whole account, and so every team that it is in.
-    if member.user.memberships.exclude(team_id=actor.team_id).exists():
-        raise Forbidden(
-            f"{member.user.username} is in another team too, so their password is reset on the "
-            "server, with manage.py changepassword."
-        )
-    audit_record(actor, Action.MEMBER_RESET, f"member {member.user.username}")
-    return default_token_generator.make_token(member.user)
 
 
 @transaction.atomic
@@ -100,8 +82,15 @@ def invitation_accept(
     inviter = Actor(
         invitation.team_id, Role.ADMIN, invitation.created_by_key, invitation.created_by
     )
-    user = user or _user_create(username, password)
+    user = user or user_create(username, password)
     return _join(inviter, user, Role(invitation.role), by=str(invitation))
+
+
+def links_revoke_made_by(member: Membership) -> None:
+    """Delete an admin's open invitations and password links, which would let them back in."""
+    key = member.actor.key
+    Invitation.objects.filter(team_id=member.team_id, created_by_key=key).delete()
+    PasswordLink.objects.filter(member__team_id=member.team_id, created_by_key=key).delete()
 
 
 def _join(actor: Actor, user: User, role: Role, *, by: str = "") -> Membership:
@@ -121,8 +110,7 @@ def _lock(actor: Actor, member: Membership, *, staying_admin: bool) -> Membershi
     if current.role == Role.ADMIN and not staying_admin:
         if not team.memberships.filter(role=Role.ADMIN).exclude(pk=member.pk).exists():
             raise Conflict("A team needs an admin. Make someone else one first.")
-        # Their open links would let them straight back in.
-        team.invitations.filter(created_by_key=current.actor.key).delete()
+        links_revoke_made_by(current)
     return current
 
 
@@ -130,18 +118,3 @@ def _for_people(role: Role) -> Role:
     if role not in MEMBER_ROLES:
         raise Invalid(f"The role {role} is for tokens only.", field="role")
     return role
-
-
-def _user_create(username: str, password: str) -> User:
-    user = User(username=username)
-    user.set_password(password)
-    field = "username"
-    try:
-        user.full_clean()
-        field = "password"
-        validate_password(password, user)
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages), field=field) from error
-    with unless_taken(f"user “{username}”"):
-        user.save()
-    return user

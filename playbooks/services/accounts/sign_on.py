@@ -4,13 +4,15 @@ import logging
 from collections.abc import Iterable
 from itertools import count
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.roles import Actor, Role
 from playbooks.domain.sign_on import Person, Rule, roles_of
 from playbooks.models import Identity, Membership, Team, User
+from playbooks.services.accounts.members import links_revoke_made_by
+from playbooks.services.accounts.users import lock_usernames, taken_usernames
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
 
@@ -21,7 +23,7 @@ def person_admit(*, person: Person, rules: Iterable[Rule]) -> User:
     """The person's user, made if it is new, in the teams that the rules give them today."""
     wanted = roles_of(person, rules)
     with transaction.atomic():
-        _take_turns()
+        lock_usernames()  # a first sign-on has no row to lock, and must make one account
         roles = {team.pk: wanted[team.slug] for team in Team.objects.filter(slug__in=wanted)}
         if len(roles) < len(wanted):
             logger.warning("A sign-on rule names a team that does not exist: %s", sorted(wanted))
@@ -41,7 +43,7 @@ def person_admit(*, person: Person, rules: Iterable[Rule]) -> User:
 @transaction.atomic
 def identity_link(*, user: User, person: Person) -> None:
     """Let the person sign in as this user, who has just proved to be both."""
-    _take_turns()
+    lock_usernames()
     if identity := _identity(person):
         if identity.user != user:
             raise Conflict("That sign-on already belongs to another account here.")
@@ -53,21 +55,15 @@ def identity_link(*, user: User, person: Person) -> None:
         audit_record(member.actor, Action.MEMBER_CHANGED, f"member {user.username}", after=after)
 
 
-def _take_turns() -> None:
-    """A first sign-on has no row to lock, and two at once must not make two accounts."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('playbooks.sign_on'))")
-
-
 def _identity(person: Person) -> Identity | None:
     return Identity.objects.filter(issuer=person.issuer, subject=person.subject).first()
 
 
 def _identity_create(person: Person) -> Identity:
     names = (person.name if n == 1 else f"{person.name}-{n}" for n in count(1))
-    free = next(name for name in names if not User.objects.filter(username__iexact=name).exists())
-    with unless_taken(f"user “{free}”"):
-        user = User.objects.create_user(free)  # with no usable password
+    taken = taken_usernames()
+    free = next(name for name in names if name.casefold() not in taken)
+    user = User.objects.create_user(free)  # with no usable password
     return Identity.objects.create(user=user, issuer=person.issuer, subject=person.subject)
 
 
@@ -89,7 +85,7 @@ def _follow(identity: Identity, roles: dict[int, Role]) -> None:
 def _change(actor: Actor, member: Membership, role: Role | None) -> None:
     """Even a team's last admin goes: a role that the provider took away must not linger."""
     subject, before = f"member {member.user.username}", {"role": member.role}
-    member.team.invitations.filter(created_by_key=member.actor.key).delete()
+    links_revoke_made_by(member)
     if role:
         member.role = role
         member.save(update_fields=["role"])
