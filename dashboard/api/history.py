@@ -8,11 +8,11 @@ from dashboard.api.playbooks import PlaybookOut, playbook_out
 from playbooks.models import Label
 from playbooks.selectors import history, playbooks
 from playbooks.services.content.history import (
-    bullet_withdraw,
     label_delete,
     label_set,
     playbook_revert,
 )
+from playbooks.services.content.withdrawals import bullet_withdraw
 
 router = Router(tags=["history"])
 

@@ -14,6 +14,8 @@ from playbooks.services.search.context import context_for
 
 router = Router(tags=["serving"])
 
+RETRACTIONS = "X-Playbook-Retractions"  # when it changes, a client must drop its older copies
+
 
 class TaskIn(Schema):
     query: str = Field(min_length=1, max_length=100_000)
@@ -60,12 +62,13 @@ def render_playbook(
 ) -> HttpResponseBase:
     """Every bullet, as text. The header `X-Playbook-Revision` names the revision."""
     edition = serving.edition(request.auth, slug, revision=revision, label=label)
-    etag = f'"{edition.mark}"'
+    text, etag = serving.rendering(edition)
     response = get_conditional_response(request, etag=etag) or HttpResponse(
-        serving.text(edition), content_type="text/plain; charset=utf-8"
+        text, content_type="text/plain; charset=utf-8"
     )
     response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
     response["X-Playbook-Revision"] = edition.revision
+    response[RETRACTIONS] = edition.retractions
     return response
 
 
@@ -73,7 +76,9 @@ def render_playbook(
 def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse:
     """The pinned bullets and the best k for a task, best first."""
     edition = serving.edition(request.auth, slug, revision=body.revision, label=body.label)
-    return _served([edition], body, revision=edition.revision)
+    response = _served([edition], body, revision=edition.revision)
+    response[RETRACTIONS] = edition.retractions
+    return response
 
 
 @router.post("/context", auth=SERVE, response=JointContextOut)

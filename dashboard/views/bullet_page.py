@@ -9,8 +9,9 @@ from dashboard.forms.filters import TrendForm
 from dashboard.views.common import page_of
 from dashboard.views.trends import votes_context
 from playbooks.domain.roles import Ability
+from playbooks.domain.text import listed
 from playbooks.selectors import browsing, feedback, history, playbooks, runs, trends, worths
-from playbooks.services.content.history import bullet_reinstate, bullet_withdraw
+from playbooks.services.content.withdrawals import bullet_reinstate, bullet_withdraw
 
 
 @team_page(get=Ability.READ)
@@ -47,6 +48,9 @@ def withdraw(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def reinstate(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    bullet_reinstate(actor=request.actor, playbook=playbook, bullet_id=bullet_id)
-    messages.success(request, "Reinstated.")
+    back = bullet_reinstate(actor=request.actor, playbook=playbook, bullet_id=bullet_id)
+    told = (
+        f"Back in the playbook: {listed(back)}." if back else "No bullet returns to the playbook."
+    )
+    messages.success(request, f"Reinstated. {told}")
     return go(request, "bullet", slug, bullet_id)

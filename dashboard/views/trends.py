@@ -13,9 +13,11 @@ from playbooks.selectors import content, playbooks, runs, trends
 
 
 def votes_context(form: TrendForm, trend: trends.Trend) -> dict[str, Any]:
-    """With nothing but a starting balance, the running total is all that there is to show."""
+    """With nothing but a starting balance, the running total is what is shown first."""
     only_balance = not any(day.helpful or day.harmful for day in trend.days)
-    running_total = "counts" in form.given or only_balance
+    running_total = "counts" in form.given or (only_balance and "counts" not in form.data)
+    if running_total:
+        form.data = {**dict(form.data.items()), "counts": "total"}  # so that the menu says so
     figure = charts.votes(trend, running_total=running_total) if trend.has_votes else None
     return {"form": form, "trend": trend, "figure": figure, "running_total": running_total}
 

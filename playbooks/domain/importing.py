@@ -88,10 +88,10 @@ class Importer:
     lengths: quality.Lengths
     mirror: bool = False
     old_descriptions: Collection[str] = ()  # the marks of those last imported or exported
+    banned: Collection[str] = ()  # the fingerprints of withdrawn texts
 
     def __post_init__(self) -> None:
         self._live = self.current.by_id()
-        self._stopped = {known.fingerprint for known in self.known.values() if known.withdrawn}
         self._noted: dict[str, list[str]] = defaultdict(list)
 
     def plan(self, document: Document) -> Plan:
@@ -180,9 +180,7 @@ class Importer:
 
     def _may_enter(self, key: str, entry: Entry) -> bool:
         known = self.known.get(key)
-        if (known and known.withdrawn) or (
-            self._stopped and fingerprint(entry.content) in self._stopped
-        ):
+        if (known and known.withdrawn) or fingerprint(entry.content) in self.banned:
             self._noted["left out, as withdrawn here"].append(key)
         elif known and known.merged and key not in self._live and not self.mirror:
             self._noted["left out, as merged into another here"].append(key)

@@ -144,7 +144,7 @@ def _merge(sources: list[Bullet], op: Op, new_id: Callable[[str], str]) -> Chang
         pinned=any(source.pinned for source in sources),
         position=first.position,
     )
-    given = [Tally(source.id, -source.helpful, -source.harmful) for source in sources]
+    # The sources keep their own counts, since a label may still serve them.
     received = Tally(
         merged.id,
         helpful=sum(source.helpful for source in sources),
@@ -153,7 +153,7 @@ def _merge(sources: list[Bullet], op: Op, new_id: Callable[[str], str]) -> Chang
     return Changes(
         put=(merged,),
         drop=tuple(source.id for source in sources),
-        tallies=(*given, received),
+        tallies=(received,),
         merged={source.id: merged.id for source in sources},
     )
 

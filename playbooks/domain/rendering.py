@@ -2,11 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from playbooks.domain.bullets import Bullet, Content
 
 _BULLET = re.compile(r"^- \[[^\]\n]*\] (.*?)(?=\n- \[|\n\n### |\Z)", re.MULTILINE | re.DOTALL)
+_LINE_START = re.compile(r"(?P<dash>[-*•]\s+)?(?:\[(?P<id>[^\]\n]+)\]:?\s+)?")
+_OWN_ID = re.compile(r"b-[0-9a-f]{8}")
 
 
 def render(content: Content) -> str:
@@ -30,6 +32,20 @@ def render_lines(description: str, sections: Mapping[str, Sequence[str]]) -> str
 
 def bullet_line(bullet_id: str, content: str) -> str:
     return f"- [{bullet_id}] {content}"
+
+
+def strip_line_start(text: str, is_id: Callable[[str], bool]) -> str:
+    """The text without a leading `- ` or `[id] `, which models copy from the prompt.
+
+    Brackets that hold no id stay, and so does the dash of a text that is itself a list.
+    """
+    start = _LINE_START.match(text)
+    assert start is not None
+    if start["id"] and (_OWN_ID.fullmatch(start["id"]) or is_id(start["id"])):
+        return text[start.end() :]
+    if start["dash"] and f"\n{start['dash']}" not in text:
+        return text[start.end("dash") :]
+    return text
 
 
 def bullet_texts(rendered: str) -> list[str]:

@@ -216,7 +216,7 @@ class Curator:
         if section and not self.may_add_sections and section not in draft.content.sections:
             names = listed(draft.content.sections, most=40)
             raise _Mendable(f"There is no section {section}. Choose from: {names}.")
-        op = Op(kind, seen, section, asked.text, source=Source.REFLECTOR)
+        op = Op(kind, seen, section, draft.without_echo(asked.text), source=Source.REFLECTOR)
         self._check_text(op, draft)
         self._check_room(op, draft, start)
         return op

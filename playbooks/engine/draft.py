@@ -7,7 +7,7 @@ from functools import cached_property
 from playbooks.domain import ops
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
 from playbooks.domain.ops import Op, OpType
-from playbooks.domain.rendering import estimate_tokens, render
+from playbooks.domain.rendering import estimate_tokens, render, strip_line_start
 from playbooks.engine.teacher import PlaybookSnapshot
 
 
@@ -45,7 +45,16 @@ class Draft:
         return {fingerprint(bullet.content): bullet.id for bullet in self.content.bullets}
 
     def duplicate_of(self, text: str) -> str | None:
-        return self._by_fingerprint.get(fingerprint(text))
+        return self._by_fingerprint.get(fingerprint(text)) or self._by_fingerprint.get(
+            fingerprint(self.without_echo(text))
+        )
+
+    def without_echo(self, text: str) -> str:
+        """A model's text without the dash or the id that it copied from the prompt."""
+        return strip_line_start(text, self._is_taken)
+
+    def _is_taken(self, key: str) -> bool:
+        return key in self.snapshot.used_ids or key in self.bullets or key in self.last_change
 
     def after(self, *proposed: Proposed) -> "Draft":
         """With these ops applied in turn. New bullets get the ids that accepting them would."""
@@ -58,13 +67,10 @@ class Draft:
         return self.after(*map(Proposed, batch))
 
     def _after(self, proposed: Proposed) -> "Draft":
-        def is_taken(key: str) -> bool:
-            return key in self.snapshot.used_ids or key in self.bullets or key in self.last_change
-
         changes = ops.apply(
             proposed.op,
             self.bullets,
-            lambda text: new_bullet_id(self.snapshot.slug, text, is_taken),
+            lambda text: new_bullet_id(self.snapshot.slug, text, self._is_taken),
         )
         sources = tuple(key for seen in proposed.op.seen for key in self._origins_of(seen.id))
         touched = (*(bullet.id for bullet in changes.put), *changes.drop, *sources)

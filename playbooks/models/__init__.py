@@ -5,11 +5,13 @@ from playbooks.models.audit import AuditEvent, AuditHead, AuditPayload
 from playbooks.models.calls import ConnectionShare, Passage, Rollout
 from playbooks.models.connections import Connection, Program
 from playbooks.models.content import (
+    Ban,
     Bullet,
     BulletVersion,
     DescriptionVersion,
     ImportRecord,
     Label,
+    Merge,
     Playbook,
     Revision,
     Section,
@@ -36,6 +38,7 @@ __all__ = [
     "AuditHead",
     "AuditPayload",
     "Backing",
+    "Ban",
     "Bullet",
     "BulletVersion",
     "BulletWorth",
@@ -61,6 +64,7 @@ __all__ = [
     "Mailbox",
     "Marks",
     "Membership",
+    "Merge",
     "OpStatus",
     "Operation",
     "OperationTarget",

@@ -106,6 +106,9 @@ class Version(models.Model):
     class Meta:
         abstract = True
 
+    def is_valid_at(self, revision: int) -> bool:
+        return self.valid_from <= revision and (self.valid_to is None or revision < self.valid_to)
+
 
 class DescriptionVersion(Version):
     text = models.TextField()
@@ -155,10 +158,10 @@ class Bullet(models.Model):
     helpful = models.BigIntegerField(default=0)  # the sum of its ledger rows
     harmful = models.BigIntegerField(default=0)
     last_version = models.PositiveIntegerField(default=0)
-    # Where its votes went. It says something only while the bullet is not live.
+    # What took its place. It says something only while the bullet is not live.
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="merged_from")
     created_at = models.DateTimeField()
-    touched_at = models.DateTimeField()  # the last edit or helpful vote
+    touched_at = models.DateTimeField()  # its making, or its last helpful vote
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_reason = models.TextField(blank=True)
     # The transaction that last updated the row, by which each process finds what it has not seen.
@@ -213,6 +216,8 @@ class BulletVersion(Version):
     flags = models.CharField(max_length=100, blank=True)  # the wording gates that it fails
     tags = models.JSONField(default=list)
     pinned = models.BooleanField(default=False)
+    # When an edit gave it this text. Kept here, so that an edit refreshes no older revision.
+    reworded_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -242,5 +247,33 @@ class BulletVersion(Version):
             harmful=self.bullet.harmful,
             version=self.number,
             position=self.position,
-            touched_at=self.bullet.touched_at,
+            touched_at=max(self.bullet.touched_at, self.reworded_at or self.bullet.touched_at),
         )
+
+
+class Merge(models.Model):
+    """One bullet was made from another, and has its votes. It stays so if the merge is undone."""
+
+    source = models.ForeignKey(Bullet, models.PROTECT, related_name="+", db_index=False)
+    result = models.ForeignKey(Bullet, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "result"], name="merged_once")]
+
+    def __str__(self) -> str:
+        return f"{self.source} into {self.result}"
+
+
+class Ban(models.Model):
+    """Withdrawing `bullet` banned the text of `version`, which may be another bullet's."""
+
+    playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="+")
+    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="+", db_index=False)
+    version = models.ForeignKey(BulletVersion, models.PROTECT, related_name="bans")
+    was_live = models.BooleanField()  # so reinstating returns it to the head
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["bullet", "version"], name="banned_once")]
+
+    def __str__(self) -> str:
+        return f"ban of {self.version}"

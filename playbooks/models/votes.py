@@ -8,7 +8,7 @@ from playbooks.models.content import Bullet, Playbook, Section
 class VoteKind(models.TextChoices):
     VOTE = "vote"
     IMPORT = "import"
-    TRANSFER = "transfer"
+    TRANSFER = "transfer"  # a merged bullet's copy of its sources' votes
     REVERSAL = "reversal"
 
 
@@ -45,7 +45,7 @@ class Vote(models.Model):
     harmful = models.BigIntegerField()
     origin = models.CharField(max_length=200)
     key = models.CharField(max_length=200, blank=True)  # a repeated key counts nothing
-    revision = models.PositiveIntegerField(null=True)  # that moved these counts between bullets
+    revision = models.PositiveIntegerField(null=True)  # the merge that copied these counts
     feedback = models.ForeignKey(Feedback, models.PROTECT, null=True, related_name="votes")
     at = models.DateTimeField()
 
@@ -70,7 +70,7 @@ class Vote(models.Model):
 
 
 class DayTotal(models.Model):
-    """The votes cast on one UTC day, for trends. Imports and transfers were cast on no day."""
+    """The votes cast on one UTC day, for trends. Imported ones were cast on no day."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="+", db_index=False)
     day = models.DateField()
@@ -82,6 +82,8 @@ class DayTotal(models.Model):
 
 
 class VoteDay(DayTotal):
+    """A merged bullet's days include those of its sources."""
+
     bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="days", db_index=False)
 
     class Meta:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from django.db.models import QuerySet
+from django.db.models.functions import Greatest
 
 from playbooks import models
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint
 from playbooks.domain.errors import NotFound
-from playbooks.domain.rendering import bullet_line, render_lines
+from playbooks.domain.rendering import bullet_line, render_lines, strip_line_start
 from playbooks.models import BulletVersion, DescriptionVersion, Label, Playbook, SectionVersion
 from playbooks.models.content import LIVE, valid_at
+from playbooks.selectors import withdrawals
 from playbooks.selectors.common import one
 
 _SOURCES = {source.value: source for source in Source}
@@ -60,7 +62,7 @@ def _versions_at(
     playbook: Playbook, revision: int, hide_withdrawn: bool
 ) -> QuerySet[BulletVersion]:
     versions = BulletVersion.objects.filter(valid_at(revision), playbook=playbook)
-    return versions.filter(bullet__withdrawn_at=None) if hide_withdrawn else versions
+    return versions.exclude(withdrawals.hidden(playbook)) if hide_withdrawn else versions
 
 
 def sections_at(playbook: Playbook, revision: int) -> dict[int, str]:
@@ -73,7 +75,8 @@ def values_of(versions: QuerySet[BulletVersion], names: dict[int, str]) -> tuple
     """Read as tuples, which for thousands of bullets is far quicker than making models."""
     rows = versions.order_by("position", "bullet_id").values_list(
         *("bullet__key", "section_id", "content", "bullet__source", "tags", "pinned"),
-        *("bullet__helpful", "bullet__harmful", "number", "position", "bullet__touched_at"),
+        *("bullet__helpful", "bullet__harmful", "number", "position"),
+        Greatest("bullet__touched_at", "reworded_at"),
     )
     return tuple(
         Bullet(key, names[section_id], text, _SOURCES[source], tuple(tags), *rest)
@@ -131,3 +134,8 @@ def duplicate_of(playbook: Playbook, content: str, *, ignoring: Iterable[str] = 
     equal = live_versions(playbook).filter(fingerprint=fingerprint(content))
     others = equal.exclude(bullet__key__in=list(ignoring))
     return others.values_list("bullet__key", flat=True).first()
+
+
+def without_echo(playbook: Playbook, text: str) -> str:
+    """A proposed text without the dash or the id that its line has in this playbook's prompt."""
+    return strip_line_start(text, lambda key: playbook.bullets.filter(key=key).exists())

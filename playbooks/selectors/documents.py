@@ -11,6 +11,7 @@ from playbooks.domain.documents import Document, Entry, Format, mark_of
 from playbooks.domain.importing import Importer, Known, Plan
 from playbooks.models import BulletVersion, Export, ImportRecord, Playbook, Vote
 from playbooks.selectors.content import content_at
+from playbooks.selectors.withdrawals import banned_texts
 
 
 def document_of(playbook: Playbook) -> Document:
@@ -50,8 +51,9 @@ def import_plan(playbook: Playbook, document: Document, *, mirror: bool) -> Plan
     exports = [(export.at, _as_exported(playbook, export)) for export in playbook.exports.all()]
     descriptions = {playbook.imported_description, *(mark_of(c.description) for _, c in exports)}
     known = _known(playbook, [(at, content.by_id()) for at, content in exports])
+    banned = banned_texts(playbook)
     importer = Importer(
-        playbook.slug, content_at(playbook), known, playbook.lengths, mirror, descriptions
+        playbook.slug, content_at(playbook), known, playbook.lengths, mirror, descriptions, banned
     )
     return importer.plan(document)
 

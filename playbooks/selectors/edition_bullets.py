@@ -10,6 +10,7 @@ from playbooks.models import BulletVersion
 from playbooks.models.content import valid_at
 from playbooks.selectors.content import sections_at
 from playbooks.selectors.serving import Edition
+from playbooks.selectors.withdrawals import hidden
 
 HIGH_UTILITY, LOW_UTILITY = 0.7, 0.3
 
@@ -24,7 +25,7 @@ class Utilities:
 
 def versions(edition: Edition) -> QuerySet[BulletVersion]:
     rows = BulletVersion.objects.filter(valid_at(edition.revision), playbook=edition.playbook)
-    return rows.filter(bullet__withdrawn_at=None) if edition.hides_withdrawn else rows
+    return rows.exclude(hidden(edition.playbook)) if edition.hides_withdrawn else rows
 
 
 def stretch(edition: Edition, offset: int, limit: int) -> list[Bullet]:

@@ -8,6 +8,7 @@ from django.db.models.functions import Lower
 from playbooks.domain.citations import match_cited, spellings
 from playbooks.models import Bullet, BulletVersion, Feedback, Playbook, Run, Vote
 from playbooks.models.content import LIVE
+from playbooks.selectors.merges import sources_of
 
 
 def reports(playbook: Playbook) -> QuerySet[Feedback]:
@@ -21,8 +22,10 @@ def on_run(run: Run) -> QuerySet[Feedback]:
 
 
 def against(bullet: Bullet) -> QuerySet[Feedback]:
-    """The reports that called this bullet harmful, newest first."""
-    return Feedback.objects.filter(votes__bullet=bullet, votes__harmful__gt=0).order_by("-pk")
+    """The reports that called this bullet harmful, or one that it was merged from; newest first."""
+    bullets = [bullet.pk, *sources_of([bullet.pk])[bullet.pk]]
+    votes = Vote.objects.filter(bullet__in=bullets, harmful__gt=0)
+    return Feedback.objects.filter(pk__in=votes.values("feedback")).order_by("-pk")
 
 
 def cited_bullets(playbook: Playbook, cited: Collection[str]) -> dict[str, Bullet]:

@@ -33,6 +33,7 @@ class Story:
     votes: list[Vote]
     sources: list[Bullet]  # that were merged into it
     brought_by: Operation | None
+    banned_by: str | None  # the id of a withdrawn bullet that had its latest text
 
     @property
     def latest(self) -> BulletVersion:
@@ -41,6 +42,10 @@ class Story:
     @property
     def is_live(self) -> bool:
         return self.latest.valid_to is None
+
+    @property
+    def can_be_withdrawn(self) -> bool:
+        return self.is_live or not self.row.withdrawn_at
 
 
 def revisions(playbook: Playbook) -> QuerySet[Revision]:
@@ -67,6 +72,7 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
         votes=list(row.votes.order_by("-pk")[:10]),
         sources=[source for source in merged if source.key not in restored],
         brought_by=row.made_by.filter(status=OpStatus.ACCEPTED).select_related("proposal").first(),
+        banned_by=versions[0].bans.values_list("bullet__key", flat=True).first(),
     )
 
 

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 from numpy.typing import NDArray
 
 from playbooks import models
@@ -17,8 +19,8 @@ from playbooks.selectors.sql import fetch
 
 CHUNK = 5000
 _PLACE = [("version", "i8"), ("bullet", "i8"), ("section", "i8"), ("position", "i8")]
-ROW = np.dtype([*_PLACE, *STANDING, ("withdrawn", "?"), ("embedded", "?")], align=True)
-CHANGING = ("helpful", "harmful", "touched", "withdrawn")
+ROW = np.dtype([*_PLACE, *STANDING, ("reworded", "f8"), ("embedded", "?")], align=True)
+CHANGING = ("helpful", "harmful", "touched")
 _CHANGE = np.dtype([(name, ROW[name]) for name in ("bullet", *CHANGING)])
 _BULLETS, _VERSIONS = models.Bullet._meta.db_table, BulletVersion._meta.db_table
 
@@ -39,7 +41,7 @@ def changes_since(playbook: Playbook, seen: Horizon) -> tuple[NDArray[np.void], 
     """The bullets that those transactions have updated, by rising id, and the new horizon."""
     # The upper bound passes over the numbers that a dump brought along from another server.
     query = f"""
-        SELECT snapshot::text, own, id, helpful, harmful, touched_at, withdrawn_at IS NOT NULL
+        SELECT snapshot::text, own, id, helpful, harmful, touched_at
         FROM (
             SELECT pg_current_snapshot() AS snapshot,
                 pg_current_xact_id_if_assigned()::text::bigint AS own
@@ -54,8 +56,8 @@ def changes_since(playbook: Playbook, seen: Horizon) -> tuple[NDArray[np.void], 
     _, later, under_way = snapshot.split(":")
     horizon = Horizon(int(later), [int(xid) for xid in (*under_way.split(","), own) if xid])
     changes = [
-        (pk, helpful, harmful, touched.timestamp(), withdrawn)
-        for _, _, pk, helpful, harmful, touched, withdrawn in rows
+        (pk, helpful, harmful, touched.timestamp())
+        for _, _, pk, helpful, harmful, touched in rows
         if pk is not None
     ]
     return np.array(changes, dtype=_CHANGE), horizon
@@ -76,11 +78,12 @@ def versions_at(
 def rows_of(versions: QuerySet[BulletVersion]) -> NDArray[np.void]:
     found = versions.values_list(
         *("pk", "bullet_id", "section_id", "position", "bullet__helpful", "bullet__harmful"),
-        *("bullet__touched_at", "pinned", "bullet__withdrawn_at"),
+        *("bullet__touched_at", "pinned"),
+        Coalesce("reworded_at", Value(datetime.fromtimestamp(0, UTC))),
     )
     rows = (
-        (*first, touched.timestamp(), pinned, withdrawn is not None, False)
-        for *first, touched, pinned, withdrawn in found
+        (*first, max(touched, reworded).timestamp(), pinned, reworded.timestamp(), False)
+        for *first, touched, pinned, reworded in found
     )
     return np.fromiter(rows, dtype=ROW)
 

@@ -2,14 +2,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from django.db.models import Count, F, Func, JSONField, Prefetch, Q, QuerySet
 
-from playbooks.domain.bullets import fingerprint
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.ops import Op, OpType, outdated
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
 from playbooks.engine.teacher import Rejection
 from playbooks.models import (
-    BulletVersion,
+    Ban,
     Operation,
     OperationTarget,
     OpStatus,
@@ -17,7 +16,8 @@ from playbooks.models import (
     Proposal,
 )
 from playbooks.selectors.common import one
-from playbooks.selectors.content import duplicate_of, live_bullets
+from playbooks.selectors.content import duplicate_of, live_bullets, without_echo
+from playbooks.selectors.withdrawals import withdrawn_twin
 
 REJECTIONS_REMEMBERED = 1000
 DUPLICATE = "Bullet {} already says this, so the op would add a duplicate."
@@ -136,32 +136,24 @@ def repeats(playbook: Playbook, op: Op) -> str:
     """Why the op's text cannot go in as it stands, or nothing if it can."""
     if not op.type.writes_text or (op.type is OpType.UPDATE and op.content == op.seen[0].content):
         return ""
-    if twin := duplicate_of(playbook, op.content, ignoring=[seen.id for seen in op.seen]):
-        return DUPLICATE.format(twin)
-    if key := withdrawn_twin(playbook, op.content):
-        return WITHDRAWN.format(key)
+    for text in dict.fromkeys([op.content, without_echo(playbook, op.content)]):
+        if twin := duplicate_of(playbook, text, ignoring=[seen.id for seen in op.seen]):
+            return DUPLICATE.format(twin)
+        if key := withdrawn_twin(playbook, text):
+            return WITHDRAWN.format(key)
     return ""
-
-
-def withdrawn_twin(playbook: Playbook, text: str) -> str | None:
-    stopped = withdrawn_versions(playbook).filter(fingerprint=fingerprint(text))
-    return stopped.values_list("bullet__key", flat=True).first()
 
 
 def rejections(playbook: Playbook) -> tuple[Rejection, ...]:
     """The texts that reviewers withdrew or turned down, the newest of each first."""
-    stopped = withdrawn_versions(playbook).order_by("-bullet__withdrawn_at")
+    bans = Ban.objects.filter(playbook=playbook).order_by("-bullet__withdrawn_at", "-version")
+    stopped = bans.values_list("version__content", "bullet__withdrawn_reason")
     rows = Operation.objects.filter(proposal__playbook=playbook, status=OpStatus.REJECTED)
     refused = rows.exclude(content="").order_by("-decided_at")
     return tuple(
         Rejection(*row)
         for row in (
-            *stopped.values_list("content", "bullet__withdrawn_reason")[:REJECTIONS_REMEMBERED],
+            *dict.fromkeys(stopped[:REJECTIONS_REMEMBERED]),
             *refused.values_list("content", "decision_reason")[:REJECTIONS_REMEMBERED],
         )
     )
-
-
-def withdrawn_versions(playbook: Playbook) -> QuerySet[BulletVersion]:
-    bullets = playbook.bullets.exclude(withdrawn_at=None)
-    return BulletVersion.objects.filter(bullet__in=bullets, number=F("bullet__last_version"))

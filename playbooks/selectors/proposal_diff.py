@@ -15,6 +15,7 @@ from playbooks.domain.word_diff import Span, word_diff
 from playbooks.models import Comment, Operation, Playbook
 from playbooks.selectors import content, operations
 from playbooks.selectors.review import Queue, side_effects
+from playbooks.selectors.withdrawals import banned_texts
 
 FOLDED_IN_PAGE = 300  # with more unchanged bullets than this, a fold is a link to its section
 
@@ -148,8 +149,7 @@ def _obstacles(
     said_by = defaultdict(list)
     for mark, key in equal.values_list("fingerprint", "bullet__key"):
         said_by[mark].append(key)
-    stopped = operations.withdrawn_versions(playbook).filter(fingerprint__in=marks.values())
-    withdrawn = dict(stopped.values_list("fingerprint", "bullet__key"))
+    withdrawn = banned_texts(playbook, marks.values())
     rewritten: set[str] = set()
     written: set[str] = set()
     found = {}

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS
 
+from playbooks.domain.audit import digest
 from playbooks.domain.errors import Invalid, NotFound
 from playbooks.domain.limits import MB
 from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clip
 from playbooks.models import Label, Playbook, Program
-from playbooks.selectors import content
+from playbooks.selectors import content, withdrawals
 from playbooks.selectors.sql import fetch
 
 TEXTS_KEPT_BYTES = 64 * MB
-
-_texts: Recent[str] = Recent()
+HIDDEN_KEPT_BYTES = 8 * MB
 
 # In the model's order, as `from_db` needs them. Any other field is read when it is first used.
 _FIELDS = ("id", "team_id", "slug", "revision", "withdrawals", "erasures", "archived_at")
@@ -51,10 +51,18 @@ class Edition:
     max_tokens: int | None
 
     @property
-    def mark(self) -> str:
-        """Differs wherever the text can."""
-        withdrawals = self.playbook.withdrawals if self.hides_withdrawn else 0
-        return f"{self.playbook.pk}-{self.revision}-{withdrawals}-{self.playbook.erasures}"
+    def retractions(self) -> int:
+        """Rises whenever text is withdrawn, reinstated or erased."""
+        return self.playbook.withdrawals + self.playbook.erasures
+
+
+class Rendering(NamedTuple):
+    text: str
+    etag: str  # of the text itself: after a restore from a backup, revision numbers repeat
+
+
+_renderings: Recent[Rendering] = Recent()
+_hidden: Recent[list[int]] = Recent()
 
 
 def edition(
@@ -85,13 +93,26 @@ def editions(
     return [_edition(row, asked.get(slug), label) for slug, row in found.items()]
 
 
-def text(edition: Edition) -> str:
+def rendering(edition: Edition) -> Rendering:
     """Every bullet, as it goes into a prompt. Each process remembers the latest few."""
-    if (found := _texts.get(edition.mark)) is None:
-        found = content.rendered(
+    key = (edition.playbook.pk, edition.revision, edition.hides_withdrawn, edition.retractions)
+    if (found := _renderings.get(key)) is None:
+        text = content.rendered(
             edition.playbook, edition.revision, hide_withdrawn=edition.hides_withdrawn
         )
-        _texts.put(edition.mark, found, size=sys.getsizeof(found), budget=TEXTS_KEPT_BYTES)
+        found = Rendering(text, f'"{edition.revision}-{digest(text)[:32]}"')
+        _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
+    return found
+
+
+def hidden_versions(edition: Edition) -> list[int]:
+    """The ids of the versions that the edition must not serve."""
+    playbook = edition.playbook
+    if not (edition.hides_withdrawn and playbook.withdrawals):
+        return []
+    if (found := _hidden.get(key := (playbook.pk, playbook.withdrawals))) is None:
+        found = list(withdrawals.hidden_versions(playbook).values_list("pk", flat=True))
+        _hidden.put(key, found, size=sys.getsizeof(found), budget=HIDDEN_KEPT_BYTES)
     return found
 
 

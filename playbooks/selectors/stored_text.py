@@ -158,7 +158,7 @@ TABLES = (
         {"name": TEXT},
         file="data",
         kept="author",
-        plain="author_key",
+        plain="author_key encoding",
     ),
     Table(
         models.Run,

@@ -51,7 +51,7 @@ class Mark:
 @dataclass(frozen=True)
 class Trend:
     days: list[Day]
-    undated: tuple[int, int]  # imported or merged counts: the starting balance
+    undated: tuple[int, int]  # imported counts: the starting balance
     marks: list[Mark]
 
     @property
@@ -86,10 +86,8 @@ def of_bullet(playbook: Playbook, bullet: Bullet, start: date, end: date) -> Tre
         bullet.helpful - sum(up for up, _ in votes.values()),
         bullet.harmful - sum(down for _, down in votes.values()),
     )
-    if min(undated) < 0:  # it was merged, and gave its counts away
-        undated = (0, 0)
     revisions = _that_touched(playbook.revisions.all(), bullet.versions.all())
-    return _trend(votes, undated, revisions, start, end)
+    return _trend(votes, (max(undated[0], 0), max(undated[1], 0)), revisions, start, end)
 
 
 def sizes(playbook: Playbook, start: date, end: date, *, most: int = 200) -> list[Revision]:

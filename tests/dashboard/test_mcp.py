@@ -10,6 +10,7 @@ from playbooks.models import Job, Vote
 from playbooks.services.accounts import teams
 from playbooks.services.content import history
 from playbooks.services.content.cloning import playbook_clone
+from playbooks.services.content.withdrawals import bullet_withdraw
 from playbooks.services.reviewing import review
 from tests.support.desk import Api, Desk
 from tests.support.live import LESSON, adding, teaching, work
@@ -97,7 +98,7 @@ def test_context_comes_from_the_playbooks_and_the_label_that_the_address_names(
     history.label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=1)
     desk.add("Push a commit only once its tests pass.")
     assert agent("auto_context", "/mcp?label=live", **task)["bullet_ids"] == [ids[1]]
-    history.bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=ids[1])
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=ids[1])
     assert agent("auto_context", "/mcp?label=live", **task)["bullet_ids"] == []
     assert agent("playbook", "/mcp?label=live", action="list")["playbooks"] == {"coding": 0}
 
@@ -105,7 +106,7 @@ def test_context_comes_from_the_playbooks_and_the_label_that_the_address_names(
 def test_a_playbook_that_has_lost_its_last_bullet_serves_nothing(desk, agent, embedding_model):
     bullet = desk.add(TESTS)
     assert agent("auto_context", message=TESTS)["bullet_ids"] == [bullet.id]
-    history.bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
     assert agent("auto_context", message=TESTS)["bullet_ids"] == []
 
 

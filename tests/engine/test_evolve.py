@@ -160,6 +160,14 @@ def test_junk_and_echoes_never_reach_the_queue():
     }
 
 
+@pytest.mark.parametrize("echo", ["[b0] {}", "- {}", "- [b0] {}"])
+def test_a_curator_that_copies_a_line_of_the_prompt_adds_no_duplicate(echo):
+    ops = [op("ADD", content=echo.format(text)) for text in (TEXTS[0], WET)]
+    run = evolve(teacher=curating(ops))
+    assert [one for one in kept(run) if one[0] == "ADD"] == [("ADD", (), WET)]
+    assert "bullet b0 already says this" in dropped(run)[0]
+
+
 def test_a_refused_bullet_gets_one_chance_to_be_mended():
     run = evolve(teacher=curating([op("ADD", content="TODO: wet boxes")], [op("ADD", content=WET)]))
     assert (kept(run), dropped(run)) == ([("ADD", (), WET)], [])

@@ -14,6 +14,7 @@ from playbooks.engine.serving import ranker_for
 from playbooks.selectors import content, serving
 from playbooks.services.content import bullets, history, sections
 from playbooks.services.content.playbooks import playbook_archive
+from playbooks.services.content.withdrawals import bullet_withdraw
 from playbooks.services.search import context, index, vectors
 from playbooks.services.search.context import context_for
 from tests.support.desk import at_once
@@ -52,7 +53,7 @@ def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monke
         lambda b: desk.vote(b, chance.randrange(4), chance.randrange(4)),
         lambda b: desk.edit(b, content=text()),
         lambda b: desk.edit(b, pinned=not b.pinned),
-        lambda b: history.bullet_withdraw(**by, bullet_id=b.id),
+        lambda b: bullet_withdraw(**by, bullet_id=b.id),
         lambda b: sections.section_move(**by, name="other", steps=-1),
         lambda b: bullets.bullet_delete(**by, bullet_id=b.id),
         lambda b: history.playbook_revert(**by, revision=2),
@@ -195,7 +196,7 @@ def test_render_names_the_revision_also_when_it_is_unchanged(desk):
     again = api.get(f"{P}/render?label=live", headers={"If-None-Match": live["ETag"]})
     assert [r["X-Playbook-Revision"] for r in (head, live, again)] == ["2", "1", "1"]
     assert (head.text, live.text, again.status_code) == (desk.rendered(), desk.rendered(1), 304)
-    history.bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=first.id)
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=first.id)
     assert api.get(f"{P}/render?label=live").text == ""
     assert api.get(f"{P}/render?revision=1").text == live.text
 

@@ -67,14 +67,14 @@ def test_feedback_leaves_the_text_as_it_was_even_where_rules_accept_everything(d
     assert (counts(desk, bullet), AuditEvent.objects.count()) == ([(0, 3)], events)
 
 
-def test_a_merged_id_counts_for_its_last_successor_until_it_is_restored(desk):
+def test_a_merged_id_counts_for_its_last_successor_and_for_itself(desk):
     a, b, c = add(desk, 3)
     last = merge(desk, "Quote all in euros.", merge(desk, "Quote both in euros.", a, b), c)
     assert send(desk, helpful=[a.id, b.id], harmful=[c.id]).counted == 2
     assert counts(desk, last) == [(1, 1)]
     history.playbook_revert(actor=desk.operator, playbook=desk.playbook, revision=3)
     send(desk, helpful=[a.id])
-    assert counts(desk, a, b) == [(1, 0), (0, 0)]
+    assert counts(desk, a, b) == [(2, 0), (1, 0)]
 
 
 def test_a_bullet_that_only_a_label_serves_takes_votes_but_another_playbooks_does_not(desk):

@@ -10,10 +10,12 @@ from playbooks.domain.rendering import bullet_tokens
 from playbooks.models import Bullet, SectionDay, Vote, VoteDay
 from playbooks.selectors import content, operations
 from playbooks.selectors.audit import first_break
+from playbooks.selectors.merges import sources_of
 from playbooks.selectors.revision_diff import RevisionDiff
 from playbooks.services.content import sections
-from playbooks.services.content.history import bullet_reinstate, bullet_withdraw, playbook_revert
+from playbooks.services.content.history import playbook_revert
 from playbooks.services.content.playbooks import playbook_archive, playbook_update
+from playbooks.services.content.withdrawals import bullet_reinstate, bullet_withdraw
 from playbooks.services.reviewing.review import op_accept, ops_undo
 
 P = "/playbooks/support"
@@ -25,7 +27,7 @@ def revert(desk, revision):
     playbook_revert(actor=desk.reviewer, playbook=desk.playbook, revision=revision)
 
 
-def test_a_revert_reverses_merge_transfers_and_never_votes(desk):
+def test_a_revert_returns_each_bullet_with_its_own_votes(desk):
     first, second = desk.add(EUROS), desk.add(REFUND)
     desk.vote(first, helpful=3)
     desk.vote(second, helpful=4)
@@ -183,7 +185,10 @@ def test_after_random_ops_reverts_and_round_trips_history_stands_and_counts_equa
             "harmful": bullet.harmful,
         }
     assert min(min(bullet.helpful, bullet.harmful) for bullet in live) >= 0
-    cast = Vote.objects.filter(revision=None).aggregate(**sums)
-    assert cast == Bullet.objects.aggregate(**sums)  # merges and reverts only move counts
-    assert cast == VoteDay.objects.aggregate(**sums) == SectionDay.objects.aggregate(**sums)
+    cast = Vote.objects.exclude(kind="transfer")
+    assert cast.aggregate(**sums) == SectionDay.objects.aggregate(**sums)
+    for pk, sources in sources_of(Bullet.objects.values_list("pk", flat=True)).items():
+        counts = Bullet.objects.filter(pk=pk).aggregate(**sums)
+        assert counts == cast.filter(bullet__in=[pk, *sources]).aggregate(**sums)
+        assert counts == VoteDay.objects.filter(bullet=pk).aggregate(**sums)
     assert first_break(desk.team) is None

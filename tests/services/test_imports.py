@@ -10,8 +10,8 @@ from playbooks.selectors import browsing
 from playbooks.services.content import imports
 from playbooks.services.content.bullets import bullets_merge
 from playbooks.services.content.cloning import playbook_clone
-from playbooks.services.content.history import bullet_withdraw
 from playbooks.services.content.sections import section_rename
+from playbooks.services.content.withdrawals import bullet_withdraw
 
 LONG = "Check the ledger twice. " * 15 + "Then stop."
 ACE = f"""## RULES

@@ -12,7 +12,8 @@ from django.db.models import F
 from playbooks.domain.audit import Action
 from playbooks.models import Backing, Delivery, Job, Run, Signature, Update
 from playbooks.selectors import learning
-from playbooks.services.content import bullets, history
+from playbooks.services.content import bullets
+from playbooks.services.content.withdrawals import bullet_withdraw
 from playbooks.services.live.runs import runs_prune
 from playbooks.services.live.updates import learning_set
 from playbooks.services.notifying import webhooks
@@ -159,7 +160,7 @@ def test_a_signature_is_covered_until_its_bullet_is_deleted(
         merge = desk.propose("MERGE", *desk.bullets(), content="Drop the # of an order number.")
         review.op_accept(actor=desk.reviewer, op=merge)
     elif decision == "withdraw":
-        history.bullet_withdraw(bullet_id=desk.bullets()[0].id, **where)
+        bullet_withdraw(bullet_id=desk.bullets()[0].id, **where)
     elif decision == "delete":
         bullets.bullet_delete(bullet_id=desk.bullets()[0].id, **where)
     assert [fate.standing for fate in learning.fates(Update.objects.all()).values()] == [standing]

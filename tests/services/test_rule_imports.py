@@ -1,8 +1,8 @@
 """Importing a Markdown rule file again, when more of it is read or its surroundings changed."""
 
 from playbooks.domain.documents import Document, Entry, Format
-from playbooks.services.content.history import bullet_withdraw
 from playbooks.services.content.imports import document_write
+from playbooks.services.content.withdrawals import bullet_withdraw
 
 FILE = """# Depot
 ## Air

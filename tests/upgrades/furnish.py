@@ -62,11 +62,27 @@ done(api.post(f"/operations/{accepted}/accept", {}))
 done(api.post(f"/operations/{rejected}/reject", {"reason": "Too broad."}))
 queued = done(api.post(f"{P}/jobs", request))["id"]
 
-paths = [P, f"{P}/bullets", f"{P}/operations", f"{P}/program", f"{P}/export?format=native"]
+L = "/playbooks/ledger"
+done(api.post("/playbooks", {"slug": "ledger", "name": "Ledger"}))
+lines = [f"[r-0000{n}] helpful={n} harmful=0 :: Check parcel {n} twice." for n in (1, 2, 3)]
+done(api.upload(f"{L}/import", file=file("a.txt", "\n".join(["## RULES", *lines]))))
+done(api.send("PUT", f"{L}/labels/production", {"revision": 1}))
+done(api.post(f"{L}/feedback", {"harmful": ["r-00001"]}))
+exported = api.get(f"{L}/export?format=ax").json()
+merge = {"type": "MERGE", "bullet_ids": ["r-00001", "r-00002"], "content": "Check both twice."}
+done(api.post(f"{L}/proposals", {"ops": [merge]}))
+done(api.post(f"/operations/{done(api.get(f'{L}/operations'))['items'][0]['id']}/accept", {}))
+done(
+    api.send("PATCH", f"{L}/bullets/r-00003", {"version": 1, "content": "Check no parcel at all."})
+)
+done(api.post(f"{L}/bullets/r-00003/withdraw"))
+
+paths = [f"{L}/bullets", f"{L}/render?label=production"]
+paths += [P, f"{P}/bullets", f"{P}/operations", f"{P}/program", f"{P}/export?format=native"]
 paths += [f"{P}/render", f"{P}/render?label=production", f"{P}/render?revision=1"]
 paths += ["/datasets/parcels/examples?limit=1000", "/connections", f"/jobs/{finished}", "/audit"]
 responses = {path: api.get(path) for path in paths}
 assert {response.status_code for response in responses.values()} == {200}
 answers = {path: r.text if "render" in path else r.json() for path, r in responses.items()}
 ids = {"finished": finished, "queued": queued, "pending": pending}
-print(json.dumps({"token": token, "answers": answers, **ids}))
+print(json.dumps({"token": token, "answers": answers, "exported": exported, **ids}))

@@ -12,7 +12,11 @@ from django.conf import global_settings
 from django.core.management import call_command
 from django.test import Client
 
+from playbooks.domain.recent import Recent
+from playbooks.models import Bullet
+from playbooks.selectors import serving
 from playbooks.services.running.job_runner import job_run
+from playbooks.services.search import index
 from tests.support.databases import new_database, url_of, using
 from tests.support.desk import PASSWORD, Api
 from tests.support.launched import ROOT
@@ -53,6 +57,13 @@ def test_no_released_migration_was_edited(release):
         assert (ROOT / old.relative_to(release)).read_text() == old.read_text(), old.name
 
 
+@pytest.fixture(autouse=True)
+def own_caches(monkeypatch):
+    """They go by the ids of rows, which repeat in a second database."""
+    for module, name in ((serving, "_renderings"), (serving, "_hidden"), (index, "_indexes")):
+        monkeypatch.setattr(module, name, Recent())
+
+
 def test_a_releases_data_migrates_whole(
     release, model_server, word_model, django_db_setup, django_db_blocker, settings
 ):
@@ -89,4 +100,18 @@ def test_a_releases_data_migrates_whole(
         assert api.get(f"/jobs/{stored['queued']}").json()["status"] == "succeeded"
         assert model_server.requests[0].headers["authorization"] == "Bearer the-old-key"
         assert api.post(f"/operations/{stored['pending']}/accept", {}).status_code == 200
+        check_the_ledger(api, stored["exported"])
         call_command("verify_audit")
+
+
+def check_the_ledger(api, exported):
+    """A merge's sources have their counts again, and a withdrawal bans what the label served."""
+    path = "/playbooks/ledger"
+    rows = Bullet.objects.filter(key__in=["r-00001", "r-00002"])
+    counts = {row.key: (row.helpful, row.harmful) for row in rows}
+    assert counts == {"r-00001": (1, 1), "r-00002": (2, 0)}
+    again = {"section": "RULES", "content": "Check parcel 3 twice."}
+    assert "withdrawn" in api.post(f"{path}/bullets", again).text
+    api.post(f"{path}/feedback", {"helpful": ["r-00002"]})
+    (merged,) = api.get(f"{path}/bullets").json()["items"]
+    assert (merged["helpful_count"], merged["harmful_count"]) == (4, 1)

@@ -1,21 +1,19 @@
 """Applying ops to a playbook, and taking them back. Callers hold the playbook's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Q, Sum
-
 from playbooks.domain import ops
-from playbooks.domain.bullets import Bullet, new_bullet_id
+from playbooks.domain.bullets import Bullet, fingerprint, new_bullet_id
 from playbooks.domain.errors import Conflict
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import counted
-from playbooks.models import BulletVersion, Playbook, Vote, VoteKind
-from playbooks.models.content import LIVE
-from playbooks.selectors.content import live_bullets, section_names
+from playbooks.models import BulletVersion, Playbook, VoteKind
+from playbooks.models.content import LIVE, valid_at
+from playbooks.selectors.content import duplicate_of, live_bullets, section_names
 from playbooks.services.content.revisions import revision_write
-from playbooks.services.content.votes import ledger_write
+from playbooks.services.content.votes import counts_inherit, ledger_write
 
 AUDITED_BULLETS = 100  # past this, the revision itself is the record
 _DONE = {"ADD": "Added", "UPDATE": "Edited", "REMOVE": "Removed", "MERGE": "Merged into"}
@@ -43,7 +41,7 @@ def ops_apply(
     `reuse_id` names the bullet that a lone op makes.
     """
     ids = [seen.id for op in batch for seen in op.seen]
-    # Votes take no playbook lock, and a merge must not miss one that lands as it transfers.
+    # Votes take no playbook lock, and a merge must not miss one that lands as it copies.
     list(playbook.bullets.filter(key__in=ids).order_by("pk").select_for_update(no_key=True))
     live = live_bullets(playbook, ids)
     made: list[str] = []
@@ -61,8 +59,9 @@ def ops_apply(
         revision = revision_write(actor, playbook, changes, _summary(batch, made or ids))
     deleted = [key for key in changes.drop if key not in changes.merged]
     playbook.bullets.filter(key__in=deleted).update(merged_into=None)
-    kind = VoteKind.TRANSFER if changes.merged else VoteKind.VOTE
-    ledger_write(playbook, changes.tallies, kind=kind, origin=actor.name, revision=revision)
+    votes = [tally for tally in changes.tallies if tally.bullet_id not in changes.merged.values()]
+    ledger_write(playbook, votes, kind=VoteKind.VOTE, origin=actor.name)
+    counts_inherit(playbook, changes.merged, origin=actor.name)
     return Applied(revision, [live[key] for key in ids], _now(playbook, [*made, *ids]))
 
 
@@ -77,8 +76,7 @@ def revision_undo(actor: Actor, playbook: Playbook, number: int) -> Applied:
         left, now = opened.get(key), live.get(key)
         if not (left.reads_like(now) if left and now else left is now):
             raise Conflict(f"Bullet {key} has changed since revision {number}. Edit it instead.")
-    if withdrawn := playbook.bullets.filter(key__in=closed).exclude(withdrawn_at=None).first():
-        raise Conflict(f"Bullet {withdrawn} has been withdrawn since. Reinstate it instead.")
+    _refuse_duplicates(playbook, closed.values(), ids, number)
 
     changes = ops.Changes(put=tuple(closed.values()), drop=tuple(opened.keys() - closed.keys()))
     filled = {bullet.section for bullet in closed.values()}
@@ -86,18 +84,20 @@ def revision_undo(actor: Actor, playbook: Playbook, number: int) -> Applied:
         remaining = tuple(name for name in section_names(playbook) if name not in emptied)
         changes = replace(changes, sections=remaining)
     revision = revision_write(actor, playbook, changes, f"Undid revision {number}", undoes=number)
-    transfers_reverse(actor, playbook, Q(revision=number))
     return Applied(revision, list(live.values()), _now(playbook, ids))
 
 
-def transfers_reverse(actor: Actor, playbook: Playbook, revisions: Q) -> None:
-    """Move back, as part of the latest revision, the counts that those revisions moved."""
-    moved = Vote.objects.filter(revisions, playbook=playbook).values_list("bullet__key")
-    sums = moved.annotate(helpful_sum=Sum("helpful"), harmful_sum=Sum("harmful"))
-    tallies = [ops.Tally(key, -helpful, -harmful) for key, helpful, harmful in sums]
-    ledger_write(
-        playbook, tallies, kind=VoteKind.REVERSAL, origin=actor.name, revision=playbook.revision
-    )
+def _refuse_duplicates(
+    playbook: Playbook, returning: Iterable[Bullet], leaving: list[str], number: int
+) -> None:
+    """Refuse a twin, unless the two stood side by side before, as imported ones can."""
+    for bullet in returning:
+        equal = BulletVersion.objects.filter(
+            valid_at(number - 1), playbook=playbook, fingerprint=fingerprint(bullet.content)
+        )
+        allowed = [*leaving, *equal.values_list("bullet__key", flat=True)]
+        if twin := duplicate_of(playbook, bullet.content, ignoring=allowed):
+            raise Conflict(f"Bullet {twin} now says the same as {bullet.id}, which would return.")
 
 
 def vote_undo(actor: Actor, playbook: Playbook, op: ops.Op) -> Applied:

@@ -9,13 +9,13 @@ from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Playbook
 from playbooks.selectors.content import duplicate_of
-from playbooks.selectors.operations import withdrawn_twin
+from playbooks.selectors.withdrawals import withdrawn_twin
 
 
 def passed_content(
     playbook: Playbook, content: str, *, replacing: Iterable[str] = (), override_reason: str = ""
 ) -> str:
-    """The text as it will be stored. A reason overrides the gates, but never the hard limits."""
+    """The text as it will be stored. A reason overrides the gates, but never a limit or a ban."""
     content = clean_paragraph(content)
     if not content:
         raise Invalid("Quality gate “length”: the bullet is empty.", field="content")
@@ -25,11 +25,13 @@ def passed_content(
             f"and no override allows more than {limit:,}.",
             field="content",
         )
+    if stopped := withdrawn_twin(playbook, content):
+        raise Invalid(
+            f"Bullet {stopped} said this, and was withdrawn. Only reinstating it lets the text in.",
+            field="content",
+        )
     twin = duplicate_of(playbook, content, ignoring=replacing)
     findings = quality.inspect(content, playbook.lengths, duplicate_of=twin)
-    if stopped := withdrawn_twin(playbook, content):
-        message = f"bullet {stopped} said this, and was withdrawn."
-        findings.append(quality.Finding(quality.Gate.DUPLICATE, message))
     if findings and not override_reason.strip():
         raise quality.GateFailed(findings)
     return content

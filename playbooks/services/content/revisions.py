@@ -20,12 +20,14 @@ from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
 from playbooks.models import BulletVersion, DescriptionVersion, Playbook, Section, SectionVersion
 from playbooks.models.content import LIVE
+from playbooks.selectors import withdrawals
 from playbooks.services import background
 from playbooks.services.common import insert_many
 from playbooks.services.notifying.webhook_events import revision_made
 
 BATCH = 5000
 ANALYZED_PAST = 500
+_WORDING = ("bullet_id", "digest", "reworded_at")
 EMBEDDED_ON_DEMAND = 32  # more new texts than a page can wait for go to a worker
 
 
@@ -57,19 +59,23 @@ def revision_write(
     undoes: int | None = None,
     created: Mapping[str, datetime] | None = None,
 ) -> int:
-    """Store the changes as the next revision. `created` dates bullets that were made elsewhere."""
+    """Store the changes as the next revision. `created` dates bullets that were made elsewhere.
+
+    Raises Conflict if they would bring back what was withdrawn.
+    """
+    _refuse_withdrawn(playbook, changes.put)
     number = playbook.revision + 1
     touched = playbook.bullets.filter(key__in=[*changes.drop, *(b.id for b in changes.put)])
     rows = {row.key: row for row in touched.order_by("pk").select_for_update(no_key=True)}
     closing = BulletVersion.objects.filter(LIVE, bullet_id__in=[row.pk for row in rows.values()])
-    texts_before = set(closing.values_list("bullet_id", "digest"))
+    worded = {(pk, text): at for pk, text, at in closing.values_list(*_WORDING)}
     playbook.tokens -= closing.aggregate(sum=Sum("tokens", default=0))["sum"]
     growth = len(changes.put) - closing.update(valid_to=number)
     require_room(playbook, growth)
 
     sections = _write_sections(playbook, changes, number)
-    _write_identities(playbook, changes.put, rows, texts_before, created or {})
-    _write_versions(playbook, changes.put, rows, sections, number)
+    _write_identities(playbook, changes.put, rows, created or {})
+    _write_versions(playbook, changes.put, rows, sections, worded, number)
     if changes.description is not None:
         DescriptionVersion.objects.filter(LIVE, playbook=playbook).update(valid_to=number)
         DescriptionVersion.objects.create(
@@ -96,6 +102,14 @@ def revision_write(
     if len(changes.put) > ANALYZED_PAST:
         _refresh_statistics()
     return number
+
+
+def _refuse_withdrawn(playbook: Playbook, bullets: Sequence[Bullet]) -> None:
+    if playbook.withdrawals and (refused := withdrawals.refused(playbook, bullets)):
+        key, cause = min(refused.items())
+        if key == cause:
+            raise Conflict(f"Bullet {key} has been withdrawn. Reinstate it instead.")
+        raise Conflict(f"This is the text of bullet {cause}, which was withdrawn.")
 
 
 def _refresh_statistics() -> None:
@@ -143,19 +157,15 @@ def _write_identities(
     playbook: Playbook,
     bullets: Sequence[Bullet],
     rows: dict[str, models.Bullet],
-    texts_before: set[tuple[int, str]],
     created: Mapping[str, datetime],
 ) -> None:
     """Leave in `rows` a row for every bullet, with the number of its next version."""
     now = timezone.now()
-    old = [(rows[bullet.id], bullet) for bullet in bullets if bullet.id in rows]
-    for row, _ in old:
+    old = [rows[bullet.id] for bullet in bullets if bullet.id in rows]
+    for row in old:
         row.last_version += 1
     stored = models.Bullet.objects
-    stored.filter(pk__in=[row.pk for row, _ in old]).update(last_version=F("last_version") + 1)
-    # Moving or tagging a bullet does not make its lesson any fresher.
-    reworded = [row.pk for row, b in old if (row.pk, digest(b.content)) not in texts_before]
-    stored.filter(pk__in=reworded).update(touched_at=now)
+    stored.filter(pk__in=[row.pk for row in old]).update(last_version=F("last_version") + 1)
     new = [
         models.Bullet(
             playbook_id=playbook.pk,
@@ -176,9 +186,17 @@ def _write_versions(
     bullets: Sequence[Bullet],
     rows: Mapping[str, models.Bullet],
     sections: Mapping[str, int],
+    worded: Mapping[tuple[int, str], datetime | None],
     revision: int,
 ) -> None:
+    """`worded` says when each text that is being closed was written, by bullet and digest."""
     ends: dict[str, int] = {}
+    now = timezone.now()
+
+    def reworded_at(bullet: Bullet) -> datetime | None:
+        """Moving or tagging a bullet does not make its lesson any fresher."""
+        row = rows[bullet.id]
+        return worded.get((row.pk, digest(bullet.content)), now) if row.last_version > 1 else None
 
     def position_of(bullet: Bullet) -> int:
         if bullet.position is not None:
@@ -206,6 +224,7 @@ def _write_versions(
             "flags": " ".join(wording_flags(bullet.content)),
             "tags": list(bullet.tags),
             "pinned": bullet.pinned,
+            "reworded_at": reworded_at(bullet),
             "valid_from": revision,
         }
         for bullet in bullets

@@ -16,6 +16,7 @@ from playbooks.domain.text import counted
 from playbooks.formats import outline
 from playbooks.models import Playbook, Proposal
 from playbooks.selectors.content import content_at
+from playbooks.selectors.withdrawals import banned_texts
 from playbooks.services.audit import audit_record
 from playbooks.services.content.applying import Applied
 from playbooks.services.content.revisions import playbook_lock, revision_write
@@ -174,11 +175,15 @@ def _check_gates(
         if d.after and (d.before is None or d.before.content != d.after.content)
     }
     owners = {fingerprint(b.content): b.id for b in target.bullets if b.id not in written}
-    faults = []
+    banned, faults = banned_texts(playbook), []
     for key, content in written.items():
         if len(content) > (limit := settings.LIMITS.bullet_chars):
             raise TooLarge(
                 f"Line {lines[key]}: no bullet may pass {limit:,} characters.", field="text"
+            )
+        if stopped := banned.get(fingerprint(content)):
+            raise Invalid(
+                f"Line {lines[key]}: bullet {stopped} said this, and was withdrawn.", field="text"
             )
         findings = quality.inspect(
             content, playbook.lengths, duplicate_of=owners.get(fingerprint(content))

@@ -1,15 +1,26 @@
 """The vote ledger. A vote moves the ranking, never the text: no revision and no audit event."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from django.db import connection, transaction
+from django.db.models import Sum
 from django.utils import timezone
 
 from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
-from playbooks.models import Bullet, BulletVersion, Playbook, SectionDay, Vote, VoteDay, VoteKind
+from playbooks.models import (
+    Bullet,
+    BulletVersion,
+    Merge,
+    Playbook,
+    SectionDay,
+    Vote,
+    VoteDay,
+    VoteKind,
+)
+from playbooks.selectors import merges
 from playbooks.selectors.content import live_bullet
 from playbooks.services.common import insert_many
 from playbooks.services.content.revisions import require_unarchived
@@ -34,51 +45,125 @@ def ledger_write(
     kind: VoteKind,
     origin: str,
     key: str = "",
-    revision: int | None = None,
     at: datetime | None = None,
     feedback_id: int | None = None,
 ) -> int:
-    """Write one row a bullet, and the caches of them. Returns how many rows were new.
+    """Write one row a bullet, and the caches of them. Returns how many of the tallies were new.
 
-    `revision` marks counts that a revision moved between bullets, which a revert moves back.
+    Each also counts for the bullets that were merged from its own. One report of feedback counts
+    once for those, however many of their sources it names.
     """
     changes = {t.bullet_id: t for t in tallies if t.helpful or t.harmful}
     if not changes:
         return 0
     at = at or timezone.now()
-    # Locked in one order, so that two writers never wait for each other.
-    rows = playbook.bullets.filter(key__in=changes).order_by("pk").select_for_update(no_key=True)
-    sums = {pk: (changes[k].helpful, changes[k].harmful) for pk, k in rows.values_list("pk", "key")}
+    rows = playbook.bullets.filter(key__in=changes).values_list("pk", "key")
+    sums = {pk: (changes[k].helpful, changes[k].harmful) for pk, k in rows}
+    results, held = _lock_with_results(set(sums))
     if key:
         counted = Vote.objects.filter(playbook=playbook, key=key, bullet_id__in=sums).exclude(
             key=""
         )
         for pk in counted.values_list("bullet_id", flat=True):
             del sums[pk]
-    shared: dict[str, object] = {
-        "playbook_id": playbook.pk,
-        "kind": kind.value,
-        "origin": origin,
-        "key": key,
-    }
-    shared |= {"revision": revision, "at": at, "feedback_id": feedback_id}
-    insert_many(
-        Vote,
-        [shared | {"bullet_id": pk, "helpful": s[0], "harmful": s[1]} for pk, s in sums.items()],
-    )
-    _add_to_bullets(sums, refreshed_at=at if kind == VoteKind.VOTE else None)
-    if kind != VoteKind.IMPORT and revision is None:
-        _add_to_days(VoteDay, "bullet_id", playbook, at, sums)
+    passed_on = _passed_on(sums, results, held, once=feedback_id is not None)
+    _insert(playbook, sums, kind, origin, at, key=key, feedback_id=feedback_id)
+    _insert(playbook, passed_on, VoteKind.TRANSFER, origin, at)
+    both = _added([*sums.items(), *passed_on.items()])
+    _add_to_bullets(both, refreshed_at=at if kind == VoteKind.VOTE else None)
+    if kind != VoteKind.IMPORT:
+        _add_to_days(VoteDay, "bullet_id", playbook, at, both)
         _add_to_days(SectionDay, "section_id", playbook, at, _by_section(sums))
     return len(sums)
 
 
+def counts_inherit(playbook: Playbook, merged: Mapping[str, str], *, origin: str) -> None:
+    """Give the result of each merge a copy of its sources' votes, as part of the latest revision.
+
+    `merged` maps the sources' ids to their results'. The caller has locked the sources' rows.
+    """
+    if not merged:
+        return
+    rows = {row.key: row for row in playbook.bullets.filter(key__in=[*merged, *merged.values()])}
+    for result in dict.fromkeys(merged.values()):
+        sources = [rows[key] for key, into in merged.items() if into == result]
+        _inherit(playbook, rows[result], sources, origin)
+
+
+def _inherit(playbook: Playbook, result: Bullet, sources: Sequence[Bullet], origin: str) -> None:
+    """A merge that was undone and accepted again has its votes already, and takes none twice."""
+    below = merges.sources_of([result.pk, *(source.pk for source in sources)])
+    had = set().union(*below.values())
+    new = [source for source in sources if source.pk not in had]
+    Merge.objects.bulk_create(
+        (Merge(source=s, result=result) for s in sources), ignore_conflicts=True
+    )
+    # After restores, two sources can stem from one bullet, and both hold its votes.
+    holders = Counter(pk for row in (result, *new) for pk in below[row.pk])
+    shared = Vote.objects.filter(bullet_id__in=[pk for pk, n in holders.items() if n > 1])
+    own = shared.exclude(kind=VoteKind.TRANSFER).filter(revision=None).values_list("bullet_id")
+    helpful, harmful = sum(s.helpful for s in new), sum(s.harmful for s in new)
+    for pk, up, down in own.annotate(Sum("helpful"), Sum("harmful")):
+        helpful -= (holders[pk] - 1) * int(up)
+        harmful -= (holders[pk] - 1) * int(down)
+    if helpful <= 0 and harmful <= 0:
+        return
+    sums = {result.pk: (max(helpful, 0), max(harmful, 0))}
+    _insert(playbook, sums, VoteKind.TRANSFER, origin, timezone.now(), revision=playbook.revision)
+    _add_to_bullets(sums, refreshed_at=None)
+    _copy_days([source.pk for source in new], result.pk)
+
+
+def _lock_with_results(bullets: set[int]) -> tuple[dict[int, set[int]], Sums]:
+    """Lock the bullets and all that were merged from them. Returns those, and everyone's counts."""
+    held: Sums = {}
+    while True:  # a merge may commit while we wait for its sources
+        results = merges.results_of(bullets)
+        if not (wanted := bullets.union(*results.values()) - held.keys()):
+            return results, held
+        # Locked in one order, so that two writers never wait for each other.
+        rows = Bullet.objects.filter(pk__in=wanted).order_by("pk").select_for_update(no_key=True)
+        held |= {pk: (up, down) for pk, up, down in rows.values_list("pk", "helpful", "harmful")}
+
+
+def _passed_on(sums: Sums, results: Mapping[int, set[int]], held: Sums, *, once: bool) -> Sums:
+    passed = {}
+    totals = _added((into, sums[source]) for source in sums for into in results[source])
+    for pk, total in totals.items():
+        own = sums.get(pk, (0, 0))
+        if once:
+            total = (min(total[0], 1 - own[0]), min(total[1], 1 - own[1]))
+        total = (max(total[0], -held[pk][0] - own[0]), max(total[1], -held[pk][1] - own[1]))
+        if any(total):
+            passed[pk] = total
+    return passed
+
+
+def _added(parts: Iterable[tuple[int, tuple[int, int]]]) -> Sums:
+    sums: Sums = {}
+    for pk, (up, down) in parts:
+        was = sums.get(pk, (0, 0))
+        sums[pk] = (was[0] + up, was[1] + down)
+    return sums
+
+
+def _insert(
+    playbook: Playbook, sums: Sums, kind: VoteKind, origin: str, at: datetime, **more: object
+) -> None:
+    shared = {"playbook_id": playbook.pk, "kind": kind.value, "origin": origin, "at": at, "key": ""}
+    insert_many(
+        Vote,
+        [
+            {**shared, **more, "bullet_id": pk, "helpful": up, "harmful": down}
+            for pk, (up, down) in sums.items()
+        ],
+    )
+
+
 def _by_section(sums: Sums) -> Sums:
     latest = BulletVersion.objects.filter(bullet_id__in=sums).order_by("bullet_id", "-number")
-    sections: Sums = defaultdict(lambda: (0, 0))
-    for pk, section in latest.distinct("bullet_id").values_list("bullet_id", "section_id"):
-        sections[section] = (sections[section][0] + sums[pk][0], sections[section][1] + sums[pk][1])
-    return sections
+    placed = latest.distinct("bullet_id").values_list("bullet_id", "section_id")
+    return _added((section, sums[pk]) for pk, section in placed)
 
 
 # The ORM can neither add a different amount to each of many rows, nor add on conflict.
@@ -113,4 +198,17 @@ def _add_to_days(
             SET helpful = total.helpful + excluded.helpful,
                 harmful = total.harmful + excluded.harmful""",
             [playbook.pk, at.astimezone(UTC).date(), *_columns(sums)],
+        )
+
+
+def _copy_days(sources: list[int], result: int) -> None:
+    table = VoteDay._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""INSERT INTO {table} AS total (playbook_id, day, bullet_id, helpful, harmful)
+            SELECT playbook_id, day, %s, sum(helpful), sum(harmful) FROM {table}
+            WHERE bullet_id = ANY(%s) GROUP BY playbook_id, day ON CONFLICT (bullet_id, day)
+            DO UPDATE SET helpful = total.helpful + excluded.helpful,
+                harmful = total.harmful + excluded.harmful""",
+            [result, sources],
         )

@@ -1,8 +1,7 @@
 """Votes from apps and agents."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.db import OperationalError, connection, transaction
@@ -27,16 +26,12 @@ PATIENCE_SECONDS = 30
 class Receipt:
     feedback: Feedback  # under a repeated key, the first report
     is_new: bool
-    tallies: list[Tally]  # by the ids of the bullets that they counted for
+    tallies: list[Tally]  # by the ids of the bullets, or of those that they were merged into
     unknown: list[str]  # as they were cited
 
     @property
     def counted(self) -> int:
         return sum(tally.helpful + tally.harmful for tally in self.tallies)
-
-
-class _Overtaken(Exception):
-    """A merge or a restore has changed which bullets the votes are for."""
 
 
 def feedback_record(
@@ -66,8 +61,7 @@ def feedback_record(
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline:
         try:
-            with suppress(_Overtaken):
-                return _record(playbook, helpful, harmful, said | {"origin": actor.name})
+            return _record(playbook, helpful, harmful, said | {"origin": actor.name})
         except OperationalError as error:
             if not isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
                 raise
@@ -84,8 +78,7 @@ def _record(
         cursor.execute("SET LOCAL lock_timeout = '250ms'")
     cited = list(dict.fromkeys([*helpful, *harmful]))
     named = cited_bullets(playbook, cited)
-    bullets = successors_of(named)
-    unknown = [citation for citation in cited if citation not in bullets]
+    unknown = [citation for citation in cited if citation not in named]
     values = {**fields, "unknown": unknown, "at": timezone.now()}
     if fields["key"]:
         keyed = Feedback.objects.exclude(key="")  # as the unique index does
@@ -95,12 +88,19 @@ def _record(
     else:
         report = Feedback.objects.create(playbook=playbook, **values)
 
-    rows = Bullet.objects.filter(pk__in=[row.pk for row in bullets.values()]).order_by("pk")
-    merged_into = list(rows.select_for_update(no_key=True).values_list("merged_into", flat=True))
-    involves_merge = bullets != named or any(merged_into)
-    if involves_merge and successors_of(cited_bullets(playbook, cited)) != bullets:
-        raise _Overtaken
+    ledger_write(
+        playbook,
+        _tallies(named, helpful, harmful),
+        kind=VoteKind.VOTE,
+        origin=report.origin,
+        feedback_id=report.pk,
+    )
+    counted_for = successors_of(cited_bullets(playbook, cited))  # we may have waited for a merge
+    return Receipt(report, True, _tallies(counted_for, helpful, harmful), unknown)
+
+
+def _tallies(
+    bullets: Mapping[str, Bullet], helpful: Sequence[str], harmful: Sequence[str]
+) -> list[Tally]:
     up, down = ({bullets[c].key for c in ids if c in bullets} for ids in (helpful, harmful))
-    tallies = [Tally(key, int(key in up), int(key in down)) for key in sorted(up | down)]
-    ledger_write(playbook, tallies, kind=VoteKind.VOTE, origin=report.origin, feedback_id=report.pk)
-    return Receipt(report, True, tallies, unknown)
+    return [Tally(key, int(key in up), int(key in down)) for key in sorted(up | down)]

@@ -13,7 +13,7 @@ from playbooks.domain.ops import Op, OpType, apply
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, clean_paragraph
 from playbooks.models import Operation, OperationTarget, Playbook, Proposal
-from playbooks.selectors.content import live_bullets, live_versions_of
+from playbooks.selectors.content import live_bullets, live_versions_of, without_echo
 from playbooks.services import background
 from playbooks.services.audit import audit_record
 from playbooks.services.content.quality import passed_content
@@ -101,7 +101,10 @@ def _checked(playbook: Playbook, request: OpRequest, live: Mapping[str, Bullet])
     if not request.type.writes_text:
         return Op(request.type, seen, source=Source.LEARNED)
     section = request.section.strip() and clean_name(request.section, field="section")
-    op = Op(request.type, seen, section, clean_paragraph(request.content), source=Source.LEARNED)
+    text = clean_paragraph(request.content)
+    if not (seen and text == seen[0].content):
+        text = without_echo(playbook, text)
+    op = Op(request.type, seen, section, text, source=Source.LEARNED)
     if op.content and (not seen or op.content != seen[0].content):
         passed_content(playbook, op.content, replacing=request.bullet_ids)
     elif not apply(op, live, str).changes_text:

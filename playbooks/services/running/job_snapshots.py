@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from playbooks.domain.bullets import Content
 from playbooks.domain.evidence import Assumptions
 from playbooks.engine.teacher import PlaybookSnapshot, Rejection
-from playbooks.models import Job, JobSnapshot
+from playbooks.models import BulletVersion, Job, JobSnapshot
+from playbooks.models.content import valid_at
 from playbooks.selectors.content import content_at
 from playbooks.selectors.operations import rejections
 
@@ -47,7 +48,9 @@ def _snapshot(job: Job, store: bool) -> _Snapshot:
     if stored := JobSnapshot.objects.filter(job=job).first():
         return _Snapshot.model_validate(stored.data)
     rows = job.playbook.bullets.values_list("key", "helpful", "harmful", "touched_at")
-    counts = {key: (helpful, harmful, at) for key, helpful, harmful, at in rows}
+    versions = BulletVersion.objects.filter(valid_at(job.revision), playbook=job.playbook)
+    reworded = dict(versions.values_list("bullet__key", "reworded_at"))
+    counts = {key: (up, down, max(at, reworded.get(key) or at)) for key, up, down, at in rows}
     # A bullet that an op under verification has already made gets its own id back.
     made = job.playbook.bullets.filter(made_by__in=job.options.ops).values_list("key", flat=True)
     snapshot = _Snapshot(

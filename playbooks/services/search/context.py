@@ -12,7 +12,7 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.ranking import JointRanker, Ranked, Ranker, Serving, ServingMode, shortlist
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.selectors.index_rows import texts_of
-from playbooks.selectors.serving import Edition
+from playbooks.selectors.serving import Edition, hidden_versions
 from playbooks.services.search import index
 from playbooks.services.search.vectors import Vector
 
@@ -64,7 +64,7 @@ def _narrowed(
 ) -> Ranker:
     """Scores all bullets, and reads the text of only those that can be served for this query."""
     relevance, rows = snapshot.relevance(query), snapshot.rows
-    hidden = set(np.flatnonzero(rows["withdrawn"]).tolist()) if edition.hides_withdrawn else set()
+    hidden = set(np.flatnonzero(np.isin(rows["version"], hidden_versions(edition))).tolist())
     relevance[list(hidden)] = 0
     listed = sorted(shortlist(relevance, rows, now, k).keys() - hidden)
     texts = texts_of(rows["version"][listed].tolist(), snapshot.sections)

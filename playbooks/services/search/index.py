@@ -182,6 +182,9 @@ class _Index:
         latest = changes[np.searchsorted(changes["bullet"], self._rows["bullet"][places])]
         for name in index_rows.CHANGING:
             self._rows[name][places] = latest[name]
+        self._rows["touched"][places] = np.maximum(
+            latest["touched"], self._rows["reworded"][places]
+        )
         self._outdate()
 
     def _outdate(self) -> None:
