@@ -3,11 +3,15 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+import httpx
+
 from playbook_desk_client import _snapshots
-from playbook_desk_client._errors import Refused, Unavailable, logger
+from playbook_desk_client._errors import Error, Refused, Unavailable, logger
 from playbook_desk_client._process import PerProcess
+from playbook_desk_client._selections import Selections, State
 from playbook_desk_client._server import Server
 from playbook_desk_client._snapshots import Snapshot
 from playbook_desk_client._values import clipped
@@ -19,6 +23,7 @@ class _Held(NamedTuple):
     snapshot: Snapshot
     etag: str = ""
     fresh_until: float = float("-inf")
+    retractions: int = 0
 
 
 class Reader:
@@ -29,19 +34,24 @@ class Reader:
         self.listeners: list[Callable[[Snapshot], object]] = []
         self._held = _Held(fallback) if fallback else None
         self._announced: Snapshot | None = None
-        self._last_selection: Snapshot | None = None
+        self._selections = Selections()
         self._paused_until: dict[str, float] = {}  # by route, while it is down
         self._last_outage: tuple[float, Unavailable | None] = (0, None)
         self._lock = PerProcess(threading.Lock)
 
     @property
     def held(self) -> Snapshot | None:
-        held = self._held
+        held = self._usable()
         return held.snapshot if held else None
+
+    def _usable(self) -> _Held | None:
+        """The whole copy, unless the server has since said that some text was withdrawn."""
+        held, state = self._held, self._selections.state
+        return held if held and (state is None or state.retractions == held.retractions) else None
 
     def cached(self, at: float) -> Snapshot | None:
         """The whole playbook, if serving it takes no request."""
-        held = self._held
+        held = self._usable()
         if held and at < max(held.fresh_until, self._paused_until.get("render", at)):
             return held.snapshot
         return None
@@ -59,9 +69,9 @@ class Reader:
             if snapshot := self.cached(asked_at):
                 return snapshot
             failed_at, outage = self._last_outage
-            if outage and not self._held and failed_at > asked_at:
+            if outage and not self.held and failed_at > asked_at:
                 raise outage  # or each thread in the queue would wait out a timeout of its own
-            snapshot = self._attempt("render", self._revalidate, self.held)
+            snapshot = self._attempt("render", self._revalidate, lambda: self.held)
             is_new = snapshot != self._announced and "render" not in self._paused_until
             if is_new:
                 self._announced = snapshot
@@ -72,21 +82,31 @@ class Reader:
         return snapshot
 
     def selection(self, query: str, k: int | None, max_tokens: int | None) -> Snapshot:
+        task = (clipped(query), k, max_tokens)
+
         def select() -> Snapshot:
-            body = {"query": clipped(query), "k": k, "max_tokens": max_tokens, **self._which}
-            served = self._server.ask("POST", f"{self._server.playbook}/context", json=body)
+            body = {"query": task[0], "k": k, "max_tokens": max_tokens, **self._which}
+            began = time.monotonic()
+            response = self._server.send("POST", f"{self._server.playbook}/context", json=body)
+            served = self._server.json_of(response)
             ids = tuple(bullet["id"] for bullet in served["bullets"])
             snapshot = Snapshot(text=served["text"], revision=served["revision"], bullet_ids=ids)
-            self._last_selection = snapshot
+            state = State(served["revision"], _retractions(response))
+            self._selections.add(state, began, task, snapshot, _snapshots.of_pinned(served))
             return snapshot
 
-        spare, whole = self._last_selection, self.held
-        fits = whole and (not max_tokens or len(whole.text) <= 4 * max_tokens)
-        if whole and (not spare or (fits and whole.revision in (None, spare.revision))):
-            spare = whole
-        if spare and time.monotonic() < self._paused_until.get("context", float("-inf")):
-            return spare
-        return self._attempt("context", select, spare)
+        def spare() -> Snapshot | None:
+            return self._selections.spare(task, self.held)
+
+        is_paused = time.monotonic() < self._paused_until.get("context", float("-inf"))
+        if is_paused and (copy := spare()):
+            return copy
+        snapshot = self._attempt("context", select, spare)
+        if self._held and not self.held:  # replace the outdated copy while the server answers
+            self._held = None
+            with suppress(Error):
+                self.whole()
+        return snapshot
 
     def _revalidate(self) -> Snapshot:
         held, began = self._held, time.monotonic()
@@ -103,11 +123,13 @@ class Reader:
             etag = response.headers.get("ETag", "")
         else:
             raise Unavailable(f"{self._server.url} did not answer with a playbook.")
-        self._held = _Held(snapshot, etag, began + self._ttl)
+        retractions = _retractions(response)
+        self._held = _Held(snapshot, etag, began + self._ttl, retractions)
+        self._selections.note(State(snapshot.revision, retractions), began)
         return snapshot
 
     def _attempt(
-        self, route: str, read: Callable[[], Snapshot], spare: Snapshot | None
+        self, route: str, read: Callable[[], Snapshot], spare: Callable[[], Snapshot | None]
     ) -> Snapshot:
         began = time.monotonic()
         try:
@@ -115,10 +137,10 @@ class Reader:
         except Refused as refusal:
             self._paused_until.pop(route, None)
             if refusal.status in (401, 403, 404):  # a later outage must not bring it back
-                self._held = self._last_selection = None
+                self._held, self._selections = None, Selections()
             raise
         except Unavailable as outage:
-            if spare is None:
+            if (copy := spare()) is None:
                 self._last_outage = time.monotonic(), outage
                 raise
             if route not in self._paused_until:
@@ -127,7 +149,7 @@ class Reader:
             now = time.monotonic()
             pause = max(min(self._ttl, USUAL_PAUSE), 4 * (now - began), outage.retry_after)
             self._paused_until[route] = now + min(pause, LONGEST_PAUSE)
-            return spare
+            return copy
         self._paused_until.pop(route, None)
         return snapshot
 
@@ -137,3 +159,8 @@ class Reader:
                 listener(snapshot)
             except Exception:
                 logger.exception("An on_update callback failed.")
+
+
+def _retractions(response: httpx.Response) -> int:
+    said = response.headers.get("X-Playbook-Retractions", "")
+    return int(said) if said.isdecimal() else 0

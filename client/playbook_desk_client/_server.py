@@ -58,7 +58,9 @@ class Server:
         raise outage
 
     def ask(self, method: str, path: str, **options: Any) -> Any:
-        response = self.send(method, path, **options)
+        return self.json_of(self.send(method, path, **options))
+
+    def json_of(self, response: httpx.Response) -> Any:
         try:
             return response.json()
         except ValueError as error:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -48,6 +48,21 @@ class Snapshot:
 
 def of_text(text: str, revision: int) -> Snapshot:
     return Snapshot(text=text, revision=revision, bullet_ids=tuple(_IDS.findall(text)))
+
+
+def of_pinned(served: Mapping[str, Any]) -> Snapshot:
+    """The part of a `context` answer that every query gets: the description and pinned bullets."""
+    text: str = served["text"]
+    bullets = sorted(served["bullets"], key=lambda bullet: text.find(f"\n- [{bullet['id']}] "))
+    head = text
+    if bullets:
+        head = text.partition(f"\n\n### {bullets[0]['section']}\n- [{bullets[0]['id']}] ")[0]
+    sections: dict[str, list[Any]] = {}
+    for bullet in bullets:
+        if bullet["pinned"]:
+            sections.setdefault(bullet["section"], []).append(bullet)
+    pinned = _rendered(head.removeprefix(_prompts.HEADING), sections)
+    return replace(pinned, revision=served["revision"])
 
 
 def load(saved: Saved | Snapshot) -> Snapshot:

@@ -7,6 +7,8 @@ import pytest
 from playbook_desk_client import NotFound, Playbook, Refused, Snapshot, Unavailable, _reading
 
 from playbooks.services.content import history
+from playbooks.services.content.playbooks import playbook_update
+from playbooks.services.content.withdrawals import bullet_withdraw
 
 EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
 
@@ -113,7 +115,48 @@ def test_bullets_are_served_for_a_task_and_an_outage_keeps_the_budget(
     whole = playbook.get()
     served.stop()
     assert playbook.get("Anything") == whole
-    assert playbook.get("Anything", max_tokens=20) == chosen
+    assert playbook.get("Quote prices in euros", k=1) == chosen
+    assert playbook.get("Anything", max_tokens=20) == Snapshot(text="", revision=2)
+
+
+def test_an_outage_never_serves_the_bullets_of_another_query(desk, served, connect, word_model):
+    playbook_update(actor=desk.operator, playbook=desk.playbook, description="For the shop.")
+    desk.add(EUROS)
+    pinned, playbook = desk.add(NAME, "tone", pinned=True), connect()
+    assert EUROS in playbook.get("Quote prices in euros").text
+    served.instead = lambda path: (503, "text/plain", "")
+    assert playbook.get("Where is my parcel?") == Snapshot(
+        text=f"## Context Playbook\nFor the shop.\n\n### tone\n- [{pinned.id}] {NAME}",
+        revision=3,
+        bullet_ids=(pinned.id,),
+    )
+
+
+@pytest.mark.parametrize("seen_by", ["a query", "the whole", "a query, as render fails"])
+def test_an_outage_never_serves_what_the_client_has_seen_withdrawn(
+    desk, served, connect, clock, word_model, seen_by
+):
+    euros, _ = desk.add(EUROS), desk.add(NAME)
+    label(desk, 2)
+    playbook, down = connect(label="beta"), (503, "text/plain", "")
+    assert EUROS in playbook.get().text
+    assert EUROS in playbook.get(EUROS, max_tokens=25).text
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=euros.id)
+    clock.now += 31
+    if "fails" in seen_by:
+        served.instead = lambda path: down if "render" in path else None
+    assert EUROS not in playbook.get(None if seen_by == "the whole" else "Greet them").text
+
+    served.instead = lambda path: down
+    clock.now += 31
+    for budget in (None, 25):
+        assert EUROS not in playbook.get(EUROS, max_tokens=budget).text
+    if "fails" in seen_by:
+        with pytest.raises(Unavailable):
+            playbook.get()
+    else:
+        assert playbook.get().text == playbook.get(EUROS).text
+        assert NAME in playbook.get().text
 
 
 def test_threads_share_one_request(desk, served, connect):
