@@ -12,9 +12,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.errors import error_response
+from dashboard.outdated import send_back, sent_back
 from playbooks.domain.errors import DeskError, Invalid, NotFound
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import is_storable
+from playbooks.domain.versions import Outdated
 from playbooks.models import Membership, Team, User
 from playbooks.selectors.teams import memberships_of
 
@@ -29,6 +31,8 @@ class TeamRequest(HttpRequest):
     team: Team
     memberships: list[Membership]
     htmx: HtmxDetails
+    outdated: Outdated | None  # a decision made on this page, which has just been refused
+    kept: dict[str, list[str]]  # what its form held
 
 
 def team_page(
@@ -55,7 +59,10 @@ def team_page(
                 request.actor.require(needs[request.method])
                 if not all(is_storable(v) for _, values in request.POST.lists() for v in values):
                     raise Invalid("The form holds a NUL character, which text cannot.")
+                request.outdated, request.kept = sent_back(request)
                 response = view(request, **kwargs)
+            except Outdated as error:
+                response = send_back(request, error) or error_response(request, error)
             except DeskError as error:
                 response = error_response(request, error)
             add_never_cache_headers(response)  # or Back could show a fragment, or a secret

@@ -9,7 +9,7 @@ from playbooks.domain.text import counted, listed
 from playbooks.domain.webhooks import DeliveryStatus
 from playbooks.models import Dataset, Label, Membership, Playbook, Token, Webhook
 from playbooks.selectors import dependents
-from playbooks.services.examples.dataset_edits import fingerprint
+from playbooks.services.examples.dataset_edits import example_version
 
 _LATELY = f"in the last {dependents.RECENT_DAYS} days"
 
@@ -94,7 +94,7 @@ def delete_example(dataset: Dataset, example: Example) -> Question:
         "Delete example",
         effects,
         [*example.inputs.values(), f"Expected: {example.expected}"],
-        version=fingerprint(example),
+        version=example_version(example),
     )
 
 

@@ -6,6 +6,7 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 
 from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
+from playbooks.domain.versions import Outdated
 
 
 class Renderer(TemplatesSetting):
@@ -15,6 +16,7 @@ class Renderer(TemplatesSetting):
 
 class Form(forms.Form):
     refusal: DeskError | None = None
+    outdated: Outdated | None = None  # a refusal that lists what has changed
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -31,9 +33,12 @@ class Form(forms.Form):
         try:
             yield
         except (Invalid, Conflict, Forbidden) as error:
-            field = error.field if isinstance(error, Invalid) else None
-            self.add_error(field if field in self.fields else None, str(error))
             self.refusal = error
+            if isinstance(error, Outdated) and error.changes:
+                self.outdated = error
+            else:
+                field = error.field if isinstance(error, Invalid) else None
+                self.add_error(field if field in self.fields else None, str(error))
 
     def add_error(self, field: str | None, error: Any) -> None:
         if field and not self.errors:

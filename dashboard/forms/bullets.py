@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from django import forms
 
 from dashboard.forms.base import Form, text_area
+from dashboard.forms.versions import Values, VersionedForm
 from playbooks.domain.quality import GateFailed
 
 
@@ -41,8 +42,16 @@ class BulletForm(PlacedBulletForm):
         return str(self.cleaned_data["tags"]).split(",")
 
 
-class BulletEditForm(BulletForm):
-    version = forms.IntegerField(widget=forms.HiddenInput)
+class BulletEditForm(BulletForm, VersionedForm):
+    def merged(self, name: str, was: Values, typed: Values, now: Values) -> Values:
+        """Tags that either side added are kept, and those that either removed stay out."""
+        if name != "tags" or typed == was:
+            return super().merged(name, was, typed, now)
+        old, mine, theirs = (
+            [tag.strip() for text in side for tag in text.split(",")] for side in (was, typed, now)
+        )
+        tags = [t for t in (*theirs, *mine) if t and (t not in old or (t in mine and t in theirs))]
+        return [", ".join(dict.fromkeys(tags))]
 
 
 class OutlineForm(GatedForm):

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from dashboard.forms.base import Form
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.programs import ConnectionKind
 from playbooks.services.setups.connections import ConnectionDetails
 
@@ -112,6 +113,6 @@ class ConnectionForm(ConnectionFields):
     field_order = ["slug"]
 
 
-class ConnectionEditForm(ConnectionFields):
+class ConnectionEditForm(ConnectionFields, VersionedForm):
     forget_key = forms.BooleanField(label="Remove the stored key", required=False)
     field_order = ["base_url", "model", "api_key", "forget_key"]

@@ -5,13 +5,14 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.forms.base import Form, text_area
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.text import clip
 from playbooks.formats import example_files
 from playbooks.formats.decoding import ENCODINGS
 from playbooks.formats.example_files import Columns, Draft, Lists, Reading, Table
 from playbooks.models import Dataset
-from playbooks.services.examples.dataset_edits import fingerprint
+from playbooks.services.examples.dataset_edits import example_version
 
 MOST_ANSWERS_LISTED = 500
 PREVIEW_ROWS = 8
@@ -153,11 +154,11 @@ def suggested_columns(table: Table, like: Columns | None = None) -> QueryDict:
     return data
 
 
-class ExampleForm(Form):
+class ExampleForm(VersionedForm):
     """A box for each input and each answer or check, and an empty one for another."""
 
     def __init__(self, data: QueryDict | None, dataset: Dataset, old: Example | None) -> None:
-        super().__init__(data)
+        super().__init__(data, version=example_version(old) if old else "")
         self._names: list[str] = dataset.input_columns
         self._old = old
         for number, name in enumerate(self._names):
@@ -177,14 +178,13 @@ class ExampleForm(Form):
             initial=old.split.value,
             help_text="Examples with an equal input move along.",
         )
-        self.fields["seen"] = forms.CharField(widget=forms.HiddenInput, initial=fingerprint(old))
 
     def inputs(self) -> dict[str, str]:
         return dict(zip(self._names, self._typed("input"), strict=True))
 
     def changes(self) -> dict[str, Any]:
         data = self.cleaned_data
-        changes = {"inputs": self.inputs(), "split": Split(data["split"]), "seen": data["seen"]}
+        changes = {"inputs": self.inputs(), "split": Split(data["split"]), "version": self.version}
         if self._old and self._old.checks and not data["expected"]:
             return changes | {"checks": self._typed("check")}
         return changes | {"expected": data["expected"], "alternatives": self._typed("also")}
@@ -193,7 +193,9 @@ class ExampleForm(Form):
         return [text for name, text in self.cleaned_data.items() if name.startswith(f"{kind}_")]
 
     def _boxes(self, kind: str, label: str, another: str, texts: list[str]) -> None:
-        for number, text in enumerate([*texts, ""]):
+        posted = sum(name.startswith(f"{kind}_") for name in self.data)
+        shown = [*texts, *[""] * max(posted - len(texts), 1)]  # no typed box goes missing
+        for number, text in enumerate(shown):
             self._box(f"{kind}_{number}", label if text else another, text)
 
     def _box(self, name: str, label: str, text: str, hint: str = "") -> None:

@@ -5,11 +5,14 @@ from django import forms
 
 from dashboard.forms.base import Form
 from dashboard.forms.programs import metric_choices, model_choices
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.examples import Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.text import counted
+from playbooks.domain.versions import version_of
 from playbooks.models import Connection, Dataset, TidySchedule
 from playbooks.services.running.kinds.base import FormLayout
+from playbooks.services.running.tidy_schedules import described
 from playbooks.services.setups.programs import STUDENT_KINDS
 
 
@@ -106,7 +109,7 @@ class JobForm(Form):
         }
 
 
-class TidyScheduleForm(Form):
+class TidyScheduleForm(VersionedForm):
     every_days = forms.IntegerField(
         label="Every so many days", required=False, help_text="Left empty: no schedule."
     )
@@ -120,7 +123,8 @@ class TidyScheduleForm(Form):
     def __init__(
         self, *args: Any, datasets: Iterable[Dataset], schedule: TidySchedule | None
     ) -> None:
-        super().__init__(*args, initial=vars(schedule) if schedule else {})
+        now = described(schedule)
+        super().__init__(*args, initial=now, version=version_of(now))
         self.offer("dataset", [("", "None: votes and similarity"), *_dataset_choices(datasets)])
 
 

@@ -1,10 +1,11 @@
 from django import forms
 
 from dashboard.forms.base import Form, text_area
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.learning import FEWEST_CALLS, MOST_CALLS
 
 
-class LearningForm(Form):
+class LearningForm(VersionedForm):
     from_failures = forms.BooleanField(
         label="Learn from the failures that runs report", required=False
     )

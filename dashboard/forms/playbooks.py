@@ -7,6 +7,7 @@ from django import forms
 from django.utils.text import slugify
 
 from dashboard.forms.base import Form, text_area
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.errors import Invalid
 from playbooks.domain.policy import Rule
 from playbooks.formats.decoding import ENCODINGS
@@ -34,7 +35,7 @@ class PlaybookForm(CloneForm):
     description = _description()
 
 
-class DetailsForm(Form):
+class DetailsForm(VersionedForm):
     name = forms.CharField(max_length=200)
     description = _description()
     token_budget = forms.IntegerField(
@@ -44,17 +45,12 @@ class DetailsForm(Form):
         help_text="Past this, pages warn.",
     )
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field in self.fields.values():
-            field.show_hidden_initial = True
-
     def changes(self) -> dict[str, Any]:
-        """Only what was retyped, so that an old page does not undo what someone has saved since."""
+        """Only what was retyped, since a field strips the spaces that an import may have left."""
         return {name: self.cleaned_data[name] for name in self.changed_data}
 
 
-class PolicyForm(Form):
+class PolicyForm(VersionedForm):
     edits_wait = forms.BooleanField(
         label="Manual edits and imports wait for review", required=False
     )

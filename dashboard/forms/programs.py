@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 
 from dashboard.forms.base import Form, text_area
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.examples import Example
 from playbooks.domain.metrics import OWN_PREFIX, Metric, MetricOptions
 from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig, Target
@@ -49,7 +50,7 @@ class _StudentSelect(forms.Select):
         return option
 
 
-class ProgramForm(Form):
+class ProgramForm(VersionedForm):
     instruction = forms.CharField(
         required=False,
         widget=text_area(4),
@@ -115,7 +116,8 @@ class ProgramForm(Form):
     def __init__(self, *args: Any, setup: ProgramConfig, connections: Iterable[Connection]) -> None:
         options = setup.metric_options
         initial = setup.described() | vars(setup.serving) | options.model_dump()
-        super().__init__(*args, initial=initial | {"compared": ", ".join(options.fields)})
+        initial["compared"] = ", ".join(options.fields)
+        super().__init__(*args, initial=initial, version=setup.version)
         known = list(connections)
         self.fields["student"].widget = select = _StudentSelect()
         select.agents = {c.slug for c in known if c.kind == ConnectionKind.AGENT}

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from dashboard.forms.base import Form
+from dashboard.forms.versions import VersionedForm
 from playbooks.domain.roles import Actor
 from playbooks.domain.webhooks import SUBSCRIBABLE, Preset
 from playbooks.selectors import playbooks
@@ -38,7 +39,7 @@ class WebhookForm(Form):
         return WebhookDetails(**data)
 
 
-class WebhookEditForm(WebhookForm):
+class WebhookEditForm(WebhookForm, VersionedForm):
     active = forms.BooleanField(required=False, help_text="A paused webhook misses what happens.")
 
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
+from dashboard.forms.bullets import ticked_bullets
 from dashboard.forms.filters import BulletFilterForm, SearchForm
 from dashboard.views.common import page_by_ids
 from playbooks.domain.errors import ModelUnavailable
@@ -36,6 +37,7 @@ def playbook_page(request: TeamRequest, slug: str) -> HttpResponse:
         "is_filtered": bool(given.keys() - {"section", "sort"}),
         "sizes": sizes.items(),
         "section_names": list(sizes),
+        "ticked": ticked_bullets(request.kept.get("bullets", [])),
     }
     if by_meaning:
         context |= _by_meaning(playbook, filters)

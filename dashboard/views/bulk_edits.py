@@ -9,12 +9,15 @@ from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.bullets import OutlineForm, PlacedBulletForm, ticked_bullets
+from dashboard.forms.versions import posted_version
+from dashboard.outdated import naming_changes
 from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
+from playbooks.domain.versions import Outdated
 from playbooks.formats import outline
-from playbooks.models import Proposal
+from playbooks.models import Playbook, Proposal
 from playbooks.selectors import content, playbooks
 from playbooks.services.content import text_edits
 from playbooks.services.content.bullets import (
@@ -98,12 +101,24 @@ def as_text(request: TeamRequest, slug: str) -> HttpResponse:
         with form.showing_refusals():
             # Only the very text that was previewed is applied; any other is previewed first.
             if request.POST.get("apply") == edit.digest:
-                waiting = text_edits.text_apply(actor=request.actor, playbook=playbook, edit=edit)
-                tell_outcome(request, waiting, "Your changes are live.")
-                return go(request, "playbook", slug)
+                try:
+                    return _apply_text(request, playbook, edit)
+                except Outdated as error:
+                    context["outdated"] = error
             comparison = text_edits.text_plan(playbook, edit).comparison
             context |= {"comparison": comparison, "previewed": edit.digest}
     context["warned_at"] = (
         playbook.revision if isinstance(form.refusal, Conflict) else form["warned_at"].value()
     )
     return render(request, "playbook/outline.html", context | {"form": form})
+
+
+def _apply_text(
+    request: TeamRequest, playbook: Playbook, edit: text_edits.TextEdit
+) -> HttpResponse:
+    with naming_changes(request, [playbook]):
+        waiting = text_edits.text_apply(
+            actor=request.actor, playbook=playbook, edit=edit, version=posted_version(request.POST)
+        )
+    tell_outcome(request, waiting, "Your changes are live.")
+    return go(request, "playbook", playbook.slug)

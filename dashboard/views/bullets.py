@@ -9,13 +9,14 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletEditForm, BulletForm
-from dashboard.views.common import go_back, number, posted, tell_outcome
+from dashboard.forms.versions import posted_version
+from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet
-from playbooks.domain.errors import Conflict, NotFound
+from playbooks.domain.errors import NotFound
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import clean_paragraph
-from playbooks.domain.word_diff import word_diff
+from playbooks.domain.versions import Outdated
 from playbooks.models import Playbook, Proposal
 from playbooks.selectors import browsing, content, playbooks
 from playbooks.services.content import bullets
@@ -53,8 +54,7 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     seen = content.live_bullets(playbook, [bullet_id]).get(bullet_id)
     if seen is None and request.method != "POST":
         raise NotFound(f"Bullet {bullet_id} has been deleted.")
-    initial = _fields_of(seen) if seen else {}
-    form = BulletEditForm(posted(request), initial=initial, auto_id=_ids(request))
+    form = _edit_form(request, seen)
     if form.is_valid():
         # An imported tag may hold a comma, so tags that were not retyped are not parsed again.
         changes = {
@@ -63,22 +63,19 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
         try:
             with form.showing_refusals():
                 outcome = bullets.bullet_edit(
-                    actor=request.actor, playbook=playbook, bullet_id=bullet_id, **changes
+                    actor=request.actor,
+                    playbook=playbook,
+                    bullet_id=bullet_id,
+                    version=form.version,
+                    **changes,
                 )
-                return _saved(request, slug, outcome, "Bullet saved.", was_in=initial["section"])
+                return _saved(
+                    request, slug, outcome, "Bullet saved.", was_in=form.initial["section"]
+                )
         except NotFound:
             form.add_error(
                 None, "Someone has deleted this bullet. Your text is still here to copy."
             )
-    if isinstance(form.refusal, Conflict) and not playbook.archived_at:
-        # Now that both texts have been shown, saving again is a decision and may go through.
-        current = content.live_bullet(playbook, bullet_id)
-        opened = content.bullet_at_version(playbook, bullet_id, form.cleaned_data["version"])
-        retyped = BulletEditForm(request.POST, initial=_fields_of(opened)).changed_data
-        retry = _fields_of(current) | {name: form[name].value() for name in retyped}
-        diff = word_diff(current.content, retry["content"])
-        form = BulletEditForm(retry, auto_id=form.auto_id)
-        return _editor(request, playbook, form=form, bullet=current, conflict=diff)
     return _editor(request, playbook, form=form, bullet=seen)
 
 
@@ -98,12 +95,16 @@ def check(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(post=Ability.EDIT)
 def delete(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
-    waiting = bullets.bullet_delete(
-        actor=request.actor,
-        playbook=playbooks.playbook(request.actor, slug),
-        bullet_id=bullet_id,
-        version=number(request.POST, "version"),
-    )
+    playbook, version = playbooks.playbook(request.actor, slug), posted_version(request.POST)
+    try:
+        waiting = bullets.bullet_delete(
+            actor=request.actor, playbook=playbook, bullet_id=bullet_id, version=version
+        )
+    except Outdated:
+        bullet = content.live_bullet(playbook, bullet_id)
+        form = _edit_form(request, bullet)
+        form.catch_up()
+        return _editor(request, playbook, form=form, bullet=bullet)
     tell_outcome(request, waiting, "Bullet deleted. Its text stays in the history.")
     return _swap_row(request, slug, bullet_id)
 
@@ -119,8 +120,10 @@ def vote(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     return go_back(request, "bullet", slug, bullet_id)
 
 
-def _fields_of(bullet: Bullet) -> dict[str, Any]:
-    return vars(bullet) | {"tags": ", ".join(bullet.tags)}
+def _edit_form(request: TeamRequest, bullet: Bullet | None) -> BulletEditForm:
+    initial = vars(bullet) | {"tags": ", ".join(bullet.tags)} if bullet else {}
+    version = bullet.version if bullet else ""
+    return BulletEditForm(posted(request), initial=initial, version=version, auto_id=_ids(request))
 
 
 def _ids(request: TeamRequest) -> str:

@@ -8,6 +8,7 @@ from dashboard.views.common import posted
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.programs import ConnectionKind
 from playbooks.domain.roles import Ability
+from playbooks.domain.versions import version_of
 from playbooks.selectors import connections
 from playbooks.services.setups.connections import (
     connection_create,
@@ -35,8 +36,9 @@ def index(request: TeamRequest) -> HttpResponse:
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def edit(request: TeamRequest, slug: str) -> HttpResponse:
     connection = connections.connection(request.actor, slug)
+    now = described(connection)
     form = ConnectionEditForm(
-        posted(request), kind=ConnectionKind(connection.kind), initial=described(connection)
+        posted(request), kind=ConnectionKind(connection.kind), initial=now, version=version_of(now)
     )
     if connection.encrypted_key:
         form.fields["api_key"].help_text = "A key is stored. Leave this empty to keep it."
@@ -44,7 +46,12 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
         del form.fields["forget_key"]
     if form.is_valid():
         with form.showing_refusals():
-            connection_update(actor=request.actor, connection=connection, details=form.details())
+            connection_update(
+                actor=request.actor,
+                connection=connection,
+                details=form.details(),
+                version=form.version,
+            )
             messages.success(request, "Connection saved.")
             return go(request, "connections")
     return render(request, "connections/edit.html", {"form": form, "connection": connection})

@@ -12,7 +12,12 @@ from dashboard.views.common import number, posted
 from playbooks.domain.roles import Ability
 from playbooks.models import Dataset
 from playbooks.selectors import datasets
-from playbooks.services.examples.dataset_edits import example_add, example_delete, example_edit
+from playbooks.services.examples.dataset_edits import (
+    example_add,
+    example_delete,
+    example_edit,
+    example_version,
+)
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -52,11 +57,12 @@ def edit(request: TeamRequest, slug: str, position: int) -> HttpResponse:
 
 @team_page(post=Ability.EDIT)
 def delete(request: TeamRequest, slug: str, position: int) -> HttpResponse:
-    dataset, seen = datasets.dataset(request.actor, slug), request.POST.get("seen", "")
+    dataset = datasets.dataset(request.actor, slug)
     example = datasets.example(dataset, position).as_value()
     if question := ask(request, questions.delete_example(dataset, example)):
         return question
-    now = example_delete(actor=request.actor, dataset=dataset, position=position, seen=seen)
+    version = example_version(example)  # the one that the question showed
+    now = example_delete(actor=request.actor, dataset=dataset, position=position, version=version)
     return _done(request, dataset, now, "Example deleted.")
 
 

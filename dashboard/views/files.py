@@ -9,6 +9,8 @@ from django.shortcuts import render
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.downloads import playbook_download
 from dashboard.forms.playbooks import ImportForm
+from dashboard.forms.versions import posted_version
+from dashboard.outdated import naming_changes
 from dashboard.views.common import posted
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
@@ -49,7 +51,9 @@ def export(request: TeamRequest, slug: str) -> HttpResponse:
 def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
     staged = inbox.staged_import(request.actor, import_id)
     if request.method == "POST":
-        parts = imports.import_submit(actor=request.actor, staged=staged)
+        with naming_changes(request, playbooks.playbooks(request.actor)):
+            version = posted_version(request.POST)
+            parts = imports.import_submit(actor=request.actor, staged=staged, version=version)
         if staged.waiting:
             messages.success(request, "Sent for review. Nothing changes until it is accepted.")
             return go(request, "inbox")
@@ -58,6 +62,7 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
     context = {
         "staged": staged,
         "parts": parts,
+        "version": imports.preview_version(parts),
         "is_own": any(part.playbook.bars(request.actor, staged.author_key) for part in parts),
         "will_wait": any(part.playbook.edits_wait for part in parts),
         "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
@@ -69,7 +74,10 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
 def decide(request: TeamRequest, import_id: UUID) -> HttpResponse:
     staged = inbox.staged_import(request.actor, import_id)
     if request.POST.get("decision") == "accept":
-        return _applied(request, imports.import_accept(actor=request.actor, staged=staged))
+        with naming_changes(request, playbooks.playbooks(request.actor)):
+            version = posted_version(request.POST)
+            parts = imports.import_accept(actor=request.actor, staged=staged, version=version)
+        return _applied(request, parts)
     reason = request.POST.get("reason", "")
     imports.import_reject(actor=request.actor, staged=staged, reason=reason)
     messages.success(request, "Import rejected.")

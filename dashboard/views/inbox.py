@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
-from dashboard.forms.review import shown_versions
+from dashboard.forms.versions import shown_versions
 from dashboard.views.common import go_back
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType

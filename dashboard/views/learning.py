@@ -12,6 +12,7 @@ from dashboard.views.common import go_back, page_of, posted
 from playbooks.domain.learning import FEWEST_CALLS
 from playbooks.domain.roles import Ability
 from playbooks.domain.runs import as_text
+from playbooks.domain.versions import version_of
 from playbooks.models import Playbook, Run, Update
 from playbooks.selectors import datasets, feedback, learning, live_items, playbooks, runs
 from playbooks.services.live.live_examples import example_from_live
@@ -47,10 +48,16 @@ def comments(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(get=Ability.READ, post=Ability.ADMINISTER)
 def settings(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    form = LearningForm(posted(request), initial=learning.settings_of(playbook).model_dump())
+    now = learning.settings_of(playbook).model_dump()
+    form = LearningForm(posted(request), initial=now, version=version_of(now))
     if form.is_valid():
         with form.showing_refusals():
-            learning_set(actor=request.actor, playbook=playbook, changes=form.cleaned_data)
+            learning_set(
+                actor=request.actor,
+                playbook=playbook,
+                changes=form.cleaned_data,
+                version=form.version,
+            )
             messages.success(request, "Saved.")
             return go(request, "learning-settings", slug)
     return _page(request, playbook, "settings", form=form)

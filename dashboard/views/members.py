@@ -17,6 +17,7 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.errors import error_response
 from dashboard.forms.teams import JoinForm, RoleForm
+from dashboard.forms.versions import posted_version
 from dashboard.views.common import posted
 from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
 from playbooks.domain.roles import MEMBER_ROLES, Ability
@@ -63,7 +64,12 @@ def change(request: TeamRequest, member_id: int) -> HttpResponse:
                 messages.success(request, f"Removed {member.user.username}.")
                 return redirect("index") if member.user == request.user else go(request, "team")
             case _ if form.is_valid():
-                members.member_set_role(actor=request.actor, member=member, **form.cleaned_data)
+                members.member_set_role(
+                    actor=request.actor,
+                    member=member,
+                    version=posted_version(request.POST),
+                    **form.cleaned_data,
+                )
                 messages.success(request, "Role changed.")
     except (Conflict, Forbidden, Invalid) as error:
         if request.htmx:

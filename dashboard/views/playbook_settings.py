@@ -3,15 +3,16 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.playbooks import CloneForm, DetailsForm, PolicyForm
 from dashboard.views.common import posted
 from playbooks.domain.roles import Ability
+from playbooks.domain.versions import version_of
 from playbooks.models import Playbook
-from playbooks.selectors import content, playbooks
+from playbooks.selectors import playbooks, versions
 from playbooks.services.content.cloning import playbook_clone
 from playbooks.services.content.playbooks import playbook_archive, playbook_update, policy_set
 
@@ -21,10 +22,12 @@ def details(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     if request.method != "POST":
         return _page(request, playbook)
-    form = DetailsForm(request.POST)
+    form = _details_form(playbook, request.POST)
     if form.is_valid():
         with form.showing_refusals():
-            playbook_update(actor=request.actor, playbook=playbook, **form.changes())
+            playbook_update(
+                actor=request.actor, playbook=playbook, version=form.version, **form.changes()
+            )
             return _done(request, slug, "Saved.")
     return _page(request, playbook, details=form)
 
@@ -32,10 +35,12 @@ def details(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(post=Ability.ADMINISTER)
 def policy(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    form = PolicyForm(request.POST)
+    form = _policy_form(playbook, request.POST)
     if form.is_valid():
         with form.showing_refusals():
-            policy_set(actor=request.actor, playbook=playbook, **form.cleaned_data)
+            policy_set(
+                actor=request.actor, playbook=playbook, version=form.version, **form.cleaned_data
+            )
             return _done(request, slug, "Policy saved.")
     return _page(request, playbook, policy=form)
 
@@ -60,12 +65,21 @@ def clone(request: TeamRequest, slug: str) -> HttpResponse:
     return render(request, "playbook/new.html", {"form": form, "source": source})
 
 
+def _details_form(playbook: Playbook, data: QueryDict | None = None) -> DetailsForm:
+    now = versions.details(playbook)
+    return DetailsForm(data, initial=now, version=version_of(now))
+
+
+def _policy_form(playbook: Playbook, data: QueryDict | None = None) -> PolicyForm:
+    now = versions.policy(playbook)
+    return PolicyForm(data, initial=now, version=version_of(now))
+
+
 def _done(request: TeamRequest, slug: str, message: str) -> HttpResponse:
     messages.success(request, message)
     return go(request, "settings", slug)
 
 
 def _page(request: TeamRequest, playbook: Playbook, **forms: Any) -> HttpResponse:
-    initial = vars(playbook) | {"description": content.description(playbook, playbook.revision)}
-    blank = {"details": DetailsForm(initial=initial), "policy": PolicyForm(initial=initial)}
+    blank = {"details": _details_form(playbook), "policy": _policy_form(playbook)}
     return render(request, "playbook/settings.html", {"playbook": playbook, **blank, **forms})

@@ -12,7 +12,11 @@ from dashboard.views.common import number, posted
 from playbooks.domain.errors import ModelUnavailable, NotFound
 from playbooks.domain.roles import Ability
 from playbooks.selectors import connections, datasets, jobs, playbooks
-from playbooks.services.setups.programs import program_set
+from playbooks.services.setups.programs import (
+    PROMPT_TAKES_A_REVIEWER,
+    may_change_prompt,
+    program_set,
+)
 from playbooks.services.setups.tryouts import input_try
 
 
@@ -22,9 +26,14 @@ def program(request: TeamRequest, slug: str) -> HttpResponse:
     stored = playbooks.program(playbook)
     known = connections.connections(request.actor)
     form = ProgramForm(posted(request), setup=stored.setup, connections=known)
+    if request.actor.can(Ability.EDIT) and not may_change_prompt(request.actor, playbook):
+        form.fields["instruction"].help_text = PROMPT_TAKES_A_REVIEWER
+        form.fields["instruction"].widget.attrs["readonly"] = True
     if form.is_valid():
         with form.showing_refusals():
-            program_set(actor=request.actor, playbook=playbook, **form.program())
+            program_set(
+                actor=request.actor, playbook=playbook, version=form.version, **form.program()
+            )
             messages.success(request, "Program saved.")
             return go(request, "program", slug)
     context = {"playbook": playbook, "form": form, "setup": stored.setup, "program": stored}

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
 from dashboard.access import TeamRequest, go, team_page
-from dashboard.forms.review import shown_versions
+from dashboard.forms.versions import shown_versions
 from dashboard.views.common import page_of
 from dashboard.views.review_screens import screen, still_verifying, verify_start
 from playbooks.domain.errors import Conflict, Forbidden, Invalid

@@ -9,7 +9,7 @@ from django_htmx.http import reswap, retarget
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletTextForm, RedoForm
-from dashboard.forms.review import shown_version, shown_versions
+from dashboard.forms.versions import shown_version, shown_versions
 from dashboard.views import proposals
 from dashboard.views.review_screens import screen, still_verifying, verify_start
 from playbooks.domain.errors import Conflict, DeskError, Invalid

@@ -9,9 +9,11 @@ from dashboard import questions
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.playbooks import LabelForm
+from dashboard.forms.versions import posted_version
+from dashboard.outdated import naming_changes
 from dashboard.views.common import number, page_of, posted
 from playbooks.domain.roles import Ability
-from playbooks.selectors import content, history, playbooks
+from playbooks.selectors import content, history, playbooks, versions
 from playbooks.selectors.revision_diff import RevisionDiff
 from playbooks.services.content.history import label_delete, label_set, playbook_revert
 
@@ -24,13 +26,19 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            label = label_set(actor=request.actor, playbook=playbook, **form.cleaned_data)
+            label = label_set(
+                actor=request.actor,
+                playbook=playbook,
+                version=posted_version(request.POST),
+                **form.cleaned_data,
+            )
             messages.success(request, f"Label {label} points to revision {label.revision}.")
             return go(request, "revisions", slug)
     context = {
         "playbook": playbook,
         "form": form,
         "labels": list(playbook.labels.all()),
+        "labels_version": versions.labels_version(playbook),
         "withdrawn": history.withdrawn(playbook)[:50],
         "page": page_of(request, history.revisions(playbook)),
     }
@@ -43,13 +51,17 @@ def compare(request: TeamRequest, slug: str) -> HttpResponse:
     second = content.revision_number(playbook, number(request.GET, "to"))
     asked = number(request.GET, "from")
     first = max(second - 1, 0) if asked is None else asked
-    diff = RevisionDiff(playbook, first, second)
+    is_restore = "restore" in request.GET
+    first = playbook.revision if is_restore else first
+    diff = RevisionDiff(playbook, first, second, hide_withdrawn=is_restore)
     page = Paginator(diff.changed, 50).get_page(request.GET.get("page"))
     context = {
         "playbook": playbook,
         "first": first,
         "second": second,
         "diff": diff,
+        "is_restore": is_restore,
+        "version": versions.head_version(playbook),
         "page": page,
         "differences": diff.differences(list(page)),
     }
@@ -59,7 +71,13 @@ def compare(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def restore(request: TeamRequest, slug: str, number: int) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    playbook = playbook_revert(actor=request.actor, playbook=playbook, revision=number)
+    with naming_changes(request, [playbook]):
+        playbook = playbook_revert(
+            actor=request.actor,
+            playbook=playbook,
+            revision=number,
+            version=posted_version(request.POST),
+        )
     messages.success(request, f"Restored revision {number}, as revision {playbook.revision}.")
     return go(request, "revisions", slug)
 
@@ -67,8 +85,9 @@ def restore(request: TeamRequest, slug: str, number: int) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def delete_label(request: TeamRequest, slug: str, name: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
+    version = versions.labels_version(playbook)  # read first, so it is no newer than the question
     if question := ask(request, questions.delete_label(content.label(playbook, name))):
         return question
-    label_delete(actor=request.actor, playbook=playbook, name=name)
+    label_delete(actor=request.actor, playbook=playbook, name=name, version=version)
     messages.success(request, f"Label {name} deleted.")
     return go(request, "revisions", slug)

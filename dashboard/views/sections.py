@@ -5,10 +5,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.versions import posted_version
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
+from playbooks.domain.versions import version_of
 from playbooks.models import Playbook
-from playbooks.selectors import browsing, playbooks
+from playbooks.selectors import browsing, content, playbooks
 from playbooks.services.content import sections
 
 
@@ -29,6 +31,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         "playbook": playbook,
         "stats": stats,
         "total": total,
+        "version": version_of(content.section_names(playbook)),
         "error": error,
         "renaming": request.POST.get("name") if error else request.GET.get("rename"),
         "can_reshape": request.actor.can(Ability.REVIEW if playbook.edits_wait else Ability.EDIT),
@@ -37,20 +40,24 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
 
 
 def _change(request: TeamRequest, playbook: Playbook) -> str:
-    actor = request.actor
+    actor, version = request.actor, posted_version(request.POST)
     name, typed = (request.POST.get(field, "") for field in ("name", "typed"))
     match request.POST.get("action"):
         case "add":
             sections.section_add(actor=actor, playbook=playbook, name=typed)
             return "Section added."
         case "rename":
-            sections.section_rename(actor=actor, playbook=playbook, name=name, new_name=typed)
+            sections.section_rename(
+                actor=actor, playbook=playbook, name=name, new_name=typed, version=version
+            )
             return "Section renamed."
         case "up" | "down" as way:
             steps = -1 if way == "up" else 1
-            sections.section_move(actor=actor, playbook=playbook, name=name, steps=steps)
+            sections.section_move(
+                actor=actor, playbook=playbook, name=name, steps=steps, version=version
+            )
             return "Section moved."
         case "remove":
-            sections.section_remove(actor=actor, playbook=playbook, name=name)
+            sections.section_remove(actor=actor, playbook=playbook, name=name, version=version)
             return "Section removed."
     raise Invalid("Say what to do with the section.")

@@ -38,7 +38,9 @@ def schedule(request: TeamRequest, slug: str) -> HttpResponse:
         with form.showing_refusals():
             given = dict(form.cleaned_data)
             given["dataset"] = available.get(given["dataset"])
-            is_on = tidy_schedule_set(actor=request.actor, playbook=playbook, **given)
+            is_on = tidy_schedule_set(
+                actor=request.actor, playbook=playbook, version=form.version, **given
+            )
             messages.success(request, "Scheduled." if is_on else "The schedule is off.")
             return go(request, "tidy-schedule", slug)
     context = {"playbook": playbook, "form": form, "schedule": current}

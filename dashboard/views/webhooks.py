@@ -8,6 +8,7 @@ from dashboard.confirmations import ask
 from dashboard.forms.webhooks import WebhookEditForm, WebhookForm
 from dashboard.views.common import page_of, posted
 from playbooks.domain.roles import Ability
+from playbooks.domain.versions import version_of
 from playbooks.domain.webhooks import KEPT_FOR
 from playbooks.models import Webhook
 from playbooks.selectors import webhooks
@@ -45,10 +46,13 @@ def show(request: TeamRequest, webhook_id: int) -> HttpResponse:
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def edit(request: TeamRequest, webhook_id: int) -> HttpResponse:
     webhook = webhooks.webhook(request.actor, webhook_id)
-    form = WebhookEditForm(request.actor, posted(request), initial=services.described(webhook))
+    now = services.described(webhook)
+    form = WebhookEditForm(request.actor, posted(request), initial=now, version=version_of(now))
     if form.is_valid():
         with form.showing_refusals():
-            services.webhook_update(actor=request.actor, webhook=webhook, details=form.details())
+            services.webhook_update(
+                actor=request.actor, webhook=webhook, details=form.details(), version=form.version
+            )
             return _done(request, webhook, "Webhook saved.")
     return render(request, "team/webhook_edit.html", {"webhook": webhook, "form": form})
 

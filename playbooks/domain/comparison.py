@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from playbooks.domain.bullets import POSITION_STEP, Bullet, Content
 from playbooks.domain.ops import Changes, Op, OpType
+from playbooks.domain.versions import version_of
 from playbooks.domain.word_diff import Span, word_diff
 
 
@@ -61,6 +62,16 @@ class Comparison:
 
     def __bool__(self) -> bool:
         return bool(self.bullets or self.description or self.layout)
+
+    @property
+    def version(self) -> str:
+        """Covers all that a preview shows of it. Votes are no part of that."""
+        sides = [
+            side and (side.section, side.content, side.tags, side.pinned)
+            for difference in self.bullets
+            for side in (difference.before, difference.after)
+        ]
+        return version_of([sides, [(s.kind, s.text) for s in self.description], self.layout])
 
     @property
     def counts(self) -> dict[str, int]:

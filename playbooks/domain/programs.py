@@ -8,6 +8,7 @@ from playbooks.domain.audit import canonical, digest
 from playbooks.domain.evidence import Record
 from playbooks.domain.metrics import MetricOptions
 from playbooks.domain.ranking import Serving
+from playbooks.domain.versions import version_of
 
 BUILTIN = "builtin"
 CLIENT = "own process"  # with a space, which no connection's slug has
@@ -87,6 +88,10 @@ class ProgramConfig(Record):
         fields = self.model_dump(mode="json", exclude={"teacher"}, exclude_defaults=True)
         always = {"student": {"slug", "model", "identity"}, "serving": True}
         return digest(canonical(fields | self.model_dump(mode="json", include=always)))  # type: ignore[arg-type]
+
+    @property
+    def version(self) -> str:
+        return version_of(self.described())
 
     def run_by_client(self, mailbox_id: str, *, function: str, metric: str) -> Self:
         """With a client's function as the student, and its metric if it names one."""

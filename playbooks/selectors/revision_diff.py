@@ -1,6 +1,6 @@
 """What changed from one revision to another. Only the bullets on show are loaded whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,11 +21,17 @@ class _Sketch(NamedTuple):
 
 
 class RevisionDiff:
-    def __init__(self, playbook: Playbook, first: int, second: int) -> None:
+    def __init__(
+        self, playbook: Playbook, first: int, second: int, *, hide_withdrawn: bool = False
+    ) -> None:
+        """With `hide_withdrawn`, the second side is as a restore would bring it back."""
         self._playbook = playbook
         self._ends = [content.revision_number(playbook, number) for number in (first, second)]
         self._names = [content.sections_at(playbook, number) for number in self._ends]
         was, now = (self._sketches(side) for side in (0, 1))
+        hidden = self._withdrawn(now) if hide_withdrawn else set()
+        now = {pk: sketch for pk, sketch in now.items() if pk not in hidden}
+        self._hidden, self.left_out = hidden, len(hidden)
         same = {pk for pk in was.keys() & now.keys() if was[pk].reading == now[pk].reading}
         self._shifted = sum(was[pk].position != now[pk].position for pk in same)
         self.changed = [pk for pk in now | was if pk not in same]
@@ -56,7 +62,16 @@ class RevisionDiff:
             }
             for s in (0, 1)
         )
-        return [Difference(was.get(keys[pk]), now.get(keys[pk])) for pk in some]
+        return [
+            Difference(was.get(keys[pk]), None if pk in self._hidden else now.get(keys[pk]))
+            for pk in some
+        ]
+
+    def _withdrawn(self, bullets: Iterable[int]) -> set[int]:
+        """Those of the second side's bullets that may no longer be served as they read there."""
+        served = content.content_at(self._playbook, self._ends[1], hide_withdrawn=True).by_id()
+        keys = self._playbook.bullets.filter(pk__in=list(bullets)).values_list("pk", "key")
+        return {pk for pk, key in keys if key not in served}
 
     def _side(self, side: int) -> QuerySet[BulletVersion]:
         between = (min(self._ends) + 1, max(self._ends))

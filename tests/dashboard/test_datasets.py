@@ -4,8 +4,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from playbooks.models import Dataset, Upload
-from tests.support.confirming import post_confirmed
+from tests.support.confirming import confirm, post_confirmed
 from tests.support.example_files import workbook
+from tests.support.forms import submit
 
 D = "/t/acme/datasets"
 JAPANESE = "配送が遅い 🙂"
@@ -108,10 +109,11 @@ def test_an_example_is_found_fixed_and_deleted_in_the_pages(desk):
     assert JAPANESE in page
     assert "&lt;b&gt;100%" in page
     assert f"{url}?finding=conflicts" in browser.get(f"{D}/parcels/?finding=conflicts").text
-    form = {field.name: field.value() for field in browser.get(url).context["form"]}
-    assert "needs an expected answer" in browser.post(url, form | {"expected": ""}).text
-    assert browser.post(f"{url}?q=a", form | {"expected": "delay"}).url == f"{D}/parcels/?q=a"
-    assert post_confirmed(browser, f"{url}delete/", form).status_code == 409  # it has changed since
+    assert "needs an expected answer" in submit(browser, url, "example", expected="").text
+    question = browser.post(f"{url}delete/")
+    saved = submit(browser, f"{url}?q=a", "example", expected="delay")
+    assert saved.redirect_chain == [(f"{D}/parcels/?q=a", 302)]
+    assert "has changed since you were asked" in confirm(browser, question).text
     assert "Example deleted." in post_confirmed(browser, f"{url}delete/", follow=True).text
     assert "<textarea" not in desk.browser("viewer").get(f"{D}/parcels/examples/0/").text
     assert "line 5 of dataset parcels" in browser.get("/t/acme/audit/").text
@@ -124,8 +126,7 @@ def test_checks_are_edited_or_replaced_by_an_answer(desk):
         ({"check_1": "not-is-json"}, "icontains: ice\nnot-is-json", 2),
         ({"expected": "ice"}, "ice", 0),
     ]:
-        form = {field.name: field.value() for field in browser.get(url).context["form"]}
-        browser.post(url, form | changes)
+        submit(browser, url, "example", **changes)
         example = dataset.examples.get().as_value()
         assert (example.expected, len(example.checks)) == (expected, checks)
 

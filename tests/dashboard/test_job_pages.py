@@ -9,6 +9,7 @@ from playbooks.models import Connection, Job
 from playbooks.selectors import playbooks
 from playbooks.services.running.job_runner import job_run
 from tests.support import parcels, tasks
+from tests.support.forms import submit
 from tests.support.model_server import Raw
 
 P = "/t/acme/playbooks/support"
@@ -124,13 +125,12 @@ def test_an_edit_is_verified_from_the_review_screen(desk, browser):
 
 
 def test_the_program_form_saves_a_metrics_settings(desk, browser):
-    fields = {"student": "local", "teacher": "local", "mode": "full", "k": 5}
-    browser.post(
-        f"{P}/program/", fields | {"metric": "json_fields", "compared": "a, b.c", "threshold": 1}
+    submit(
+        browser, f"{P}/program/", "program", metric="json_fields", compared="a, b.c", threshold=1
     )
     options = desk.api().get("/playbooks/support/program").json()["metric_options"]
     assert (options["fields"], options["threshold"]) == (["a", "b.c"], 1)
-    bad = browser.post(f"{P}/program/", fields | {"metric": "regex", "pattern": "("})
+    bad = submit(browser, f"{P}/program/", "program", metric="regex", pattern="(")
     assert list(bad.context["form"].errors) == ["pattern"]
 
 

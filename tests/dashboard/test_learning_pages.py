@@ -3,6 +3,7 @@ import json
 from playbooks.domain.audit import Action
 from playbooks.models import Signature
 from playbooks.selectors import datasets
+from tests.support.forms import submit
 from tests.support.live import LESSON, fail, signal, teaching, work
 
 P = "/playbooks/support"
@@ -92,7 +93,8 @@ def test_an_editor_has_a_fruitless_update_learn_again_once(desk, model_server):
 def test_the_page_and_the_api_change_the_same_audited_settings(desk):
     api = desk.api("admin")
     form = {"dedupe": "on", "min_signals": 2, "daily_calls": 50, "max_section_size": 25}
-    desk.browser("admin").post(f"{PAGES}/learning/settings/", form)
+    page = f"{PAGES}/learning/settings/"
+    submit(desk.browser("admin"), page, "learning-settings", from_failures=None, **form)
     changed = api.send("PUT", f"{P}/learning", {"daily_calls": 0}).json()
     assert changed == form | {
         "from_failures": False,

@@ -14,6 +14,7 @@ from playbooks.models import Dataset, Upload
 from playbooks.services.reviewing.proposals import OpRequest, proposal_create
 from playbooks.services.reviewing.review import op_accept
 from tests.support import parcels
+from tests.support.forms import form_for, submit
 from tests.support.model_server import Raw, play_parcels
 
 T = "/t/acme"
@@ -119,10 +120,10 @@ def test_a_queued_job_polls_and_a_cancelled_one_stops(desk, browser):
 
 def test_the_second_editor_sees_both_texts_and_loses_nothing(desk, browser):
     bullet = desk.add(EUROS)
+    form = form_for(browser.get(f"{P}/edit/{bullet.id}/"), "bullet-edit")
     desk.edit(bullet, content="Quote prices in pounds.", section="money", pinned=True)
-    form = {"version": 1, "section": "general", "content": "Quote prices in yen."}
-    clash = browser.post(f"{P}/edit/{bullet.id}/", form)
-    assert "Quote prices in pounds." in clash.text
+    clash = form.send(browser, "bullet-edit", content="Quote prices in yen.")
+    assert "<ins>pounds</ins>" in clash.text
     assert "Quote prices in yen.</textarea>" in clash.text
     assert 'name="version" value="2"' in clash.text
     assert 'name="section" value="money"' in clash.text  # saving again undoes neither of these
@@ -165,7 +166,7 @@ def test_a_broken_upload_names_its_line(browser):
 def test_a_connection_is_tested_and_its_key_is_never_shown(browser, model_server):
     form = {"slug": "local", "base_url": model_server.url, "model": "m", "timeout": 5}
     added = browser.post(f"{T}/connections/", form | {"api_key": "sk-hush"}, follow=True)
-    browser.post(f"{T}/connections/local/", form | {"model": "m2"})
+    submit(browser, f"{T}/connections/local/", "connection", model="m2")
     assert "m2 answered" in browser.post(f"{T}/connections/local/test/").text
     assert model_server.requests[0].headers["authorization"] == "Bearer sk-hush"
     assert "sk-hush" not in added.text + browser.get(f"{T}/connections/local/").text

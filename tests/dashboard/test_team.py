@@ -60,7 +60,7 @@ def test_an_invitation_ends_with_its_time_or_with_its_admin(desk, admin):
 
 def test_a_role_changes_at_once_but_the_last_admin_stays(desk, admin):
     editor = desk.browser("editor")
-    admin.post(f"{T}/members/{desk.member('editor').pk}/", {"role": "viewer"})
+    admin.post(f"{T}/members/{desk.member('editor').pk}/", {"role": "viewer", "version": "editor"})
     assert editor.get(f"{T}/new-playbook/").status_code == 403
     url = f"{T}/members/{desk.member('admin').pk}/"
     assert "needs an admin" in admin.post(url, {"role": "viewer"}).text

@@ -14,6 +14,7 @@ from playbooks.domain.ops import Tally
 from playbooks.formats.spreadsheet import csv_lines
 from playbooks.models import Playbook, VoteKind
 from playbooks.services.content.votes import ledger_write
+from tests.support.forms import form_for, submit
 
 T = "/t/acme"
 P = f"{T}/playbooks/support"
@@ -71,7 +72,7 @@ def test_statistics_add_up_and_warn_past_the_budget(browser):
     page = browser.get(f"{P}/sections/").text
     assert re.findall(r'data-label="\w+">([^<]*)', page)[:5] == ["2", "10", "5", "0.67", "21"]
     assert "over its size budget" not in page
-    browser.post(f"{P}/settings/", {"name": "Support", "token_budget": 31})
+    submit(browser, f"{P}/settings/", "settings", token_budget=31)
     assert "over its size budget" in browser.get(f"{P}/sections/").text
 
 
@@ -130,22 +131,21 @@ def test_only_the_text_that_was_previewed_is_applied(desk, browser):
         f"{P}/text/?section=tone",
         {"revision": 2, "text": "### tone\n- Apologise only once."},
     )
-    token = re.search(r'name="apply" value="(\w+)"', browser.post(url, form).text)[1]
+    preview = browser.post(url, form)
+    token = re.search(r'name="apply" value="(\w+)"', preview.text)[1]
     retyped = browser.post(
         url, form | {"apply": token, "text": "### tone\n- Apologise twice over."}
     )
     assert ("Apologise twice over." in retyped.text, desk.playbook.revision) == (True, 2)
-    browser.post(url, form | {"apply": token})
+    form_for(preview, "outline").send(browser, "outline", apply=token, **form)
     assert desk.bullets()[-1].content == "Apologise only once."
 
 
 def test_saving_an_old_settings_page_changes_only_what_was_retyped(desk, browser):
+    opened = form_for(browser.get(f"{P}/settings/"), "settings")
     desk.api().send("PATCH", "/playbooks/support", {"description": "Theirs."})
-    opened = {"name": "support", "description": "", "token_budget": 8000}
-    browser.post(
-        f"{P}/settings/",
-        {f"initial-{k}": v for k, v in opened.items()} | opened | {"token_budget": 9},
-    )
+    refused = opened.send(browser, "settings", token_budget=9)
+    form_for(refused, "settings").send(browser, "settings")
     assert ("Theirs." in desk.rendered(), desk.playbook.token_budget) == (True, 9)
 
 
@@ -177,7 +177,7 @@ def test_several_files_are_previewed_and_become_playbooks(browser):
     preview = browser.post(f"{T}/imports/", {"file": files}, follow=True)
     assert "Delia into a new playbook, testing" in preview.text
     assert Playbook.objects.count() == 1
-    assert "Imported 2 playbooks." in browser.post(preview.redirect_chain[-1][0], follow=True).text
+    assert "Imported 2 playbooks." in form_for(preview, "import").send(browser, "import").text
 
 
 def test_the_inbox_puts_the_strongest_evidence_first_and_filters(desk, browser, model_server):

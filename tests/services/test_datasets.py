@@ -14,7 +14,7 @@ from playbooks.services.examples.dataset_edits import (
     example_add,
     example_delete,
     example_edit,
-    fingerprint,
+    example_version,
 )
 from playbooks.services.examples.datasets import dataset_from_examples, upload_stage
 from tests.support.desk import at_once
@@ -81,8 +81,8 @@ def test_a_bad_or_stale_edit_changes_nothing(desk):
     for changes in ({"expected": " "}, {"inputs": {"nope": "a"}}, {"checks": ["python: 1"]}):
         with pytest.raises(Invalid):
             edit(**changes)
-    with pytest.raises(Conflict, match="Someone changed"):
-        edit(expected="new", seen=fingerprint(before[1]))
+    with pytest.raises(Conflict, match="has changed since you saw it"):
+        edit(expected="new", version=example_version(before[1]))
     assert (values(latest(desk)), desk.events("example.edited")) == (before, [])
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from playbooks.domain.audit import Action, digest
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.roles import MEMBER_ROLES, Ability, Actor, Role
+from playbooks.domain.versions import Version, require_version
 from playbooks.models import Invitation, Membership, PasswordLink, Team, User
 from playbooks.services.accounts.users import user_create
 from playbooks.services.audit import audit_record
@@ -30,8 +31,13 @@ def member_create(*, actor: Actor, username: str, role: Role, password: str) -> 
 
 
 @transaction.atomic
-def member_set_role(*, actor: Actor, member: Membership, role: Role) -> None:
+def member_set_role(
+    *, actor: Actor, member: Membership, role: Role, version: Version | None = None
+) -> None:
     member = _lock(actor, member, staying_admin=role is Role.ADMIN)
+    require_version(
+        version, member.role, f"The role of {member.user.username}", f"It is now {member.role}."
+    )
     before = {"role": member.role}
     if member.role != _for_people(role):
         member.role = role

@@ -8,11 +8,13 @@ from django.db import transaction
 
 from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Bullet, Source
-from playbooks.domain.errors import Conflict, Invalid, TooLarge
+from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.ops import Op, OpType, apply
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, clean_paragraph, clean_tags, counted
-from playbooks.models import Playbook, Proposal
+from playbooks.domain.versions import Outdated, Version, require_version
+from playbooks.models import BulletVersion, Playbook, Proposal
+from playbooks.selectors import versions
 from playbooks.selectors.content import live_bullet, live_bullets
 from playbooks.services.audit import audit_record
 from playbooks.services.content.applying import Applied, ops_apply
@@ -67,7 +69,7 @@ def bullet_edit(
     actor: Actor,
     playbook: Playbook,
     bullet_id: str,
-    version: int,
+    version: Version | None,
     content: str | None = None,
     section: str | None = None,
     pinned: bool | None = None,
@@ -76,7 +78,7 @@ def bullet_edit(
 ) -> Bullet | Proposal:
     """`version` is the one that the editor saw. What is None stays as it is."""
     playbook = _lock(actor, playbook)
-    bullet = _unchanged(live_bullet(playbook, bullet_id), version)
+    bullet = _unchanged(playbook, bullet_id, version)
     new_text = ""
     # Text that was let in once is not judged again when the bullet is only moved or pinned.
     if content is not None and clean_paragraph(content) != clean_paragraph(bullet.content):
@@ -93,10 +95,10 @@ def bullet_edit(
 
 @transaction.atomic
 def bullet_delete(
-    *, actor: Actor, playbook: Playbook, bullet_id: str, version: int | None = None
+    *, actor: Actor, playbook: Playbook, bullet_id: str, version: Version | None = None
 ) -> Proposal | None:
     playbook = _lock(actor, playbook)
-    op = Op(OpType.REMOVE, (_unchanged(live_bullet(playbook, bullet_id), version),))
+    op = Op(OpType.REMOVE, (_unchanged(playbook, bullet_id, version),))
     outcome = _submit(actor, playbook, [op])
     return outcome if isinstance(outcome, Proposal) else None
 
@@ -166,18 +168,30 @@ def bullets_as_seen(playbook: Playbook, seen: Mapping[str, int]) -> list[Bullet]
     if len(seen) > (limit := settings.LIMITS.proposal_ops):
         raise TooLarge(f"At most {limit:,} bullets can be changed at once.")
     live = live_bullets(playbook, seen)
-    if gone := [key for key in seen if key not in live]:
-        raise Conflict(f"Someone has deleted bullet {gone[0]}. Nothing was changed.")
-    return [_unchanged(live[key], version) for key, version in seen.items()]
+    if stale := [key for key in seen if key not in live or live[key].version != seen[key]]:
+        raise _outdated(playbook, {key: seen[key] for key in stale}, live)
+    return [live[key] for key in seen]
 
 
-def _unchanged(bullet: Bullet, version: int | None) -> Bullet:
-    if version is not None and version != bullet.version:
-        raise Conflict(
-            f"Someone has edited bullet {bullet.id}: you saw version {version}, "
-            f"and version {bullet.version} reads “{bullet.content}”"
-        )
+def _unchanged(playbook: Playbook, bullet_id: str, version: Version | None) -> Bullet:
+    bullet = live_bullet(playbook, bullet_id)
+    now = f"Version {bullet.version} reads “{bullet.content}”"
+    require_version(version, bullet.version, f"Bullet {bullet.id}", now)
     return bullet
+
+
+def _outdated(playbook: Playbook, seen: Mapping[str, int], live: Mapping[str, Bullet]) -> Outdated:
+    rows = playbook.bullets.filter(key__in=seen)
+    then = BulletVersion.objects.filter(bullet__in=rows, number__in={*seen.values()})
+    changes = [
+        versions.bullet_change(row.as_value(), live.get(row.bullet.key))
+        for row in then.select_related("bullet", "section")
+        if row.number == seen[row.bullet.key]
+    ]
+    first, *others = seen
+    fate = "edited" if first in live else "deleted"
+    more = f", and changed {len(others):,} more" if others else ""
+    return Outdated(f"Someone has {fate} bullet {first} since you saw it{more}.", changes)
 
 
 def _does_something(op: Op) -> bool:

@@ -9,16 +9,21 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.comparison import changes_between, compare
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug
+from playbooks.domain.versions import Version, require_version
 from playbooks.models import Label, Playbook
-from playbooks.selectors import content
+from playbooks.selectors import content, versions
 from playbooks.services.audit import audit_record
 from playbooks.services.content.revisions import playbook_lock, revision_write
 
 
 @transaction.atomic
-def playbook_revert(*, actor: Actor, playbook: Playbook, revision: int) -> Playbook:
+def playbook_revert(
+    *, actor: Actor, playbook: Playbook, revision: int, version: Version | None = None
+) -> Playbook:
     """Make a new revision that reads like an old one, less any bullet that has been withdrawn."""
     playbook = _lock(actor, playbook)
+    now = f"Its latest revision is {playbook.revision}."
+    require_version(version, versions.head_version(playbook), "The playbook", now)
     head, renamed = _under_old_names(playbook, revision)
     target = content.content_at(playbook, revision, hide_withdrawn=True)
     before = {"revision": playbook.revision}
@@ -37,8 +42,11 @@ def playbook_revert(*, actor: Actor, playbook: Playbook, revision: int) -> Playb
 
 
 @transaction.atomic
-def label_set(*, actor: Actor, playbook: Playbook, name: str, revision: int) -> Label:
+def label_set(
+    *, actor: Actor, playbook: Playbook, name: str, revision: int, version: Version | None = None
+) -> Label:
     playbook = _lock(actor, playbook)
+    _require_labels(playbook, version)
     check_slug(name)
     content.revision_number(playbook, revision)
     label = playbook.labels.filter(name=name).first() or Label(playbook=playbook, name=name)
@@ -59,12 +67,21 @@ def label_set(*, actor: Actor, playbook: Playbook, name: str, revision: int) -> 
 
 
 @transaction.atomic
-def label_delete(*, actor: Actor, playbook: Playbook, name: str) -> None:
+def label_delete(
+    *, actor: Actor, playbook: Playbook, name: str, version: Version | None = None
+) -> None:
     playbook = _lock(actor, playbook)
+    _require_labels(playbook, version)
     label = content.label(playbook, name)
     label.delete()
     before = {"revision": label.revision}
     audit_record(actor, Action.LABEL_DELETED, f"label {name}", before=before, playbook=playbook)
+
+
+def _require_labels(playbook: Playbook, version: Version | None) -> None:
+    places = [f"{label} at revision {label.revision}" for label in playbook.labels.all()]
+    now = f"There is now {', '.join(places) or 'no label'}."
+    require_version(version, versions.labels_version(playbook), "A label", now)
 
 
 def _under_old_names(playbook: Playbook, revision: int) -> tuple[Content, dict[str, str]]:

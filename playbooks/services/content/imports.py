@@ -18,6 +18,7 @@ from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph, make_storable
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.formats.playbook_files import read_playbooks
 from playbooks.models import ImportRecord, Playbook, StagedImport, VoteKind
 from playbooks.selectors.documents import import_plan, surely_new
@@ -93,14 +94,27 @@ def import_preview(staged: StagedImport) -> list[Part]:
     ]
 
 
+def preview_version(parts: list[Part]) -> str:
+    """Covers each playbook's changes of text, whether it is new, and whether they would wait."""
+    return version_of(
+        [
+            (p.playbook.slug, p.playbook.pk, p.playbook.edits_wait, p.plan.comparison.version)
+            for p in parts
+        ]
+    )
+
+
 @transaction.atomic
-def import_submit(*, actor: Actor, staged: StagedImport) -> list[Part]:
+def import_submit(
+    *, actor: Actor, staged: StagedImport, version: Version | None = None
+) -> list[Part]:
     """Apply the import; or, if a playbook's policy says so, leave it `waiting` for a reviewer."""
     actor.require(Ability.EDIT, staged.team_id)
     staged.waiting = _claim(staged).waiting
     if staged.waiting:
         raise Conflict("This import already waits for a reviewer.")
     locked = _locked_destinations(staged)
+    _require_previewed(staged, version)
     if not any(playbook.edits_wait for playbook, _ in locked):
         return _apply(actor, staged, locked)
     staged.waiting, staged.author, staged.author_key = True, actor.name, actor.key
@@ -111,12 +125,15 @@ def import_submit(*, actor: Actor, staged: StagedImport) -> list[Part]:
 
 
 @transaction.atomic
-def import_accept(*, actor: Actor, staged: StagedImport) -> list[Part]:
+def import_accept(
+    *, actor: Actor, staged: StagedImport, version: Version | None = None
+) -> list[Part]:
     actor.require(Ability.REVIEW, staged.team_id)
     staged = _claim_waiting(staged)
     locked = _locked_destinations(staged)
     if any(playbook.bars(actor, staged.author_key) for playbook, _ in locked):
         raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
+    _require_previewed(staged, version)
     return _apply(actor, staged, locked)
 
 
@@ -222,6 +239,14 @@ def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
         )
         for slug, files in sorted(by_slug.items())  # in one order, as they are locked in it
     ]
+
+
+def _require_previewed(staged: StagedImport, version: Version | None) -> None:
+    """Called with the destinations locked."""
+    if version is not None:
+        if staged.playbook:
+            staged.playbook.refresh_from_db()
+        require_version(version, preview_version(import_preview(staged)), "What this import does")
 
 
 def _locked_destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:

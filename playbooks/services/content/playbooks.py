@@ -10,8 +10,9 @@ from playbooks.domain.ops import Changes
 from playbooks.domain.policy import Rule
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug, clean_name
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.models import DescriptionVersion, Playbook, Program, Revision
-from playbooks.selectors import content
+from playbooks.selectors import versions
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
 from playbooks.services.content.quality import prompt_text
@@ -48,15 +49,13 @@ def playbook_update(
     name: str | None = None,
     description: str | None = None,
     token_budget: int | None = None,
+    version: Version | None = None,
 ) -> Playbook:
     """What is None stays. A new description makes a revision, since it is part of the prompt."""
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
-    before = {
-        "name": playbook.name,
-        "description": content.description(playbook, playbook.revision),
-        "token_budget": playbook.token_budget,
-    }
+    before = versions.details(playbook)
+    require_version(version, version_of(before), "The playbook's name, description or budget")
     playbook.name = playbook.name if name is None else clean_name(name, field="name")
     playbook.token_budget = token_budget or playbook.token_budget
     playbook.save(update_fields=["name", "token_budget"])
@@ -85,6 +84,7 @@ def policy_set(
     rule: Rule,
     shortest_bullet: int,
     longest_bullet: int,
+    version: Version | None = None,
 ) -> Playbook:
     """A new rule applies to what is proposed from now on."""
     actor.require(Ability.ADMINISTER, playbook.team_id)
@@ -101,7 +101,8 @@ def policy_set(
         "shortest_bullet": shortest_bullet,
         "longest_bullet": longest_bullet,
     }
-    before = {name: getattr(playbook, name) for name in after}
+    before = versions.policy(playbook)
+    require_version(version, version_of(before), "The policy")
     Playbook.objects.filter(pk=playbook.pk).update(**after)
     _audit_change(actor, Action.POLICY_CHANGED, playbook, before, after)
     playbook.refresh_from_db()

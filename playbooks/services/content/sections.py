@@ -8,7 +8,8 @@ from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Forbidden, NotFound
 from playbooks.domain.ops import Changes
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.text import clean_name, counted
+from playbooks.domain.text import clean_name, clip, counted
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.models import Playbook
 from playbooks.selectors.content import live_versions, section_names
 from playbooks.services.audit import audit_record
@@ -32,8 +33,10 @@ def section_add(*, actor: Actor, playbook: Playbook, name: str) -> None:
 
 
 @transaction.atomic
-def section_rename(*, actor: Actor, playbook: Playbook, name: str, new_name: str) -> None:
-    playbook, names = _lock(actor, playbook, name)
+def section_rename(
+    *, actor: Actor, playbook: Playbook, name: str, new_name: str, version: Version | None = None
+) -> None:
+    playbook, names = _lock(actor, playbook, name, version)
     new_name = _free(new_name, [other for other in names if other != name])
     if new_name != name:
         changes = Changes(renamed={name: new_name})
@@ -41,8 +44,10 @@ def section_rename(*, actor: Actor, playbook: Playbook, name: str, new_name: str
 
 
 @transaction.atomic
-def section_move(*, actor: Actor, playbook: Playbook, name: str, steps: int) -> None:
-    playbook, names = _lock(actor, playbook, name)
+def section_move(
+    *, actor: Actor, playbook: Playbook, name: str, steps: int, version: Version | None = None
+) -> None:
+    playbook, names = _lock(actor, playbook, name, version)
     order = [other for other in names if other != name]
     order.insert(max(names.index(name) + steps, 0), name)
     if order != names:
@@ -50,8 +55,10 @@ def section_move(*, actor: Actor, playbook: Playbook, name: str, steps: int) -> 
 
 
 @transaction.atomic
-def section_remove(*, actor: Actor, playbook: Playbook, name: str) -> None:
-    playbook, names = _lock(actor, playbook, name)
+def section_remove(
+    *, actor: Actor, playbook: Playbook, name: str, version: Version | None = None
+) -> None:
+    playbook, names = _lock(actor, playbook, name, version)
     if held := live_versions(playbook).filter(section__name=name).count():
         raise Conflict(
             f"Section {name} holds {counted(held, 'bullet')}. Move or delete them first."
@@ -60,11 +67,19 @@ def section_remove(*, actor: Actor, playbook: Playbook, name: str) -> None:
     _write(actor, playbook, changes, Action.SECTION_REMOVED, None, name)
 
 
-def _lock(actor: Actor, playbook: Playbook, name: str | None = None) -> tuple[Playbook, list[str]]:
+def _lock(
+    actor: Actor, playbook: Playbook, name: str | None = None, version: Version | None = None
+) -> tuple[Playbook, list[str]]:
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
     require_may_reshape(actor, playbook)
     names = section_names(playbook)
+    require_version(
+        version,
+        version_of(names),
+        "The list of sections",
+        f"It is now: {clip(', '.join(names), 400)}.",
+    )
     if name is not None and name not in names:
         raise NotFound(f"There is no section “{name}”.")
     return playbook, names

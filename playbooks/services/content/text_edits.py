@@ -13,6 +13,7 @@ from playbooks.domain.comparison import Comparison, changes_between, compare, in
 from playbooks.domain.errors import Conflict, Invalid, NotFound, TooLarge
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import counted
+from playbooks.domain.versions import Version, require_version
 from playbooks.formats import outline
 from playbooks.models import Playbook, Proposal
 from playbooks.selectors.content import content_at
@@ -74,10 +75,14 @@ def text_plan(playbook: Playbook, edit: TextEdit) -> TextPlan:
 
 
 @transaction.atomic
-def text_apply(*, actor: Actor, playbook: Playbook, edit: TextEdit) -> Proposal | None:
+def text_apply(
+    *, actor: Actor, playbook: Playbook, edit: TextEdit, version: Version | None = None
+) -> Proposal | None:
+    """`version` is that of the comparison that was previewed."""
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
     plan = text_plan(playbook, edit)
+    require_version(version, plan.comparison.version, "What this text does")
     differences, reason = plan.comparison.bullets, edit.override_reason.strip()
     if playbook.edits_wait:
         if not differences:

@@ -7,11 +7,12 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from playbooks.domain.audit import Action, canonical, digest
+from playbooks.domain.audit import Action
 from playbooks.domain.checks import Check, described
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Example, Split, cleaned
 from playbooks.domain.roles import Actor
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.formats.example_files import Columns, Draft, check_room, joined
 from playbooks.formats.example_files.columns import quoted
 from playbooks.models import Dataset, Upload
@@ -44,7 +45,7 @@ def example_add(
     """A lone input may have any name. An example that the dataset has already is just returned."""
     dataset = lock_latest(actor, dataset)
     check_room(dataset.count, 1, settings.LIMITS)
-    held, version = datasets.example_values(dataset), dataset.version
+    held, was = datasets.example_values(dataset), dataset.version
     new = cleaned(Example(1, inputs, expected), settings.LIMITS)
     addition = Draft(Columns(tuple(inputs)), [new], is_label_task=False)
     whole = joined(datasets.as_draft(dataset, held), addition, settings.LIMITS)
@@ -53,7 +54,7 @@ def example_add(
         if (example.inputs, example.expected) == (new.inputs, new.expected):
             return datasets.example(dataset, position)
     position = _write_longer(actor, dataset, held, whole)
-    _audit(actor, Action.EXAMPLE_ADDED, dataset, version, None, new)
+    _audit(actor, Action.EXAMPLE_ADDED, dataset, was, None, new)
     return datasets.example(dataset, position)
 
 
@@ -68,21 +69,21 @@ def example_edit(
     alternatives: Sequence[str] | None = None,
     checks: Sequence[str] | None = None,
     split: Split | None = None,
-    seen: str = "",
+    version: Version | None = None,
 ) -> ExampleRow:
     """Change what is given. Equal inputs stay together: a new split moves them all.
 
-    A new `expected` takes the place of any checks. `seen` is the `fingerprint` that the editor saw.
+    A new `expected` takes the place of any checks.
     """
     dataset = lock_latest(actor, dataset)
-    old = _as_seen(dataset, position, seen)
+    old = _as_seen(dataset, position, version)
     if unknown := [name for name in inputs or {} if name not in old.inputs]:
         raise Invalid(
             f"There is no input {quoted(unknown)}. The dataset has {quoted(list(old.inputs))}.",
             field="inputs",
         )
     new = _edited(old, inputs or {}, expected, alternatives, checks)
-    held, version = datasets.example_values(dataset), dataset.version
+    held, was = datasets.example_values(dataset), dataset.version
     peers = {p: e for p, e in held.items() if p != position and e.input_key == new.input_key}
     if split in (None, old.split):
         if peers and new.input_key != old.input_key:
@@ -96,31 +97,32 @@ def example_edit(
         after = held | peers | {position: new}
         write_changes(actor, dataset, held, after, datasets.as_draft(dataset, after))
         moved = {"lines_moved_along": [e.line for e in peers.values()]} if peers else {}
-        _audit(actor, Action.EXAMPLE_EDITED, dataset, version, old, new, **moved)
+        _audit(actor, Action.EXAMPLE_EDITED, dataset, was, old, new, **moved)
     return datasets.example(dataset, position)
 
 
 @transaction.atomic
-def example_delete(*, actor: Actor, dataset: Dataset, position: int, seen: str = "") -> Dataset:
+def example_delete(
+    *, actor: Actor, dataset: Dataset, position: int, version: Version | None = None
+) -> Dataset:
     dataset = lock_latest(actor, dataset)
-    old = _as_seen(dataset, position, seen)
+    old = _as_seen(dataset, position, version)
     if dataset.count == 1:
         raise Conflict("This is the last example, and a dataset needs at least one.")
-    held, version = datasets.example_values(dataset), dataset.version
+    held, was = datasets.example_values(dataset), dataset.version
     after = {p: example for p, example in held.items() if p != position}
     write_changes(actor, dataset, held, after, datasets.as_draft(dataset, after))
-    _audit(actor, Action.EXAMPLE_DELETED, dataset, version, old, None)
+    _audit(actor, Action.EXAMPLE_DELETED, dataset, was, old, None)
     return dataset
 
 
-def fingerprint(example: Example) -> str:
-    return digest(canonical(_fields(example)))[:16]
+def example_version(example: Example) -> str:
+    return version_of(_fields(example))
 
 
-def _as_seen(dataset: Dataset, position: int, seen: str) -> Example:
+def _as_seen(dataset: Dataset, position: int, version: Version | None) -> Example:
     example = datasets.example(dataset, position).as_value()
-    if seen and seen != fingerprint(example):
-        raise Conflict("Someone changed this example after you opened it. Open it again.")
+    require_version(version, example_version(example), "This example")
     return example
 
 

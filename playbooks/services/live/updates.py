@@ -21,6 +21,7 @@ from playbooks.domain.learning import (
 )
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import LONGEST_NAME, check_length, check_storable
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.models import Job, LearningPolicy, Playbook, Run, Signature, Update
 from playbooks.selectors import learning, playbooks
 from playbooks.selectors.feedback import cited_bullets, successors_of
@@ -117,12 +118,13 @@ def _fail(job: Job, error: str) -> None:
 
 @transaction.atomic
 def learning_set(
-    *, actor: Actor, playbook: Playbook, changes: Mapping[str, Any]
+    *, actor: Actor, playbook: Playbook, changes: Mapping[str, Any], version: Version | None = None
 ) -> LearningSettings:
     """What is left out or None stays as it is."""
     actor.require(Ability.ADMINISTER, playbook.team_id)
     playbook = playbook_lock(playbook)
     before = learning.settings_of(playbook).model_dump()
+    require_version(version, version_of(before), "How this playbook learns")
     settings = LearningSettings.parse(before | {k: v for k, v in changes.items() if v is not None})
     if (after := settings.model_dump()) != before:
         LearningPolicy.objects.update_or_create(playbook=playbook, defaults={"data": after})

@@ -14,6 +14,7 @@ from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, clip, listed
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.domain.webhooks import SUBSCRIBABLE, DeliveryStatus, Event, Preset, new_secret
 from playbooks.models import Delivery, Webhook
 from playbooks.selectors import playbooks
@@ -48,9 +49,12 @@ def webhook_create(*, actor: Actor, details: WebhookDetails) -> tuple[Webhook, s
 
 
 @transaction.atomic
-def webhook_update(*, actor: Actor, webhook: Webhook, details: WebhookDetails) -> Webhook:
+def webhook_update(
+    *, actor: Actor, webhook: Webhook, details: WebhookDetails, version: Version | None = None
+) -> Webhook:
     webhook = _lock(actor, webhook)
     before = described(webhook)
+    require_version(version, version_of(before), "The webhook")
     _fill(actor, webhook, details)
     webhook.save()
     after = described(webhook) | ({} if details.url is None else {"url_replaced": True})

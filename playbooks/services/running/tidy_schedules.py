@@ -11,6 +11,7 @@ from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, DeskError, Invalid
 from playbooks.domain.jobs import ACTIVE
 from playbooks.domain.roles import Ability, Actor, Role
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.models import Dataset, OpStatus, Playbook, TidySchedule
 from playbooks.selectors import datasets, worths
 from playbooks.services.audit import audit_record
@@ -30,6 +31,7 @@ def tidy_schedule_set(
     every_days: int | None,
     dataset: Dataset | None = None,
     max_calls: int | None = None,
+    version: Version | None = None,
 ) -> TidySchedule | None:
     """The first run is `every_days` from now. None turns the schedule off."""
     actor.require(Ability.EDIT, playbook.team_id)
@@ -39,7 +41,8 @@ def tidy_schedule_set(
     if max_calls is not None and not 1 <= max_calls <= MOST_CALLS:
         raise Invalid(f"The budget must be from 1 to {MOST_CALLS:,} calls.", field="max_calls")
     playbook = playbook_lock(playbook)
-    before, schedule = _described(worths.tidy_schedule(playbook)), None
+    before, schedule = described(worths.tidy_schedule(playbook)), None
+    require_version(version, version_of(before), "The schedule")
     if every_days is None:
         TidySchedule.objects.filter(playbook=playbook).delete()
     else:
@@ -51,7 +54,7 @@ def tidy_schedule_set(
             "skipped": "",
         }
         schedule = TidySchedule.objects.update_or_create(values, playbook=playbook)[0]
-    if (after := _described(schedule)) != before:
+    if (after := described(schedule)) != before:
         action = Action.TIDY_SCHEDULED
         audit_record(actor, action, playbook.slug, before=before, after=after, playbook=playbook)
     return schedule
@@ -86,5 +89,5 @@ def _take_turn(playbook: Playbook, schedule: TidySchedule) -> None:
     schedule.save()
 
 
-def _described(schedule: TidySchedule | None) -> dict[str, Any]:
+def described(schedule: TidySchedule | None) -> dict[str, Any]:
     return {name: getattr(schedule, name, None) for name in ("every_days", "dataset", "max_calls")}

@@ -19,6 +19,7 @@ from playbooks.domain.examples import Example
 from playbooks.domain.programs import BUILTIN, ConnectionKind, Price, Target
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug, clean_name, clip
+from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.engine import grading
 from playbooks.engine.contracts import Prompt
 from playbooks.engine.grading import Submission
@@ -78,11 +79,16 @@ def connection_create(
 
 @transaction.atomic
 def connection_update(
-    *, actor: Actor, connection: Connection, details: ConnectionDetails
+    *,
+    actor: Actor,
+    connection: Connection,
+    details: ConnectionDetails,
+    version: Version | None = None,
 ) -> Connection:
     actor.require(Ability.ADMINISTER, connection.team_id)
     connection = Connection.objects.select_for_update(no_key=True).get(pk=connection.pk)
     before = described(connection)
+    require_version(version, version_of(before), f"Connection {connection.slug}")
     _fill(connection, details)
     after = described(connection)
     # Otherwise an admin could read any stored key by pointing its connection at their own server.

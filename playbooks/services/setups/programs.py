@@ -6,11 +6,12 @@ from django.db import transaction
 
 from playbooks.domain import patterns
 from playbooks.domain.audit import Action
-from playbooks.domain.errors import Invalid
+from playbooks.domain.errors import Forbidden, Invalid
 from playbooks.domain.metrics import OWN_PREFIX, Metric, MetricOptions
 from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig, Target
 from playbooks.domain.ranking import Serving
 from playbooks.domain.roles import Ability, Actor
+from playbooks.domain.versions import Version, require_version
 from playbooks.models import Connection, Playbook, Program
 from playbooks.selectors import connections, playbooks
 from playbooks.services.audit import audit_record
@@ -18,6 +19,14 @@ from playbooks.services.content.quality import prompt_text
 from playbooks.services.content.revisions import playbook_lock
 
 STUDENT_KINDS = (ConnectionKind.CHAT, ConnectionKind.AGENT)
+PROMPT_TAKES_A_REVIEWER = (
+    "Edits to this playbook wait for review, so its instruction and serving take the reviewer role."
+)
+
+
+def may_change_prompt(actor: Actor, playbook: Playbook) -> bool:
+    """The instruction and serving shape what apps send, but are not ops, and so cannot wait."""
+    return actor.can(Ability.REVIEW if playbook.edits_wait else Ability.EDIT)
 
 
 def metric_names() -> list[str]:
@@ -37,16 +46,22 @@ def program_set(
     judge: str | None = None,
     target: Target | None = None,
     serving: Serving | None = None,
+    version: Version | None = None,
 ) -> Program:
     """Models are named by their connections' slugs.
 
     Without a teacher, the student teaches. Without a judge, the teacher judges.
     """
     actor.require(Ability.EDIT, playbook.team_id)
-    program = playbooks.program(playbook_lock(playbook))
+    playbook = playbook_lock(playbook)
+    program = playbooks.program(playbook)
     before = program.setup
+    require_version(version, before.version, "The program")
     serving = serving or Serving()
     program.instruction = prompt_text(instruction, "instruction")
+    changes_prompt = (program.instruction, serving) != (before.instruction, before.serving)
+    if changes_prompt and not may_change_prompt(actor, playbook):
+        raise Forbidden(PROMPT_TAKES_A_REVIEWER)
     program.student = connection_for(actor, student, "student", STUDENT_KINDS)
     program.teacher = connection_for(actor, teacher or student, "teacher", (ConnectionKind.CHAT,))
     program.target = target or Target.ACTOR
@@ -68,11 +83,14 @@ def setup_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Progr
 
 
 @transaction.atomic
-def program_set_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Program:
+def program_set_metric(
+    *, actor: Actor, playbook: Playbook, metric: str, version: Version | None = None
+) -> Program:
     """This chooses no models: a program that follows the team's default goes on doing so."""
     actor.require(Ability.EDIT, playbook.team_id)
     program = playbooks.program(playbook_lock(playbook))
     before = program.setup
+    require_version(version, before.version, "The program", f"Its metric is {before.metric}.")
     if metric != program.metric:
         _set_metric(actor, program, metric, program.metric_options, None)
     _save_change(actor, program, before)

@@ -1,0 +1,54 @@
+"""The versions of a playbook's parts, and what has changed in its text since one was seen."""
+
+from typing import Any
+
+from playbooks.domain.bullets import Bullet
+from playbooks.domain.comparison import Difference
+from playbooks.domain.versions import Change, version_of
+from playbooks.models import Playbook
+from playbooks.selectors import content
+from playbooks.selectors.revision_diff import RevisionDiff
+
+POLICY = ("edits_wait", "second_reviewer", "rule", "shortest_bullet", "longest_bullet")
+
+
+def details(playbook: Playbook) -> dict[str, Any]:
+    return {
+        "name": playbook.name,
+        "description": content.description(playbook, playbook.revision),
+        "token_budget": playbook.token_budget,
+    }
+
+
+def policy(playbook: Playbook) -> dict[str, Any]:
+    return {name: getattr(playbook, name) for name in POLICY}
+
+
+def head_version(playbook: Playbook) -> str:
+    """Changes with the head's text, and with what a restore must leave out."""
+    return f"{playbook.revision}.{playbook.withdrawals}"
+
+
+def labels_version(playbook: Playbook) -> str:
+    return version_of(dict(playbook.labels.values_list("name", "revision")))
+
+
+def changes_since(playbook: Playbook, revision: int) -> list[Change]:
+    """How the head differs from that revision."""
+    diff = RevisionDiff(playbook, min(revision, playbook.revision), playbook.revision)
+    changes = [bullet_change(d.before, d.after) for d in diff.differences(diff.changed)]
+    if spans := diff.frame.description:
+        sides = ("".join(s.text for s in spans if s.kind != other) for other in ("ins", "del"))
+        changes.append(Change("The description", *sides))
+    return changes + [Change("The sections", note, note) for note in diff.frame.layout]
+
+
+def bullet_change(before: Bullet | None, after: Bullet | None) -> Change:
+    difference = Difference(before, after)
+    fate = "added" if before is None else "edited" if after else "removed"
+    return Change(
+        f"Bullet {difference.bullet.id} was {fate}",
+        before.content if before else "",
+        after.content if after else "",
+        " · ".join(difference.notes),
+    )
