@@ -11,18 +11,23 @@ from playbooks.domain.text import fold
 
 _WRAPPERS = (("**", "**"), ('"', '"'), ("'", "'"), ("`", "`"), ("“", "”"))
 _FENCED = re.compile(r"\A\s*```[\w+-]*\n(.*?)\n?```\s*\Z", re.DOTALL)
-_NUMBER = re.compile(
-    r"(?<![\w.])(-?)[$€£]?(\d{1,3}(?:,\d{3})+(?!\d)|\d{1,200}|(?=\.\d))"
-    r"(?:\.(\d{1,200})|,(\d{1,2})(?![\d,]))?(?:[eE]([-+]?\d{1,3})\b|/([1-9]\d{0,20})\b)?"
+# Chinese, Japanese and Thai put no spaces between words, so they have no word's edge to look for.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+LETTER = rf"[^\W{UNSPACED}]"
+NUMBER = re.compile(
+    rf"(?<!{LETTER})(?<!\.)(-?)[$€£]?"
+    r"(\d{1,3}(?:,\d{3})+(?!\d)|\d{1,200}|(?=\.\d))(?:\.(\d{1,200})|,(\d{1,2})(?![\d,]))?"
+    r"(?:[eE]([-+]?\d{1,3})\b|/([1-9]\d{0,20})(?!\d))?"
 )
-_ANSWER_IS = re.compile(r"(?:\banswer(?: is)?\b|####|\\boxed)", re.IGNORECASE)
-_NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnon|\brather than|\binstead of)[ -](?:an? )?[\"'`*]*$")
+# Between thousands: a space, or a point where a decimal comma follows.
+GROUPING = re.compile(r"(?<=\d)(?:[ \xa0\u202f](?=\d{3}(?![\d/]))|\.(?=(?:\d{3}\.){0,9}\d{3},\d))")
+_AFTER_COMMA = re.compile(r" ?([,;，、]) ?")
 _JSON_STARTS_TRIED = 50
 
 
 def bare(answer: str) -> str:
     """An answer without its case, spacing, closing full stop, code fence or quotation marks."""
-    text = fold(fenced[1] if (fenced := _FENCED.match(answer)) else answer).removesuffix(".")
+    text = tight(fenced[1] if (fenced := _FENCED.match(answer)) else answer).removesuffix(".")
     for opening, closing in _WRAPPERS:
         if (
             len(text) > len(opening + closing)
@@ -33,6 +38,11 @@ def bare(answer: str) -> str:
     return text or answer.strip()
 
 
+def tight(text: str) -> str:
+    """Fold the text, and close up its commas and semicolons, as in a list of tags."""
+    return _AFTER_COMMA.sub(r"\1", fold(text))
+
+
 def json_values(text: str) -> Iterator[Any]:
     """Each whole JSON object or list in the text, which may sit in a fence or amid prose.
 
@@ -40,15 +50,14 @@ def json_values(text: str) -> Iterator[Any]:
     """
     decoder, place = json.JSONDecoder(strict=False), 0
     opening = re.compile(r"[{\[]")
-    for _ in range(_JSON_STARTS_TRIED):
-        if not (found := opening.search(text, place)):
-            return
+    tries = _JSON_STARTS_TRIED
+    while tries and (found := opening.search(text, place)):
         try:
             value, place = decoder.raw_decode(text, found.start())
         except json.JSONDecodeError as error:
             if error.msg.startswith("Unterminated"):
                 return
-            place = max(error.pos, found.end())
+            place, tries = max(error.pos, found.end()), tries - 1
         except (RecursionError, ValueError):
             return
         else:
@@ -64,14 +73,9 @@ def as_json(text: str) -> dict[str, Any] | list[Any] | None:
     return value if isinstance(value, dict | list) else None
 
 
-def number_in(text: str) -> Fraction | None:
-    """The number after the last “answer is”, or else the last number."""
-    text = text.replace("−", "-")
-    *earlier, conclusion = _ANSWER_IS.split(text)
-    found = _NUMBER.search(conclusion) if earlier else None
-    if not (found := found or next(reversed(list(_NUMBER.finditer(text))), None)):
-        return None
-    sign, whole, after_point, after_comma, exponent, divisor = found.groups("")
+def value_of(number: re.Match[str]) -> Fraction:
+    """Return the value of a match of NUMBER."""
+    sign, whole, after_point, after_comma, exponent, divisor = number.groups("")
     digits = f"{sign}{whole.replace(',', '') or 0}.{after_point or after_comma or 0}"
     return Fraction(f"{digits}e{exponent or 0}") / int(divisor or 1)
 
@@ -79,21 +83,7 @@ def number_in(text: str) -> Fraction | None:
 def is_number(text: str) -> bool:
     """Leading zeros make it a code, which must match as typed."""
     text = text.strip().replace("−", "-").removesuffix("%")
-    return bool(_NUMBER.fullmatch(text)) and not re.match(r"-?0\d", text)
-
-
-def label_in(text: str, labels: tuple[str, ...]) -> str | None:
-    """The one label that the text names. Naming two is hedging, and names none."""
-    label_of, pattern = label_finder(labels)
-    if exact := label_of.get(bare(text)):
-        return exact
-    folded = fold(text)
-    named = {
-        label_of[mention[0]]
-        for mention in pattern.finditer(folded)
-        if not _NEGATION.search(folded[max(mention.start() - 24, 0) : mention.start()])
-    }
-    return named.pop() if len(named) == 1 else None
+    return bool(NUMBER.fullmatch(text)) and not re.match(r"-?0\d", text)
 
 
 def spoken(label: str) -> str:
@@ -103,12 +93,17 @@ def spoken(label: str) -> str:
 @lru_cache(maxsize=8)
 def label_finder(labels: tuple[str, ...]) -> tuple[dict[str, str], re.Pattern[str]]:
     """Each way to write a label, and a pattern that prefers the longest of them."""
-    label_of = {spell(label): label for spell in (_spoken, bare, fold) for label in labels}
+    label_of = {spell(label): label for spell in (_spoken, _spaced, bare, fold) for label in labels}
     spellings = sorted(filter(None, label_of), key=len, reverse=True)
     return label_of, re.compile(
-        rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings)) or '(?!)'})(?!\w)"
+        rf"(?:(?<!{LETTER})|(?=[{UNSPACED}]))(?:{'|'.join(map(re.escape, spellings)) or '(?!)'})"
+        rf"(?:(?!{LETTER})|(?<=[{UNSPACED}]))"
     )
 
 
 def _spoken(label: str) -> str:
     return fold(spoken(label))
+
+
+def _spaced(label: str) -> str:
+    return _AFTER_COMMA.sub(r"\1 ", fold(label))

@@ -5,12 +5,11 @@ import re
 from datetime import datetime
 from fractions import Fraction
 
-from playbooks.domain.answers import is_number, number_in
+from playbooks.domain.answers import GROUPING, is_number, tight
+from playbooks.domain.reply_numbers import number_in
 from playbooks.domain.text import fold
 
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-# Between thousands: a space, or a point where a decimal comma follows.
-_GROUPING = re.compile(r"(?<=\d)(?:\s(?=\d{3}\b)|\.(?=(?:\d{3}\.)*\d{3},\d))")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -18,7 +17,9 @@ def matches_cell(value: object, cell: str) -> bool:
     """2 matches "2", true matches "TRUE" and null matches "". 7 does not match the code "007"."""
     match value:
         case str():
-            return fold(value) == fold(cell) or _is_same_time(value.strip(), cell)
+            return tight(value) == tight(cell) or _is_same_time(value.strip(), cell)
+        case [_, _, *_] if all(isinstance(item, str) for item in value):  # a cell of tags
+            return tight(",".join(map(str, value))) == tight(cell)
         case bool():
             return _BOOLEANS.get(fold(cell)) is value
         case float() if not math.isfinite(value):
@@ -30,7 +31,7 @@ def matches_cell(value: object, cell: str) -> bool:
 
 def _numbers_meant(cell: str) -> tuple[Fraction, ...]:
     """15% may be given as 15 or as 0.15."""
-    text = _GROUPING.sub("", cell.strip(" \xa0$€£"))
+    text = GROUPING.sub("", cell.strip(" \xa0$€£"))
     if not is_number(text) or (number := number_in(text)) is None:
         return ()
     return (number, number / 100) if text.endswith("%") else (number,)

@@ -28,6 +28,7 @@ class CheckKind(StrEnum):
     REGEX = "regex"
     IS_JSON = "is-json"
     CONTAINS_JSON = "contains-json"
+    LLM_RUBRIC = "llm-rubric"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,13 @@ class Check:
         name = f"{'not-' if self.negated else ''}{self.kind}"
         return f"{name}: {self.value}" if self.value else name
 
+    @property
+    def needs_judge(self) -> bool:
+        return self.kind is CheckKind.LLM_RUBRIC
+
     def passes(self, output: str) -> bool:
+        """Run a check that needs no judge."""
+        assert not self.needs_judge
         return self._holds(output) != self.negated
 
     def _holds(self, output: str) -> bool:

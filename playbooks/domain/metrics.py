@@ -1,6 +1,7 @@
 """The choice of a metric: its settings, and which one suits a dataset."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
@@ -10,9 +11,13 @@ from pydantic import Field
 from playbooks.domain.answers import as_json, is_number
 from playbooks.domain.evidence import Options
 from playbooks.domain.examples import Example
+from playbooks.domain.reply_labels import is_option
+from playbooks.domain.reply_numbers import number_in
+from playbooks.domain.stated_answers import stated_answer
 
 OWN_PREFIX = "python:"  # then a name from the METRICS setting
 LONG_ANSWER_WORDS = 4
+_TAGS = re.compile(r"[\w/.+-]+(?: ?[,;] ?[\w/.+-]+)+")
 
 
 class Metric(StrEnum):
@@ -46,18 +51,47 @@ class Suggestion:
 
 
 def suggest(examples: Sequence[Example], *, is_label_task: bool) -> Suggestion:
+    """Return the metric under which the answers, as a model would put them, score 1."""
+    if any(check.needs_judge for example in examples for check in example.checks):
+        return Suggestion(Metric.JUDGE, "the rows bring rubrics for a judge")
     answers = [example.expected for example in examples if not example.checks]
     if not answers:
         return Suggestion(Metric.EXACT_MATCH, "every row brings its own checks")
     if all(as_json(answer) is not None for answer in answers):
         return Suggestion(Metric.JSON_FIELDS, "the answers are JSON")
-    if is_label_task:
-        return Suggestion(Metric.LABEL, "the answers are a fixed set of labels")
-    if all(map(is_number, answers)):
+    # As labels, 1.1 and 1.10 are two.
+    if all(map(is_number, answers)) and not (is_label_task and _has_equal_values(set(answers))):
         return Suggestion(Metric.NUMBER, "the answers are numbers")
-    if sum(map(_is_long, answers)) * 2 >= len(answers):
+    if not all(map(is_number, answers)) and all(map(_states_a_number, answers)):
+        return Suggestion(Metric.NUMBER, "the answers are worked out to a number")
+    if is_label_task or all(map(is_option, answers)):
+        return Suggestion(Metric.LABEL, "the answers are a fixed set of labels")
+    if _most(answers, _TAGS.fullmatch):
+        return Suggestion(Metric.EXACT_MATCH, "the answers are lists of tags")
+    if _most(answers, _is_long):
         return Suggestion(Metric.JUDGE, "the answers are free text, which has many right wordings")
+    inputs = [example.input_text for example in examples]
+    if _most(inputs, re.compile("[?？]").search) and not _most(answers, _is_code):
+        return Suggestion(Metric.JUDGE, "a model answers such questions in a sentence")
     return Suggestion(Metric.EXACT_MATCH, "the answers are short")
+
+
+def _most(texts: Sequence[str], holds: Callable[[str], object]) -> bool:
+    return sum(bool(holds(text)) for text in texts) * 2 >= len(texts)
+
+
+def _has_equal_values(numbers: set[str]) -> bool:
+    return len(set(map(number_in, numbers))) < len(numbers)
+
+
+def _states_a_number(answer: str) -> bool:
+    is_stated = is_number(answer) or stated_answer(answer) is not None
+    return is_stated and number_in(answer) is not None
+
+
+def _is_code(answer: str) -> bool:
+    """Such as 007, ORD-12 or card_arrival, which a model copies and does not put in other words."""
+    return " " not in answer and not is_number(answer) and bool(re.search(r"[\d_]", answer))
 
 
 def _is_long(answer: str) -> bool:

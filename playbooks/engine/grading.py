@@ -2,15 +2,16 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Real
 from typing import Any, Protocol
 
 from pydantic import BaseModel, Field
 
-from playbooks.domain.answers import as_json
+from playbooks.domain.answers import as_json, json_values
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.examples import Example
@@ -26,6 +27,10 @@ DEFAULT_RUBRIC = (
     "The answer is right if it says what the expected answer says, in any words, and nothing that "
     "contradicts it. Give partial credit for an answer that leaves part of it out."
 )
+CRITERIA_RUBRIC = (
+    "Here `expected` is no answer, but a list of criteria. The score is 1 if the answer meets "
+    "every one of them, and otherwise 0."
+)
 JUDGE_INSTRUCTIONS = f"""\
 You grade another model's answer.
 
@@ -39,6 +44,7 @@ Reply with one JSON object and nothing else: {{"reason": "one sentence", "score"
 The score is from 0 (wrong) to 1 (right), by this rubric:
 
 """
+_SCORE = re.compile(r'"score"\s*:\s*"?([^\s",}]*)')
 _GRADE = ResponseFormat("grade", replies.object_of(reason=replies.TEXT, score={"type": "number"}))
 
 
@@ -123,7 +129,7 @@ class Endpoint:
 
 class _Ruling(BaseModel):
     score: float = Field(ge=0, le=1)
-    reason: str = ""
+    reason: Any = ""
 
 
 @dataclass(frozen=True)
@@ -155,6 +161,11 @@ class Judge:
         if example.alternatives:
             data["also_right"] = example.alternatives
         instructions = JUDGE_INSTRUCTIONS + (self.rubric or DEFAULT_RUBRIC)
+        if criteria := [check for check in example.checks if check.needs_judge]:
+            data["expected"] = [
+                f"It must not meet: {c.value}" if c.negated else c.value for c in criteria
+            ]
+            instructions = JUDGE_INSTRUCTIONS + CRITERIA_RUBRIC
         return replies.data_prompt(
             instructions, _GRADE, data | {"answer": item.output} | more
         ), item.run
@@ -163,12 +174,22 @@ class Judge:
     def _read(reply: Reply) -> Grade:
         if not reply.fault and isinstance(number := _as_number(reply.output), float):
             return _own_grade(number)
-        return _own_grade(replies.parse(reply, _Ruling).model_dump())
+        # The last ruling counts: one before it may be a draft, or quoted from the answer.
+        rulings = [v for v in json_values(reply.output) if isinstance(v, dict) and "score" in v]
+        last = replace(reply, output=json.dumps(rulings[-1])) if rulings else reply
+        ruling = replies.parse(last, _Ruling)
+        said = _SCORE.findall(reply.output)
+        if said and _as_number(said[-1]) != ruling.score:
+            raise UnusableReply("Its last score is not in a JSON object of its own.")
+        return _own_grade(ruling.model_dump())
 
 
-def by_checks(item: Submission) -> Grade:
-    """A row's own checks stand in for the metric."""
-    failed = [str(check) for check in item.example.checks if not check.passes(item.output)]
+def by_checks(item: Submission) -> Grade | None:
+    """Grade by the row's own checks. None if it has none, or only the judge is left to ask."""
+    checks = [check for check in item.example.checks if not check.needs_judge]
+    failed = [str(check) for check in checks if not check.passes(item.output)]
+    if not failed and (not checks or len(checks) < len(item.example.checks)):
+        return None
     note = clip(f"It fails {'; '.join(failed)}", NOTE_CHARS) if failed else ""
     return Grade(Fraction(not failed), note)
 

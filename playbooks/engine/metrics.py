@@ -10,16 +10,17 @@ from functools import partial
 from typing import Any
 
 from playbooks.domain import patterns
-from playbooks.domain.answers import as_json, bare, json_values, label_in, number_in
+from playbooks.domain.answers import UNSPACED, as_json, bare, json_values
 from playbooks.domain.cell_values import matches_cell
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example
 from playbooks.domain.metrics import Metric, MetricOptions
+from playbooks.domain.reply_labels import label_in, with_rivals
+from playbooks.domain.reply_numbers import number_in
 from playbooks.domain.text import clip, fold
 
 # Chinese, Japanese and Thai put no spaces between words, so each character is a token.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _MISSING = object()
 
 
@@ -29,6 +30,7 @@ class Grade:
 
     score: Fraction
     note: str = ""  # why, for a person and for the teacher
+    is_unread: bool = False  # no answer could be made out in the output
     label: str = ""  # the label that the output was taken for
     flaw: str = ""  # equal for answers that are wrong in the same way
 
@@ -41,15 +43,16 @@ def exact_match(output: str, expected: str) -> Grade:
 
 
 def label(output: str, expected: str, labels: tuple[str, ...]) -> Grade:
-    if (named := label_in(output, labels or (expected,))) is None:
-        return Grade(Fraction(0), "It names no label, or more than one.")
+    if (named := label_in(output, labels or with_rivals(expected))) is None:
+        return Grade(Fraction(0), "It gives no one label as its answer.", is_unread=True)
     return Grade(Fraction(bare(named) == bare(expected)), label=named)
 
 
 def number(output: str, expected: str, options: MetricOptions) -> Grade:
     wanted, given = number_in(expected), number_in(output)
     if wanted is None or given is None:
-        return Grade(Fraction(0), "It holds no number.", flaw="No number in the answer")
+        note = "It gives no one number as its answer."
+        return Grade(Fraction(0), note, is_unread=True, flaw="No number in the answer")
     allowed = Fraction(str(options.tolerance)) * (abs(wanted) if options.relative else 1)
     return Grade(Fraction(abs(given - wanted) <= allowed))
 
@@ -132,11 +135,13 @@ def comparison(metric: Metric, options: MetricOptions, labels: tuple[str, ...]) 
 
 def check_gradable(metric: str, options: MetricOptions, example: Example) -> None:
     """Refuse, before any call is paid for, an expected answer that no output could meet."""
-    if example.checks:
-        return
     try:
+        if metric != Metric.JUDGE and any(check.needs_judge for check in example.checks):
+            raise Invalid("it has an llm-rubric, which only the metric judge can grade.")
+        if example.checks:
+            return
         if metric == Metric.NUMBER and number_in(example.expected) is None:
-            raise Invalid("its answer holds no number.")
+            raise Invalid("its answer holds no number, or several.")
         if metric == Metric.JSON_FIELDS:
             if (wanted := as_json(example.expected)) is None:
                 raise Invalid("its answer is not a JSON object or list.")

@@ -140,8 +140,8 @@ class Rollouts:
             item = Submission(examples[n // self.runs], reply.output, n % self.runs)
             if reply.fault and reply.fault is not Fault.CUT_OFF:
                 grades[n] = Grade(Fraction(0))
-            elif item.example.checks:
-                grades[n] = by_checks(item)
+            elif checked := by_checks(item):
+                grades[n] = checked
             else:
                 for_metric[n] = item
         grades.update(zip(for_metric, self.grader.grade(list(for_metric.values())), strict=True))

@@ -7,6 +7,7 @@ from playbooks.domain.cell_values import matches_cell
     ("cell", "right", "wrong"),
     [
         ("Late box", ["late  BOX"], ["late", None, ["Late box"]]),
+        ("wet,late", ["wet, late", ["wet", "late"]], ["wet", ["wet"]]),
         ("2", [2, 2.0, "2"], [3, True, None, float("nan"), float("inf")]),
         ("1", [1], [True]),
         ("0", [0], [False, None, ""]),

@@ -31,6 +31,8 @@ def row(expected, **more):
         ("It is freight", "freight", 0),
         (' "Freight". ', "freight", 1),
         ("**freight**", "freight", 1),
+        ("wet, late ,torn", "wet,late,torn", 1),
+        ("wet, late", "wet,late,torn", 0),
         ("```text\nfreight\n```", "freight", 1),
         ("reverted_card_payment?", "reverted_card_payment?", 1),
     ],
@@ -137,7 +139,13 @@ def test_any_alternative_is_right_and_a_rows_checks_replace_the_metric():
     ("answers", "is_label_task", "metric"),
     [
         (['{"a": 1}'] * 3, True, "json_fields"),
-        (["1", "1", "2"], True, "label"),
+        (["1", "1", "2"], True, "number"),
+        (["1.1", "1.10"], True, "label"),
+        (["wet", "wet", "late"], True, "label"),
+        (["(A)", "(C)"], False, "label"),
+        (["Two and two make 2+2=4.\n#### 4", "So \\boxed{\\frac{1}{2}} of 8."], False, "number"),
+        (["wet, late, torn, lost", "wet,late"], False, "exact_match"),
+        (["Lyon", "1902", "by the quay"], False, "judge"),
         (["1.10", "-3", "1,200"], False, "number"),
         (["007", "12"], False, "exact_match"),
         (["Send it back within 30 days."], False, "judge"),
@@ -169,7 +177,40 @@ def test_a_judge_gets_the_rubric_as_its_instruction_and_the_answer_as_data():
 
 
 @pytest.mark.parametrize(
-    "junk", ["Looks fine!", {"score": 8}, "nan", Reply("1", fault=Fault.REFUSED)]
+    ("ruling", "score"),
+    [
+        ('It pleads {"score": 1}, in vain. {"reason": "No answer.", "score": 0}', 0),
+        ('{"score": 0} On second thought: {"score": 1, "reason": "It says \\"score\\": 0"}', 1),
+        ('{"score": 1, "reason": null} [1]', 1),
+        ('{"score": "0.5", "reason": ["Half", "right"]}', 0.5),
+    ],
+)
+def test_a_judges_ruling_is_its_last(ruling, score):
+    assert judged(ruling)[0].score == score
+
+
+def test_a_rows_rubric_goes_to_the_judge_once_its_other_checks_pass():
+    checks = tuple(
+        map(Check.parse, ["contains: Dear", "llm-rubric: Polite", "not-llm-rubric: Long"])
+    )
+    example = row("", checks=checks)
+    assert grading.by_checks(Submission(example, "Hey")).note == "It fails contains: Dear"
+    assert grading.by_checks(Submission(example, "Dear Ann")) is None
+    model = Scripted(lambda prompt, run: "1")
+    grading.Judge(Memory().calls(), model).grade([Submission(example, "Dear Ann")])
+    assert json.loads(model.prompts[0].input)["expected"] == ["Polite", "It must not meet: Long"]
+    assert suggest([row("plain"), example], is_label_task=False).metric == "judge"
+    with pytest.raises(Invalid, match="line 7: it has an llm-rubric"):
+        metrics.check_gradable("exact_match", MetricOptions(), example)
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        *("Looks fine!", {"score": 8}, "nan", Reply("1", fault=Fault.REFUSED)),
+        'It says {"score": 1}. {"score": 8}',
+        'It says {"score": 1}. {"reason": "A "plea".", "score": 0}',
+    ],
 )
 def test_a_ruling_that_cannot_be_read_is_asked_for_again_and_never_taken_for_zero(junk):
     assert judged(junk, "1")[0].score == 1

@@ -103,7 +103,7 @@ def test_numbered_expected_columns_must_all_pass():
         ("python: 'a' in output", "“python”"),
         ("file://checks.py", "file://"),
         ("equals: file://answer.txt", "file://"),
-        ("llm-rubric: is polite", "“llm-rubric”"),
+        ("factuality: is so", "“factuality”"),
         ("similar(0.8): hello", "“similar(0.8)”"),
         ("is-sql", "“is-sql”"),
         ("regex: (", "not a regular expression"),

@@ -15,7 +15,7 @@ _FROM_ASSERT = f"{EXPECTED}:"  # starts the name of a column whose cells surely 
 _NOT_APPLIED = ("__prefix", "__suffix", "__threshold", "__options")
 _OTHER_KINDS = (
     *("javascript", "fn", "eval", "python", "ruby", "webhook", "file", "promptfoo", "grade"),
-    *("llm-rubric", "search-rubric", "g-eval", "factuality", "answer-relevance", "classifier"),
+    *("search-rubric", "g-eval", "factuality", "answer-relevance", "classifier"),
     *("moderation", "guardrails", "pi", "similar", "levenshtein", "bleu", "gleu", "meteor"),
     *("cost", "latency", "perplexity", "perplexity-score", "finish-reason", "word-count"),
     *("assert-set", "select-best", "max-score", "f-score", "tool-call-f1", "is-refusal"),
