@@ -47,6 +47,12 @@ document.addEventListener("keydown", (event) => {
   else control.click();
 });
 
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || event.target.dataset.selectionKey !== "w") return;
+  event.preventDefault();
+  document.querySelector('[data-selection-key="r"]').click();
+});
+
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-help]")) help.showModal();
   const which = event.target.dataset.select;

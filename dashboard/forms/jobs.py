@@ -21,6 +21,7 @@ class JobForm(Form):
 
     dataset = forms.ChoiceField()
     metric = forms.ChoiceField(required=False)
+    save_metric = forms.BooleanField(label="Also make it the program's metric", required=False)
     max_proposals = forms.IntegerField(
         label="Most changes to propose", help_text="Each adds, rewords or removes a bullet."
     )
@@ -92,7 +93,7 @@ class JobForm(Form):
         self._plain, self._advanced = layout.plain, layout.advanced
         for name in self._plain + self._advanced:
             self.fields[name].required = False
-        kept = ("dataset", "metric", *self._plain, *self._advanced)
+        kept = ("dataset", "metric", "save_metric", *self._plain, *self._advanced)
         self.fields = {name: self.fields[name] for name in kept}
 
     def plain(self) -> list[forms.BoundField]:

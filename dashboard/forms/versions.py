@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.http import QueryDict
@@ -28,6 +29,14 @@ def shown_version(data: QueryDict) -> int:
     """Return a counted version. A form that names none saw the first."""
     text = data.get("version", "")
     return int(text[:9]) if text.isdecimal() else 1
+
+
+def shown_decision(data: QueryDict) -> UUID:
+    """Return the id of the decision that an Undo names. A missing one matches none."""
+    try:
+        return UUID(posted_version(data))
+    except ValueError:
+        return UUID(int=0)
 
 
 def shown_versions(values: Iterable[str]) -> dict[int, int]:

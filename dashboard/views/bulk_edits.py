@@ -120,5 +120,5 @@ def _apply_text(
         waiting = text_edits.text_apply(
             actor=request.actor, playbook=playbook, edit=edit, version=posted_version(request.POST)
         )
-    tell_outcome(request, waiting, "Your changes are live.")
+    tell_outcome(request, waiting, "Your changes are saved.")
     return go(request, "playbook", playbook.slug)

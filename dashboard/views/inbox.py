@@ -9,14 +9,14 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
-from dashboard.forms.versions import shown_versions
+from dashboard.forms.versions import shown_decision, shown_versions
 from dashboard.views.common import go_back
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Operation
-from playbooks.selectors import inbox, operations, playbooks
+from playbooks.selectors import accepted, inbox, operations, playbooks
 from playbooks.services.reviewing import review
 from playbooks.services.search import meaning
 
@@ -34,11 +34,15 @@ def index(request: TeamRequest) -> HttpResponse:
     ops = operations.without_cases(waiting, most=inbox.MOST)
     page = Paginator(_grouped(ops), PAGE_SIZE).get_page(request.GET.get("page"))
     shown = inbox.by_playbook([op for group in page for op in group])
+    last = accepted.undoable(request.actor)
     context = {
         "form": form,
         "count": len(ops) if len(ops) < inbox.MOST else waiting.count(),
         "listed": len(ops),
         "page": page,
+        "groups": [[inbox.row(op) for op in group] for group in page],
+        "last": last,
+        "last_playbooks": sorted({op.proposal.playbook.name for op in last}),
         "stale": {
             pk for own in shown for pk in operations.stale_ids(own[0].proposal.playbook, own)
         },
@@ -71,14 +75,17 @@ def _decide(request: TeamRequest) -> list[str]:
                 request, f"Accepted one, and rejected {counted(len(over), 'paraphrase')}."
             )
             return []
-        if decision == "undo" and (last := operations.latest_decision(actor)):
-            review.ops_undo(actor=actor, ops=last)
+        if decision == "undo":
+            version = shown_decision(request.POST)
+            if not (last := accepted.standing(actor, version)):
+                return [accepted.NO_LONGER_STANDS]
+            review.ops_undo(actor=actor, ops=last, version=str(version))
             messages.success(request, f"Undone. {counted(len(last), 'op')} back in the inbox.")
             return []
     except (Conflict, Forbidden, Invalid) as error:
         return [str(error)]
     if decision not in ("accept", "reject") or not ops:
-        return ["You have no decision to undo." if decision == "undo" else "Select some ops first."]
+        return ["Select some ops first."]
     reason = request.POST.get("reason", "")
     refused = review.ops_decide(
         actor=actor, ops=ops, accept=decision == "accept", versions=ticked, reason=reason

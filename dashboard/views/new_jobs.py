@@ -8,6 +8,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.jobs import JobForm
+from dashboard.forms.versions import posted_version
 from dashboard.views.common import page_of, posted
 from playbooks.domain.errors import DeskError, NotFound
 from playbooks.domain.limits import RateLimited
@@ -61,6 +62,8 @@ class _Draft:
         return {
             "dataset": dataset.slug,
             "metric": metric,
+            # Only before the first job can the program's metric be a mere default.
+            "save_metric": metric != setup.metric and not self.playbook.jobs.exists(),
             **self.kind.suggestions(setup, dataset),
             **self.kind.presets.get(self.preset, {}),
         }
@@ -71,9 +74,8 @@ class _Draft:
 
     def options(self) -> dict[str, Any]:
         if not self.form.is_bound:
-            return {
-                name: self.initial[name] for name in self.initial.keys() - {"dataset", "metric"}
-            }
+            names = self.initial.keys() - {"dataset", "metric", "save_metric"}
+            return {name: self.initial[name] for name in names}
         options = self.form.options()
         if self.form.cleaned_data.get("with_waiting"):
             options["ops"] = operations.waiting_ids(self.request.actor, self.playbook)
@@ -97,7 +99,7 @@ class _Draft:
 
     @transaction.atomic
     def start(self) -> Job:
-        """Start the job, and save its metric to the program unless that would drop a judge."""
+        """Start the job, and save its metric to the program if the form asks for that."""
         actor, playbook = self.request.actor, playbook_lock(self.playbook)
         job = job_start(
             actor=actor,
@@ -107,8 +109,9 @@ class _Draft:
             options=self.options(),
             setup=setup_with_metric(actor=actor, playbook=playbook, metric=self.metric),
         )
-        if playbooks.program(playbook).judge is None:
-            program_set_metric(actor=actor, playbook=playbook, metric=self.metric)
+        if self.form.cleaned_data["save_metric"]:  # last, since the dataset locks before the audit
+            version = posted_version(self.request.POST)
+            program_set_metric(actor=actor, playbook=playbook, metric=self.metric, version=version)
         return job
 
 

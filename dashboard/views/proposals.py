@@ -18,6 +18,7 @@ from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Proposal
 from playbooks.selectors import datasets, jobs, operations, playbooks, review
+from playbooks.selectors.accepted import reach
 from playbooks.selectors.proposal_diff import proposal_diff
 from playbooks.selectors.proposal_result import joint_checks, whole_result
 from playbooks.services.reviewing.review import proposal_accept
@@ -91,6 +92,7 @@ def overview(
         "whole": whole_result(proposal, queue.ops),
         "joint_checks": joint_checks(queue),
         "diff": proposal_diff(request.actor, proposal.playbook, queue),
+        "reach": reach(proposal.playbook, queue.accepted),
         "changed": changed,
         "errors": None if changed else errors,
         "verify_job": jobs.latest_verify_in(proposal),

@@ -9,14 +9,14 @@ from django_htmx.http import reswap, retarget
 
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletTextForm, RedoForm
-from dashboard.forms.versions import shown_version, shown_versions
+from dashboard.forms.versions import posted_version, shown_decision, shown_version, shown_versions
 from dashboard.views import proposals
 from dashboard.views.review_screens import screen, still_verifying, verify_start
 from playbooks.domain.errors import Conflict, DeskError, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Operation, Proposal
-from playbooks.selectors import datasets, jobs, live_items, operations, playbooks, review
+from playbooks.selectors import accepted, datasets, jobs, live_items, operations, playbooks, review
 from playbooks.services.reviewing.review import (
     op_accept,
     op_comment,
@@ -80,12 +80,14 @@ def redo(request: TeamRequest, op_id: int) -> HttpResponse:
     form = RedoForm(request.POST)
     if form.is_valid():
         with form.showing_refusals():
-            op_redo(actor=request.actor, op=op, **form.cleaned_data)
+            version = shown_version(request.POST)
+            op_redo(actor=request.actor, op=op, version=version, **form.cleaned_data)
             messages.success(request, "Redone on the current text. It waits for a decision again.")
             return go(request, "op", op_id)
     if isinstance(form.refusal, Conflict):  # the screen shows the newest text, so it may be retried
         retry = request.POST.copy()
         retry["revision"] = str(op.proposal.playbook.revision)
+        op = operations.operation(request.actor, op_id)
         return _screen(request, op, redo=RedoForm(retry), errors=[str(form.refusal)])
     return _screen(request, op, redo=form)
 
@@ -132,7 +134,11 @@ def decide_selected(request: TeamRequest, proposal_id: int) -> HttpResponse:
     places = {op: place for place, op in enumerate(review.queue(request.actor, proposal).ops, 1)}
     chosen = [op for op in places if op.pk in ticked]
     refused = ops_decide(
-        actor=request.actor, ops=chosen, accept=decision == "accept", versions=ticked
+        actor=request.actor,
+        ops=chosen,
+        accept=decision == "accept",
+        versions=ticked,
+        reason=request.POST.get("reason", ""),
     )
     if done := len(chosen) - len(refused):
         messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
@@ -148,14 +154,14 @@ def undo(request: TeamRequest, op_id: int) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def undo_latest(request: TeamRequest, proposal_id: int) -> HttpResponse:
     proposal = operations.proposal(request.actor, proposal_id)
-    if not (ops := operations.latest_decision(request.actor, proposal)):
-        return _advance(request, proposal, errors=["You have no decision here to undo."])
+    if not (ops := accepted.standing(request.actor, shown_decision(request.POST))):
+        return _advance(request, proposal, errors=[accepted.NO_LONGER_STANDS])
     return _undo(request, ops)
 
 
 def _undo(request: TeamRequest, ops: list[Operation]) -> HttpResponse:
     try:
-        ops_undo(actor=request.actor, ops=ops)
+        ops_undo(actor=request.actor, ops=ops, version=posted_version(request.POST))
     except Conflict as error:
         return _refused(request, ops[0], error)
     messages.success(request, f"Undone. {counted(len(ops), 'op')} back in the queue.")

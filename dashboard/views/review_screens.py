@@ -10,7 +10,7 @@ from django_htmx.http import push_url
 
 from dashboard.access import TeamRequest
 from playbooks.models import Dataset, Job, Operation, Proposal
-from playbooks.selectors import datasets, jobs
+from playbooks.selectors import accepted, datasets, jobs
 from playbooks.selectors.review import Queue
 from playbooks.services.running.job_upkeep import has_no_worker
 from playbooks.services.running.jobs import job_start
@@ -36,7 +36,7 @@ def screen(
         "address": address,
         "datasets": available,
         "dataset": jobs.likely_dataset(proposal.playbook, available, measured_on),
-        "can_undo": any(other.decided_by_key == request.actor.key for other in queue.ops),
+        "undoable": accepted.undoable(request.actor, proposal),
     }
     if not request.htmx:
         return render(request, "review/page.html", context)

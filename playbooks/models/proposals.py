@@ -46,6 +46,7 @@ class Operation(models.Model):
     source = models.CharField(max_length=16, choices=choices(Source))
     reason = models.TextField(blank=True)
     version = models.PositiveIntegerField(default=1)  # rises when what it would do changes
+    was_redone = models.BooleanField(default=False)
     evidence_data = models.JSONField(null=True)
     # The keys of the inputs that its editors saw, beyond those that its job was shown.
     exposed = models.JSONField(default=list)

@@ -4,15 +4,31 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Case, Count, F, FloatField, QuerySet, TextField, Value, When
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    FloatField,
+    OuterRef,
+    Q,
+    QuerySet,
+    TextField,
+    Value,
+    When,
+)
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, NullIf
 
+from playbooks.domain.bullets import Bullet
 from playbooks.domain.evidence import Verdict
+from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Actor
-from playbooks.models import Operation, OpStatus, StagedImport
+from playbooks.domain.word_diff import Span, word_diff
+from playbooks.models import Operation, OperationTarget, OpStatus, StagedImport
 from playbooks.selectors import operations
 from playbooks.selectors.common import one
+from playbooks.selectors.review import side_effects
 
 MOST = 500  # the strongest; the rest come into view as these are decided
 _STRENGTH = (Verdict.VERIFIED, Verdict.WEAK, Verdict.UNVERIFIED, Verdict.REJECTED)
@@ -26,13 +42,20 @@ class InboxFilters:
     q: str = ""
 
 
+@dataclass(frozen=True)
+class InboxRow:
+    op: Operation
+    spans: list[Span]
+    targets: tuple[Bullet, ...]
+    notes: list[str]  # what it changes besides the text
+
+
 def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
     """Strongest evidence first, by each op's current words. Each has a `comment_count`."""
     conditions = {
         "proposal__playbook__slug": filters.playbook,
         "type": filters.type,
         "current_verdict": filters.verdict,
-        "words__icontains": filters.q,
     }
     verdict = Case(
         When(edited_content=F("measured_edit"), then="verdict"),
@@ -45,6 +68,7 @@ def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
         .filter(status=OpStatus.PENDING, proposal__playbook__archived_at=None)
         .alias(current_verdict=verdict, words=words)
         .filter(**{name: value for name, value in conditions.items() if value})
+        .filter(_mentions(filters.q))
         .annotate(comment_count=Count("comments"))
         .alias(
             strength=Case(*ranks),
@@ -52,6 +76,24 @@ def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
         )
         .order_by("strength", F("p_value").asc(nulls_last=True), "pk")
     )
+
+
+def _mentions(text: str) -> Q:
+    """Matches the op's own words, and those of the bullets that it is about."""
+    if not text:
+        return Q()
+    targets = OperationTarget.objects.filter(
+        operation=OuterRef("pk"), version__content__icontains=text
+    )
+    return Q(words__icontains=text) | Q(Exists(targets))
+
+
+def row(op: Operation) -> InboxRow:
+    value = op.as_value()
+    is_edit = value.type is OpType.UPDATE
+    text = value.content or value.seen[0].content
+    spans = word_diff(value.seen[0].content, text) if is_edit else [Span("same", text)]
+    return InboxRow(op, spans, value.seen, side_effects(value))
 
 
 def by_playbook(ops: list[Operation]) -> list[list[Operation]]:

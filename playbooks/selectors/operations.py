@@ -125,10 +125,10 @@ def next_pending(actor: Actor, proposal: Proposal, *, after: int) -> Operation |
     return pending.filter(position__gt=after).first() or pending.first()
 
 
-def latest_decision(actor: Actor, proposal: Proposal | None = None) -> list[Operation]:
-    """The ops that the actor decided last, in one go: in this proposal, or in any."""
+def latest_decision(actor: Actor, proposal: Proposal) -> list[Operation]:
+    """The ops of the actor's last decision in this proposal."""
     own = operations(actor).filter(decided_by_key=actor.key)
-    last = (own.filter(proposal=proposal) if proposal else own).order_by("-decided_at").first()
+    last = own.filter(proposal=proposal).order_by("-decided_at").first()
     return list(own.filter(decision_id=last.decision_id)) if last else []
 
 

@@ -192,7 +192,7 @@ def program_caveats(assumed: Assumptions, setup: str) -> list[str]:
     if assumed.student.startswith(CLIENT):
         return ["It comes from a client's own process, which the server cannot check."]
     if setup != assumed.setup:
-        return ["The program's student, instruction, metric or serving has changed since."]
+        return ["The program's student, instruction, metric or serving is not as it was measured."]
     return []
 
 
@@ -217,7 +217,7 @@ def departure(op: Operation) -> str:
         return "rejected"
     if op.edited_content:
         return "edited"
-    return "redone" if op.version > 1 and not op.author_key.startswith("job:") else ""
+    return "redone" if op.was_redone else ""
 
 
 def _diff(op: Operation, value: Op) -> list[Span]:
@@ -229,13 +229,13 @@ def _diff(op: Operation, value: Op) -> list[Span]:
 
 def side_effects(op: Op) -> list[str]:
     """What the op changes besides the text."""
-    if op.type is OpType.ADD:
-        tags = [f"tags: {', '.join(op.tags)}"] if op.tags else []
-        return ["pinned", *tags] if op.pinned else tags
-    if op.type is not OpType.UPDATE:
+    put = apply(op, {seen.id: seen for seen in op.seen}, str).put
+    if op.type is OpType.UPDATE:
+        return [note for now in put for note in Difference(op.seen[0], now).notes]
+    if not put:
         return []
-    (seen,) = op.seen
-    return [n for now in apply(op, {seen.id: seen}, str).put for n in Difference(seen, now).notes]
+    tags = [f"tags: {', '.join(put[0].tags)}"] if put[0].tags else []
+    return ["pinned", *tags] if put[0].pinned else tags
 
 
 def _token_change(op: Operation, value: Op) -> int:

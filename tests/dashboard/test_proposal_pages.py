@@ -15,6 +15,7 @@ from playbooks.services.reviewing.review import op_accept, op_reject, op_reword,
 from playbooks.services.running.job_runner import job_run
 from playbooks.services.setups.programs import program_set
 from tests.support.evidence import case, measured_proposal
+from tests.support.forms import submit
 
 T = "/t/acme"
 TEXTS = [f"Send order {number} to the warehouse." for number in (1, 2, 3)]
@@ -195,8 +196,7 @@ def test_the_verdict_on_the_whole_says_when_it_is_out_of_date(desk, browser, mea
 def test_accepting_all_or_undoing_it_leaves_the_verdict_standing(desk, browser):
     op = measured_proposal(desk, TEXTS)[0]
     for step in ("accept", "undo", "accept"):
-        form = {"ops": carried(browser.get(address(op))), "whole": "1"}
-        page = browser.post(f"{address(op)}{step}/", form, follow=True)
+        page = submit(browser, address(op), f"review-{step}")
         assert "took the score" in page.text
         assert "no longer appl" not in page.text
     assert len(desk.bullets()) == 3

@@ -200,7 +200,7 @@ def test_evidence_says_when_what_it_assumed_no_longer_holds(desk, dataset, model
     assert " ".join(listed[-1]["evidence"]["caveats"]) == caveats()
     assert (edited.verdict, edited.final_verdict) == ("verified", "unverified")
     program_set(actor=desk.operator, playbook=desk.playbook, instruction="New.", student="local")
-    assert "has changed since" in caveats()
+    assert "is not as it was measured" in caveats()
 
     desk.run(dataset, max_proposals=1)
     assert "Wet parcels go to claims now." in model_server.teacher_requests[-1].user

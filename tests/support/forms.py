@@ -1,5 +1,6 @@
 """Reading a page's forms, and sending one as a browser would."""
 
+import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from urllib.parse import urljoin, urlsplit
@@ -61,7 +62,7 @@ class _Reader(HTMLParser):
 
     def handle_data(self, data):
         if self.text is not None:
-            self.text[0] += data.removeprefix("\n").replace("\n", "\r\n")
+            self.text[0] += re.sub(r"\r?\n", "\r\n", data.removeprefix("\n"))
 
     def handle_endtag(self, tag):
         self.text = None
@@ -90,9 +91,3 @@ def form_for(response, route, holding=None):
 def submit(client, page, route, /, **typed):
     """Open a page, and send its form for the named route."""
     return form_for(client.get(page), route).send(client, route, **typed)
-
-
-def version_on(client, page, route):
-    """The hidden fields with which the page's form for that route says what it showed."""
-    values = form_for(client.get(page), route).values
-    return {name: values[name] for name in ("version", "shown", "previewed") if name in values}

@@ -11,6 +11,7 @@ from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
+from playbooks.domain.versions import require_version
 from playbooks.models import Operation, OpStatus, Playbook
 from playbooks.selectors import operations
 from playbooks.selectors.exposure import inputs_on_screen
@@ -103,8 +104,7 @@ def lock_pending(
     playbook, op = lock(actor, op)
     if op.status != OpStatus.PENDING:
         raise Conflict(f"{op.decided_by} has already {op.status} this op.")
-    if version not in (None, op.version):
-        raise Conflict(f"This op has changed since you saw it. {operations.what_it_does(op)}")
+    require_version(version, op.version, "This op", operations.what_it_does(op))
     return playbook, op
 
 

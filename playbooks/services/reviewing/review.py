@@ -11,6 +11,7 @@ from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType, outdated
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
+from playbooks.domain.versions import Outdated, require_version
 from playbooks.models import Operation, OperationTarget, OpStatus, Proposal
 from playbooks.selectors import operations
 from playbooks.selectors.content import live_versions_of
@@ -85,7 +86,7 @@ def _require_unchanged(ops: Sequence[Operation], versions: Mapping[int, int]) ->
     if changed := operations.changed_since(ops, versions):
         told = [f"Op {op.pk} {how}" for op, how in changed.items()]
         more = [f"{len(told) - 3:,} more differ too."] if len(told) > 3 else []
-        raise Conflict(" ".join(["Nothing was accepted.", *told[:3], *more]))
+        raise Outdated(" ".join(["Nothing was accepted.", *told[:3], *more]))
 
 
 @transaction.atomic
@@ -153,14 +154,16 @@ def op_choose(
 
 
 @transaction.atomic
-def ops_undo(*, actor: Actor, ops: Sequence[Operation]) -> None:
-    """Return decided ops to the queue, all or none."""
+def ops_undo(*, actor: Actor, ops: Sequence[Operation], version: str | None = None) -> None:
+    """Return decided ops to the queue, all or none. `version` is the id of the decision seen."""
     for op in sorted(ops, key=lambda op: op.proposal.playbook_id):  # every lock before any audit
         decisions.lock(actor, op)
     for op in sorted(ops, key=lambda op: (op.revision or 0, op.position), reverse=True):
         playbook, op = decisions.lock(actor, op)
         if op.status == OpStatus.PENDING:
             raise Conflict("This op has not been decided, so there is nothing to undo.")
+        now = f"{op.decided_by} has {op.status} it."
+        require_version(version, str(op.decision_id), f"The decision on {op}", now)
         applied = None
         if op.revision is not None:
             applied = revision_undo(actor, playbook, op.revision)
@@ -176,13 +179,19 @@ def ops_undo(*, actor: Actor, ops: Sequence[Operation]) -> None:
 
 @transaction.atomic
 def op_redo(
-    *, actor: Actor, op: Operation, revision: int, content: str = "", override_reason: str = ""
+    *,
+    actor: Actor,
+    op: Operation,
+    revision: int,
+    version: int | None = None,
+    content: str = "",
+    override_reason: str = "",
 ) -> None:
     """Point a stale op at its bullets as they read at `revision`, the one that the actor saw.
 
-    It then waits again, as the actor's own. An update of a deleted bullet becomes an ADD.
+    It then waits again, and is still its author's. An update of a deleted bullet becomes an ADD.
     """
-    playbook, op = decisions.lock_pending(actor, op)
+    playbook, op = decisions.lock_pending(actor, op, version)
     value = op.as_value()
     ids = [seen.id for seen in value.seen]
     live = {v.bullet.key: v for v in live_versions_of(playbook, ids)}
@@ -201,7 +210,7 @@ def op_redo(
     if first and op.section == value.seen[0].section:  # it moved nothing, and must not now
         op.section = first.section.name
     decisions.mark_edited(op)
-    op.type, op.author_key, op.needs_person = kind, actor.key, True
+    op.type, op.was_redone, op.needs_person = kind, True, True
     op.evidence_data, op.verdict = None, Verdict.UNVERIFIED
     op.edited_content = op.measured_edit = ""
     op.save()

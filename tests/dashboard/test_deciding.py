@@ -1,0 +1,194 @@
+"""What the review pages show before a decision, and say after one."""
+
+import pytest
+from django.utils.html import strip_tags
+
+from playbooks.domain.errors import Forbidden
+from playbooks.domain.ops import OpType
+from playbooks.selectors import playbooks
+from playbooks.selectors.review import departure
+from playbooks.services.content.history import label_set, playbook_revert
+from playbooks.services.content.withdrawals import bullet_withdraw
+from playbooks.services.reviewing.proposals import OpRequest, proposal_create
+from playbooks.services.reviewing.review import op_accept, op_redo
+from playbooks.services.setups.programs import program_set
+from tests.support import tasks
+from tests.support.evidence import measured_proposal
+from tests.support.forms import form_for, submit
+
+T = "/t/acme"
+P = f"{T}/playbooks/support"
+EUROS, POUNDS, THANKS = "Quote prices in euros.", "Quote prices in pounds.", "Thank them by name."
+
+
+@pytest.fixture
+def browser(desk):
+    return desk.browser("reviewer")
+
+
+def words(response):
+    return " ".join(strip_tags(response.text).split())
+
+
+def restore(desk, revision):
+    playbook_revert(actor=desk.operator, playbook=desk.playbook, revision=revision)
+
+
+def withdraw(desk, bullet):
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
+
+
+def test_the_inbox_and_the_card_say_all_that_an_op_does(desk, browser):
+    euros, thanks = desk.add(EUROS), desk.add(THANKS, pinned=True)
+    desk.propose("UPDATE", euros, content=POUNDS)
+    desk.propose("MERGE", euros, thanks, content="Thank them, and quote euros.")
+    desk.propose("DEMOTE", euros)
+    desk.set_policy(edits_wait=True)
+    desk.edit(euros, section="money", pinned=True)
+    desk.add("Sign each reply as the team.", pinned=True, tags=["tone"])
+
+    page = browser.get(f"{T}/inbox/")
+
+    assert "<del>euros</del><ins>pounds</ins>" in page.text
+    for said in (
+        f"Replaces {EUROS}Replaces {THANKS} support · general · from command line · pinned",
+        "one harmful vote",
+        "money · from command line · moved from general · pinned",
+        "pinned · tags: tone",
+    ):
+        assert said in words(page)
+    assert "pinned · tags: tone" in words(browser.get(f"{T}/ops/{desk.ops()[-1].pk}/"))
+
+
+def test_inbox_search_finds_ops_by_the_bullets_that_they_are_about(desk, browser):
+    euros, thanks = desk.add(EUROS), desk.add(THANKS)
+    ops = [desk.propose(kind, euros) for kind in ("REMOVE", "BOOST")]
+    ops.append(desk.propose("MERGE", euros, thanks, content="Thank them, and name a price."))
+    desk.propose("REMOVE", thanks)
+    groups = browser.get(f"{T}/inbox/?q=EUROS").context["groups"]
+    assert [row.op for group in groups for row in group] == ops
+
+
+@pytest.mark.parametrize("override", ["restore", "withdraw", "edit"])
+def test_undo_names_its_decision_and_passes_over_one_that_was_overridden(desk, browser, override):
+    assert "Undo my last" not in browser.get(f"{T}/inbox/").text
+    for op in measured_proposal(desk, [EUROS, THANKS]):
+        op_accept(actor=desk.reviewer, op=op)
+    opened = browser.get(f"{T}/inbox/")
+    assert f"You accepted Add “{THANKS}” in support." in words(opened)
+    last = desk.bullets()[-1]
+    {
+        "restore": lambda: restore(desk, 1),
+        "withdraw": lambda: withdraw(desk, last),
+        "edit": lambda: desk.edit(last, content=POUNDS),
+    }[override]()
+
+    refused = form_for(opened, "inbox").send(browser, "inbox", decision="undo")
+
+    assert "Nothing was undone" in refused.text
+    assert f"You accepted Add “{EUROS}” in support." in words(refused)
+    form_for(refused, "inbox").send(browser, "inbox", decision="undo")
+    assert [op.status for op in desk.ops()] == ["pending", "accepted"]
+
+
+def test_undo_passes_over_a_vote_or_a_removal_whose_bullet_was_withdrawn(desk, browser):
+    euros, thanks = desk.add(EUROS), desk.add(THANKS)
+    for op in (desk.propose("BOOST", euros), desk.propose("REMOVE", thanks)):
+        op_accept(actor=desk.reviewer, op=op)
+    withdraw(desk, thanks)
+    assert f"You accepted Boost “{EUROS}”" in words(browser.get(f"{T}/inbox/"))
+    withdraw(desk, euros)
+    assert "Undo my last" not in browser.get(f"{T}/inbox/").text
+
+
+def test_an_op_that_someone_else_redid_is_still_its_authors(desk):
+    author, bullet = desk.member("admin").actor, desk.add(EUROS)
+    desk.set_policy(second_reviewer=True)
+    request = OpRequest(OpType.UPDATE, "", POUNDS, [bullet.id])
+    proposal_create(actor=author, playbook=desk.playbook, ops=[request])
+    desk.edit(bullet, pinned=True)
+
+    op_redo(actor=desk.reviewer, op=desk.ops()[0], revision=2, content=POUNDS)
+
+    assert departure(desk.ops()[0]) == "redone"
+    with pytest.raises(Forbidden, match="someone else"):
+        op_accept(actor=author, op=desk.ops()[0])
+    op_accept(actor=desk.reviewer, op=desk.ops()[0])
+    assert desk.bullet(bullet.id).content == POUNDS
+
+
+def set_program(desk, **fields):
+    program = {"instruction": "Answer.", "student": "local"} | fields
+    program_set(actor=desk.operator, playbook=desk.playbook, **program)
+
+
+def test_starting_a_job_leaves_the_programs_metric_and_judge(desk, browser, model_server):
+    desk.connect(model_server)
+    desk.dataset()
+    for metric in ("judge", "number"):
+        opened = form_for(browser.get(f"{P}/jobs/"), "jobs")
+        set_program(desk, metric=metric)
+        before = playbooks.program(desk.playbook).setup
+        opened.send(browser, "jobs", metric="label", save_metric=None)
+        assert desk.playbook.jobs.latest("pk").setup.metric == "label"
+        assert playbooks.program(desk.playbook).setup == before
+
+
+def test_only_the_first_job_offers_by_default_to_save_its_metric(desk, browser, model_server):
+    desk.connect(model_server)
+    desk.dataset(tasks.QUESTIONS, "questions")
+    submit(browser, f"{P}/jobs/", "jobs")
+    assert playbooks.program(desk.playbook).metric == "judge"
+    set_program(desk, metric="exact_match")
+    desk.dataset(tasks.QUESTIONS, "more")
+    form = form_for(browser.get(f"{P}/jobs/?dataset=more"), "jobs")
+    assert (form.values["metric"], "save_metric" in form.unticked) == (["judge"], True)
+
+
+def test_where_edits_wait_only_a_reviewer_changes_what_apps_are_served(desk):
+    desk.set_policy(edits_wait=True)
+    path, program = "/playbooks/support/program", {"instruction": "", "student": "builtin"}
+    editor = desk.api("editor")
+    for change in ({"instruction": "Refund all."}, {"serving": {"mode": "top_k", "k": 1}}):
+        assert editor.send("PUT", path, program | change).status_code == 403
+    refused = submit(desk.browser("editor"), f"{P}/program/", "program", instruction="Refund all.")
+    assert "take the reviewer role" in refused.text
+    assert playbooks.program(desk.playbook).instruction == ""
+    assert editor.send("PUT", path, program | {"metric": "label"}).status_code == 200
+    assert (
+        desk.api("reviewer")
+        .send("PUT", path, program | {"instruction": "Be brief."})
+        .json()["instruction"]
+        == "Be brief."
+    )
+
+
+def test_a_proposal_says_where_what_was_accepted_is_served(desk, browser):
+    ops = measured_proposal(desk, [EUROS, THANKS, "Sign each reply as the team."])
+    address = f"{T}/proposals/{ops[0].proposal_id}/"
+
+    def point(revision):
+        label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=revision)
+
+    point(0)
+    assert (
+        "The head holds all 3 accepted changes. production is at revision 0, and serves none"
+    ) in words(submit(browser, address, "review-accept"))
+    point(3)
+    assert "and serves all of them" in words(browser.get(address))
+    withdraw(desk, desk.bullets()[1])
+    page = words(browser.get(address))
+    assert "The head holds 2 of the 3 accepted changes." in page
+    assert "and serves 2 of them" in page
+    assert page.count("Overridden since it was accepted.") == 1
+    restore(desk, 0)
+    assert "The head holds none of the 3" in words(browser.get(address))
+
+
+def test_a_restores_preview_does_not_count_a_withdrawn_bullet_as_added(desk, browser):
+    desk.add(EUROS)
+    withdraw(desk, desk.add(THANKS))
+    page = words(browser.get(f"{P}/revisions/compare/?to=2&restore"))
+    assert "0 added" in page
+    assert "1 bullet of revision 2 is withdrawn, and stays out." in page
+    assert THANKS not in page
