@@ -47,6 +47,18 @@ document.addEventListener("click", (event) => {
   if ("retry" in control.dataset) retry();
 });
 
+// A provider's preset fills in a connection's URL, and leaves the focus where typing comes next.
+document.addEventListener("click", ({ target }) => {
+  if (!target.dataset.baseUrl) return;
+  const url = target.form.querySelector("[name$=base_url]");
+  const model = target.form.querySelector("[name$=model]");
+  url.value = target.dataset.baseUrl;
+  model.placeholder = target.dataset.modelHint;
+  const gap = url.value.match(/RESOURCE/);
+  (gap ? url : model).focus();
+  if (gap) url.setSelectionRange(gap.index, gap.index + gap[0].length);
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {

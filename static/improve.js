@@ -51,9 +51,6 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 document.addEventListener("click", ({ target }) => {
   if (target.type === "file") target.value = ""; // or choosing the same file again would do nothing
-  if (!target.dataset.baseUrl) return;
-  target.form.elements["new-base_url"].value = target.dataset.baseUrl;
-  target.form.elements["new-model"].focus();
 });
 
 // Enter in a box about the file applies it. It must not start a job.

@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 
+from playbook_desk_client._deadlines import set_deadline
 from playbook_desk_client._errors import NotFound, Refused, Unavailable
 from playbook_desk_client._process import PerProcess
 
@@ -30,19 +31,27 @@ class Server:
                 base_url=f"{self.url}/api/v1",
                 headers={"Authorization": f"Bearer {token}"},
                 timeout=timeout,
+                event_hooks={"request": [set_deadline]},
             )
         )
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Only Playbook Desk's own errors are refusals: a proxy's error page is an outage."""
         try:
-            response = self._http.get().request(method, path, **options)
+            http = self._http.get()
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise Unavailable(f"The environment's proxy cannot be used: {error}") from error
+        try:
+            response = http.request(method, path, **options)
         except httpx.HTTPError as error:
             raise Unavailable(f"{self.url} could not be reached: {error!r}") from error
         status = response.status_code
         is_page = response.headers.get("Content-Type", "").startswith("text/html")
         if status == 304 or (response.is_success and not is_page):
             return response
+        if response.has_redirect_location:  # not followed: a POST would turn into a GET
+            target = response.headers["Location"].partition("?")[0]
+            raise Unavailable(f"{self.url} redirects to {target} ({status}). Give the final url.")
         try:
             said = response.json()["error"]
             code, message = str(said["code"]), str(said["message"])

@@ -29,6 +29,7 @@ class ConnectionFields(Schema):
     concurrency: int = Field(ConnectionDetails.concurrency, ge=1, le=1000)
     prompt_price: float | None = Field(None, ge=0, le=1e9)
     completion_price: float | None = Field(None, ge=0, le=1e9)
+    cached_price: float | None = Field(None, ge=0, le=1e9)
 
 
 class ConnectionIn(ConnectionFields):

@@ -4,24 +4,19 @@ from django import forms
 
 from dashboard.forms.base import Form
 from dashboard.forms.versions import VersionedForm
+from dashboard.providers import PROVIDERS
 from playbooks.domain.programs import ConnectionKind
 from playbooks.services.setups.connections import ConnectionDetails
 
 _ONLY_FOR = {
     **dict.fromkeys(
-        ("model", "temperature", "max_tokens", "prompt_price", "completion_price"),
+        ("model", "temperature", "max_tokens", "prompt_price", "completion_price", "cached_price"),
         (ConnectionKind.CHAT,),
     ),
     "auth_header": (ConnectionKind.AGENT, ConnectionKind.METRIC),
     "retry": (ConnectionKind.AGENT,),
 }
 _ESSENTIAL = ("slug", "base_url", "model", "api_key", "forget_key", "auth_header")
-PROVIDERS = {
-    "OpenAI": "https://api.openai.com/v1",
-    "Azure OpenAI": "https://RESOURCE.openai.azure.com/openai/v1",
-    "OpenRouter": "https://openrouter.ai/api/v1",
-    "Ollama": "http://localhost:11434/v1",
-}
 _URL_HINTS = {
     ConnectionKind.AGENT: "We post {rollout_id, inputs, playbook, target, evaluation} to it.",
     ConnectionKind.METRIC: "We post {inputs, expected, alternatives, output}; it answers {score}.",
@@ -34,7 +29,7 @@ class ConnectionFields(Form):
     base_url = forms.CharField(
         label="Base URL",
         max_length=2000,
-        help_text="Such as https://api.openai.com/v1, or http://localhost:11434/v1 for Ollama.",
+        help_text="Of any server that speaks OpenAI's chat API. It usually ends in /v1.",
     )
     model = forms.CharField(
         max_length=200, help_text="As the server names it. On Azure, the deployment's name."
@@ -77,6 +72,13 @@ class ConnectionFields(Form):
     completion_price = forms.FloatField(
         label="Price of a million reply tokens", required=False, min_value=0, max_value=1e9
     )
+    cached_price = forms.FloatField(
+        label="Price of a million cached prompt tokens",
+        required=False,
+        min_value=0,
+        max_value=1e9,
+        help_text="Left empty, they cost what other prompt tokens do.",
+    )
     retry = forms.BooleanField(
         label="Retry a call that fails",
         required=False,
@@ -90,8 +92,6 @@ class ConnectionFields(Form):
                 del self.fields[name]
         if hint := _URL_HINTS.get(kind):
             self.fields["base_url"].label, self.fields["base_url"].help_text = "URL", hint
-        else:
-            self.fields["base_url"].widget.attrs["list"] = "providers"
         if "timeout" in self.initial:
             self.initial["timeout"] = f"{self.initial['timeout']:g}"
 

@@ -1,10 +1,13 @@
 """Snippets that connect an app or an agent to one playbook."""
 
+from urllib.parse import urlencode
+
 from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
+from dashboard.mcp.client_configs import client_configs
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.roles import Ability
 from playbooks.selectors import playbooks
@@ -17,14 +20,18 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     labels = dict(playbook.labels.order_by("name").values_list("name", "revision"))
     way, label = request.GET.get("with"), request.GET.get("label", "")
+    label = label if label in labels else ""
+    server = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    query = urlencode({"playbook": playbook.slug} | ({"label": label} if label else {}))
     context = {
         "playbook": playbook,
         "ways": WAYS,
         "way": way if way in WAYS else "python",
         "labels": labels,
-        "label": label if label in labels else "",
+        "label": label,
         "revision": labels.get(label, playbook.revision),
-        "server": settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}",
+        "server": server,
+        "mcp_clients": client_configs(f"{server}/mcp?{query}"),
         "is_top_k": playbooks.program(playbook).mode == ServingMode.TOP_K,
     }
     return render(request, "connect/page.html", context)

@@ -1,20 +1,31 @@
 """Reading a chat completion's body. The client library checks nothing in it."""
 
 import re
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
+import regex
 from pydantic import BaseModel, Field, ValidationError
 
 from playbooks.domain.answers import as_json
 from playbooks.domain.calls import Fault
+from playbooks.domain.programs import Price
+from playbooks.domain.rendering import estimate_tokens
 from playbooks.domain.text import clip, make_storable
-from playbooks.engine.contracts import Reply
+from playbooks.engine.contracts import Prompt, Reply
 
 LONGEST_TEXT = 200_000
+SMALLEST_WINDOW = 1000  # tokens. A lower count says that the server counts oddly, not that it cut
+TOKENS_PER_WORD = 0.9  # at the least
 
-# Some chat templates put the opening tag in the prompt, so a reply may have only the closing one.
-_THOUGHT = re.compile(r"\A\s*+(?:<think(?:ing)?>)?(.*?)</think(?:ing)?>", re.DOTALL)
-_UNFINISHED_THOUGHT = re.compile(r"\A\s*<think(?:ing)?>(.*)", re.DOTALL)
+_INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort")
+# Gemini adds its own reason to the first, and some gateways pass that on alone.
+_FILTERED = re.compile("content_filter|refusal|safety|recitation|blocklist|prohibited_content|spii")
+_OPENING, _CLOSING = re.compile(r"\s*<think(?:ing)?>"), re.compile(r"</think(?:ing)?>")
+_MENTIONED_AFTER = (" ", "`", '"', "'", "“", "(", "[")
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|[\p{L}\p{M}\p{N}'’]{1,40}")
+
+_Count = Annotated[int | None, Field(ge=0, lt=2**30)]
 
 
 class _Message(BaseModel):
@@ -31,68 +42,111 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
+
+    @property
+    def reason(self) -> str:
+        return (self.finish_reason or "").lower()
+
+
+class _PromptDetails(BaseModel):
+    cached_tokens: _Count = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(None, ge=0, lt=2**30)
-    completion_tokens: int | None = Field(None, ge=0, lt=2**30)
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
+    total_tokens: _Count = None
+    prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: _Count = None  # DeepSeek's name
+
+    @property
+    def cached(self) -> int:
+        details = self.prompt_tokens_details or _PromptDetails()
+        return details.cached_tokens or self.prompt_cache_hit_tokens or 0
+
+    @property
+    def read(self) -> int:
+        """Some gateways leave the cached tokens out of the prompt's."""
+        counted = self.prompt_tokens or 0
+        return counted + self.cached if self.cached > counted else counted
+
+    @property
+    def written(self) -> int:
+        """Gemini counts its thinking only in the total, and bills it as reply."""
+        return max(self.completion_tokens or 0, (self.total_tokens or 0) - self.read)
 
 
-class _Body(BaseModel):
+class Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
 
+    @property
+    def interruption(self) -> str:
+        """The server's reason, if it gave up partway for a cause of its own."""
+        reason = self.choices[0].reason
+        return reason if reason in _INTERRUPTIONS else ""
 
-def read(content: bytes) -> Reply | None:
+    def reply(self, prompt: Prompt, price: Price) -> Reply:
+        reply, usage = _reply(self.choices[0]), self.usage or _Usage()
+        read, written = usage.read, usage.written
+        if not read:
+            read = sum(estimate_tokens(text) for _, text in prompt.messages)
+            written = estimate_tokens(reply.trace + reply.output)
+            note = f"{reply.note} The server counted no tokens, so they are estimated."
+            reply = replace(reply, note=note.strip())
+        elif read >= SMALLEST_WINDOW and read < (least := _fewest_tokens(prompt)):
+            note = f"The server cut the prompt: it read {read:,} tokens of at least {least:,}."
+            reply = replace(reply, fault=Fault.TOO_LONG, note=note)
+        cost = price.of(read, written, cached_tokens=usage.cached)
+        return replace(reply, prompt_tokens=read, completion_tokens=written, cost=cost)
+
+
+def read(text: str) -> Completion | None:
     """None if it is no completion."""
     try:
-        body = _Body.model_validate(as_json(content.decode(errors="replace")))
+        completion = Completion.model_validate(as_json(text))
     except ValidationError:
         return None
-    choice, usage = body.choices[0], body.usage or _Usage.model_validate({})
-    if choice.finish_reason == "error":
-        return None
-    message, fault = choice.message, None
-    text, thought = message.text, str(message.reasoning_content or message.reasoning or "")
-    if found := _THOUGHT.match(text):
-        text, thought = text[found.end() :], found[1]
-    elif found := _UNFINISHED_THOUGHT.match(text):
-        text, thought, fault = "", found[1], Fault.NO_ANSWER
-    if choice.finish_reason == "length":
-        fault = Fault.CUT_OFF if text.strip() else Fault.NO_ANSWER
-    elif message.refusal or choice.finish_reason == "content_filter":
-        text, fault = message.refusal or text, Fault.REFUSED
-    return Reply(
-        storable(text),
-        usage.prompt_tokens or 0,
-        usage.completion_tokens or 0,
-        fault,
-        trace=storable(thought),
-    )
+    choice = completion.choices[0]
+    is_completion = choice.reason != "error" and (choice.message or choice.reason)
+    return completion if is_completion else None
 
 
 def storable(text: str) -> str:
     return clip(make_storable(text).strip(), LONGEST_TEXT)
 
 
-def error_in(content: bytes) -> tuple[int | None, str]:
-    """The HTTP status that an error's body names, if any, and what it says."""
-    text = content[:20_000].decode(errors="replace")
-    body = as_json(text)
-    body = body[0] if isinstance(body, list) and body else body
-    if not isinstance(body, dict):
-        return None, "" if text.lstrip().startswith("<") else text
-    choices = body.get("choices")
-    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
-        body = choices[0] | body
-    error = body.get("error", body)
-    if not isinstance(error, dict):
-        return None, str(error)
-    code, said = error.get("code"), str(error.get("message") or error.get("detail") or "")
-    if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
-        said += f": {metadata['raw']}"  # OpenRouter's message is only "Provider returned error"
-    if isinstance(code, int):
-        return code if 400 <= code < 600 else None, said
-    return None, f"{said} ({code})" if code else said
+def _reply(choice: _Choice) -> Reply:
+    message, fault, note = choice.message or _Message(), None, ""
+    text, thought = message.text, str(message.reasoning_content or message.reasoning or "")
+    if opening := _OPENING.match(text):
+        thought, *answer = _CLOSING.split(text[opening.end() :], maxsplit=1)
+        text, fault = "".join(answer), None if answer else Fault.NO_ANSWER
+    elif not thought and (closing := _end_of_unopened_thought(text)):
+        text, thought = text[closing.end() :], text[: closing.start()]
+    if choice.reason == "length":
+        fault = Fault.CUT_OFF if text.strip() else Fault.NO_ANSWER
+    elif message.refusal:
+        text, fault = message.refusal, Fault.REFUSED
+    elif _FILTERED.match(choice.reason):
+        fault, note = Fault.REFUSED, f"Its reason: {clip(storable(choice.reason), 100)}."
+    return Reply(storable(text), fault=fault, trace=storable(thought), note=note)
+
+
+def _end_of_unopened_thought(text: str) -> re.Match[str] | None:
+    """Some chat templates put the opening tag in the prompt, so a reply has only the closing one.
+
+    A tag is only text where it is quoted, in a sentence, in code or JSON, or opened by the reply.
+    """
+    if not (closing := _CLOSING.search(text)):
+        return None
+    before = text[: closing.start()]
+    is_text = before.endswith(_MENTIONED_AFTER) or "<think" in before or before.count("```") % 2
+    return None if is_text or as_json(text) is not None else closing
+
+
+def _fewest_tokens(prompt: Prompt) -> int:
+    """A bound that holds for the usual tokenizers, which never join two words."""
+    return int(TOKENS_PER_WORD * sum(len(_WORD.findall(text)) for _, text in prompt.messages))

@@ -7,8 +7,8 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel, Field, ValidationError
 
-from playbooks.adapters import completions
-from playbooks.adapters.remote import Endpoint, Remote
+from playbooks.adapters import completions, error_responses
+from playbooks.adapters.remote import Endpoint, Remote, decoded
 from playbooks.domain.answers import as_json
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.signals import Signal, SignalKind
@@ -42,11 +42,10 @@ class _Peer(Remote):
                         raise ModelUnavailable(self._said("answered with more than 5 MB."))
         except httpx2.HTTPError as error:
             raise self._unreachable(error) from error
+        text = decoded(got, bytes(content))
         if not got.is_success:
-            raise self._refusal(
-                got.status_code, got.headers, completions.error_in(bytes(content))[1]
-            )
-        return content.decode(errors="replace").removeprefix("\ufeff")
+            raise self._refusal(error_responses.read(got.status_code, got.headers, text))
+        return text
 
 
 class MetricEndpoint(_Peer):

@@ -2,10 +2,8 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -13,6 +11,7 @@ import httpx2
 import tenacity
 
 from playbooks.adapters.destinations import check_destination
+from playbooks.adapters.error_responses import Cause, ErrorResponse
 from playbooks.adapters.transport import Transport
 from playbooks.domain.calls import Fault
 from playbooks.domain.errors import Invalid, ModelUnavailable
@@ -24,6 +23,12 @@ T = TypeVar("T")
 
 LONGEST_RETRY_AFTER = 120
 _BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
+_FINAL = {
+    Cause.OUT_OF_CREDIT: "is out of credit",
+    Cause.DAILY_QUOTA: "has used up its quota for the day",
+    Cause.ABOVE_RATE_LIMIT: "got one request that is larger than its whole rate limit",
+    Cause.LIMIT_TOO_HIGH: "has a higher limit on a reply's tokens than its server takes",
+}
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,9 @@ class Remote(Model):
         self.rate_limits = 0  # how many it has met
         self._retrying: dict[int, str] = {}  # the cause, by the thread whose call is retried
         self._closed = threading.Event()
-        transport = Transport(endpoint.base_url, seconds=endpoint.timeout)
-        self._http = httpx2.Client(transport=transport, follow_redirects=False)
+        self._http = httpx2.Client(
+            transport=Transport(endpoint.base_url), timeout=endpoint.timeout, follow_redirects=False
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -117,14 +123,17 @@ class Remote(Model):
         cause = self._said("gave a blank answer: HTTP 200 with an empty text.")
         return replace(reply, fault=Fault.BLANK, transient=cause)
 
-    def _unreachable(self, error: BaseException) -> TransientError:
+    def _unreachable(self, error: BaseException, timeout: float = 0) -> TransientError:
         if isinstance(error, httpx2.TimeoutException):
-            what = f"gave no answer in {self.endpoint.timeout:g} seconds."
+            what = f"gave no answer in {timeout or self.endpoint.timeout:g} seconds."
             return TransientError(self._said(what), most_retries=2)
         return TransientError(self._said(f"could not be reached: {error}"), most_retries=6)
 
-    def _refusal(self, status: int, headers: Mapping[str, str], detail: str) -> ModelUnavailable:
-        if status in (401, 403):  # the body may echo part of the key, so it is left out
+    def _refusal(self, error: ErrorResponse) -> ModelUnavailable:
+        status = error.status or 0
+        if (
+            status in (401, 403) and not error.cause
+        ):  # the body may echo part of the key, so it is left out
             what = f"refused the API key (HTTP {status}). Check the key"
             if not self._key:
                 what = f"has no API key, and its server wants one (HTTP {status})"
@@ -135,17 +144,16 @@ class Remote(Model):
             return ModelUnavailable(
                 self._said(f"redirects (HTTP {status}). Give it the final URL.")
             )
-        is_broke = status == 402 or "insufficient_quota" in detail
-        cause = {404: "found no such model or path", 429: "is rate-limited"}.get(
-            status, "failed" if status >= 500 else "refused the request"
-        )
-        message = self._said(
-            f"{'is out of credit' if is_broke else cause} (HTTP {status}). {self._quoted(detail)}"
-        )
-        if not is_broke and (status in (408, 409, 429) or status >= 500):
-            self.rate_limits += status == 429
-            return TransientError(message, wait=_retry_after(headers))
-        return ModelUnavailable(message)
+        detail = f"(HTTP {status}). {self._quoted(error.message)}"
+        if error.cause in _FINAL:
+            return ModelUnavailable(self._said(f"{_FINAL[error.cause]} {detail}"))
+        if error.cause is Cause.RATE_LIMITED:
+            self.rate_limits += 1
+            return TransientError(self._said(f"is rate-limited {detail}"), wait=error.retry_after)
+        if status in (408, 409) or status >= 500:
+            return TransientError(self._said(f"failed {detail}"), wait=error.retry_after)
+        what = "found no such model or path" if status == 404 else "refused the request"
+        return ModelUnavailable(self._said(f"{what} {detail}"))
 
     def _quoted(self, detail: str) -> str:
         return clip(one_line(detail).replace(self._key or "\0", "[key]"), 300)
@@ -154,14 +162,9 @@ class Remote(Model):
         return make_storable(f"Connection {self.endpoint.name} {what}".strip())
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    readers: list[Callable[[], float]] = [
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(),
-    ]
-    for read in readers:
-        with contextlib.suppress(KeyError, ValueError, TypeError):
-            if (seconds := read()) > 0:
-                return seconds
-    return None
+def decoded(response: httpx2.Response, content: bytes) -> str:
+    """The body as text, by the charset that the response declares, or else as UTF-8."""
+    with contextlib.suppress(LookupError, ValueError):
+        charset = response.charset_encoding or "utf-8"
+        return content.decode(charset, errors="replace").removeprefix("\ufeff")
+    return content.decode("utf-8-sig", errors="replace")

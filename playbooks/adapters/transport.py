@@ -20,14 +20,13 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 
 
 class Transport(httpx2.HTTPTransport):
-    """For requests to one URL's host. `seconds` bounds each, from connecting to the last byte.
+    """For requests to one URL's host. A request's timeout bounds all of it, to the last byte.
 
     The library would resolve the host again after our check, and times each read by itself, so
     that a server which drips bytes never times out.
     """
 
-    def __init__(self, url: str, *, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, url: str) -> None:
         proxy = _proxy_for(httpx2.URL(url))
         # The library's own constructor only builds this pool, and takes no network backend.
         self._pool = httpcore2.ConnectionPool(
@@ -39,7 +38,8 @@ class Transport(httpx2.HTTPTransport):
         )
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        _deadline.set(time.monotonic() + self._seconds)  # this thread goes on to read the body
+        seconds = request.extensions["timeout"]["read"]
+        _deadline.set(time.monotonic() + seconds)  # this thread goes on to read the body
         return super().handle_request(request)
 
 

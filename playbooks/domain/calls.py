@@ -9,7 +9,7 @@ class ModelRole(StrEnum):
     JUDGE = "judge"
 
 
-Part = ModelRole  # migration 0003, which is released, refers to it by this name
+Part: type[ModelRole] = ModelRole  # the released migration 0003 refers to it by this name
 
 
 class Fault(StrEnum):
@@ -19,6 +19,7 @@ class Fault(StrEnum):
     REFUSED = "refused"
     RAISED = "raised"
     BLANK = "blank"
+    REJECTED = "rejected"
 
     @property
     def described(self) -> str:
@@ -29,6 +30,7 @@ class Fault(StrEnum):
             Fault.REFUSED: "The model refused to answer.",
             Fault.RAISED: "The function raised an exception.",
             Fault.BLANK: "The answer was blank: it held no text.",
+            Fault.REJECTED: "The server answered this input with an error.",
         }[self]
 
     @property
@@ -39,4 +41,5 @@ class Fault(StrEnum):
             Fault.TOO_LONG: "Serve the top k bullets within a token budget, or use a model with a "
             "larger window.",
             Fault.BLANK: "If it keeps happening, check the model's server and its content filter.",
+            Fault.REJECTED: "Each call gives the server's cause.",
         }.get(self, "")

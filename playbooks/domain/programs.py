@@ -34,9 +34,13 @@ class Price:
 
     prompt: float = 0
     completion: float = 0
+    cached: float | None = None  # for prompt tokens from the provider's cache. None: as the others
 
-    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
-        return (prompt_tokens * self.prompt + completion_tokens * self.completion) / 1e6
+    def of(self, prompt_tokens: float, completion_tokens: float, cached_tokens: float = 0) -> float:
+        """The cached tokens are among the prompt's."""
+        cached = self.prompt if self.cached is None else self.cached
+        read = (prompt_tokens - cached_tokens) * self.prompt + cached_tokens * cached
+        return (read + completion_tokens * self.completion) / 1e6
 
 
 class ModelChoice(Record):

@@ -25,6 +25,7 @@ class ResponseFormat:
 
     name: str
     schema: Mapping[str, Any] | None = None
+    is_long: bool = False  # it can take a model minutes to write
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,10 @@ class Prompt:
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `input` was made from
     turns: tuple[tuple[str, str], ...] = ()  # stand for `input`, if it is a conversation
     form: ResponseFormat | None = None
+
+    @property
+    def is_long(self) -> bool:
+        return self.form is not None and self.form.is_long
 
     @property
     def messages(self) -> tuple[tuple[str, str], ...]:

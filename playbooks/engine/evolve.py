@@ -87,7 +87,8 @@ class Evolve:
             self._progress.begin(step, len(order), done)
             try:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
-                if result.mean < 1 or result.bullet_ids:  # or there is nothing to learn or to tag
+                is_telling = result.mean < 1 or result.bullet_ids  # something to learn or to tag
+                if is_telling and not result.is_set_aside:
                     self._learner.learn(interaction_of(result), failed=result.failed)
             except BudgetSpent:
                 return done

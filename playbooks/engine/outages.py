@@ -1,4 +1,4 @@
-"""Telling an outage from a real mistake, when a model answers with a blank or a function raises.
+"""Telling an outage from a real mistake, when a reply is blank, rejected or an exception.
 
 Such a reply is held back and asked for again. It stands only if it fails again between two
 successful probes. A probe repeats a call that has succeeded before, so one that fails shows an
@@ -25,6 +25,7 @@ RETRIES_IF_FLAKY = 4  # once a retry has succeeded, or a probe has failed
 MOST_PASSES = 12
 FEWEST_MATCHES = 3
 REMEMBERED = 5000
+FEW_REJECTED, REJECTED_SHARE = 3, 0.2  # more inputs than both are no longer the examples' fault
 _REPEAT_RUNS = range(2**20, 2**24)  # so that no seed or rollout id brings back a cached reply
 
 
@@ -102,6 +103,7 @@ class RetriedBatch:
         if self._held:
             self._retry()
             self._refuse_blank_side()
+            self._refuse_many_rejected()
             self._keep([tries.pop() for tries in self._held.values()])
 
     @property
@@ -202,6 +204,17 @@ class RetriedBatch:
         ]
         if len({prompt.input for prompt in self._history.unexplained(blanks)}) >= BURST:
             raise self._outage("for every example under one playbook")
+
+    def _refuse_many_rejected(self) -> None:
+        last = [tries[-1] for tries in self._held.values()]
+        rejected = {call.prompt.input for call in last if call.reply.fault is Fault.REJECTED}
+        rejected -= self._history.failed_inputs
+        seen = rejected | {prompt.input for prompt in self._history.answered}
+        if len(rejected) > max(FEW_REJECTED, REJECTED_SHARE * len(seen)):
+            raise ModelUnavailable(
+                f"{self._cause} That happened for {len(rejected):,} of {len(seen):,} inputs, which "
+                "is too many to set aside. None of those calls was scored."
+            )
 
     def _keep(self, calls: Sequence[Call]) -> None:
         for call in calls:

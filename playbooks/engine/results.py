@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from playbooks.domain.calls import Fault
 from playbooks.domain.evidence import Answer, Change, Score, Scores
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.statistics import paired_change
@@ -38,6 +39,13 @@ class Result:
     @property
     def worst(self) -> Attempt:
         return min(self.attempts, key=lambda attempt: attempt.grade.score)
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether the server turned the input away. It would do so for a teacher too."""
+        reply = self.worst.reply
+        is_filtered = reply.fault is Fault.REFUSED and not reply.output
+        return is_filtered or reply.fault in (Fault.REJECTED, Fault.TOO_LONG)
 
     def answers(self, longest: int) -> tuple[Answer, ...]:
         return tuple(

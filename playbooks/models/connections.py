@@ -27,6 +27,7 @@ class Connection(models.Model):
     concurrency = models.PositiveIntegerField(default=16)  # over all jobs and workers
     prompt_price = models.FloatField(null=True)  # for a million tokens
     completion_price = models.FloatField(null=True)
+    cached_price = models.FloatField(null=True)
     version = models.PositiveIntegerField(default=1)  # rises with whatever can change an answer
     slowed_to = models.PositiveIntegerField(null=True)  # calls at a time, after the last 429
     slowed_at = models.DateTimeField(null=True)
@@ -48,7 +49,7 @@ class Connection(models.Model):
     def price(self) -> Price | None:
         if self.prompt_price is None and self.completion_price is None:
             return None
-        return Price(self.prompt_price or 0, self.completion_price or 0)
+        return Price(self.prompt_price or 0, self.completion_price or 0, self.cached_price)
 
 
 class Program(models.Model):

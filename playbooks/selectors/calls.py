@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from playbooks.domain.calls import Fault, ModelRole
 from playbooks.models import Job, Rollout
 from playbooks.selectors.common import one
+
+INPUTS_NAMED = 5
 
 
 def calls(job: Job, *, part: str = "", troubled: bool = False, text: str = "") -> QuerySet[Rollout]:
@@ -32,9 +34,17 @@ def system_messages(job: Job, rows: list[Rollout]) -> list[str]:
 class Faults:
     fault: Fault
     count: int
+    first_calls: list[Rollout]  # one for each of the first inputs, if the input is the cause
 
 
 def student_faults(job: Job) -> list[Faults]:
     rows = job.rollouts.filter(part=ModelRole.STUDENT).exclude(fault="")
+
+    def first_calls(fault: str) -> list[Rollout]:
+        if fault not in (Fault.REFUSED, Fault.REJECTED):
+            return []
+        firsts = rows.filter(fault=fault).values("input").annotate(first=Min("pk")).values("first")
+        return list(rows.filter(pk__in=firsts).only("job", "input").order_by("pk")[:INPUTS_NAMED])
+
     counts = rows.values_list("fault").annotate(count=Count("pk")).order_by("-count")
-    return [Faults(Fault(fault), count) for fault, count in counts]
+    return [Faults(Fault(fault), count, first_calls(fault)) for fault, count in counts]

@@ -94,8 +94,8 @@ def test_examples_reach_the_teacher_as_data_with_the_answer_marked_as_expected(m
 def test_a_server_without_json_schema_is_asked_without_it_from_then_on(model_server):
     model_server.script = lambda request: Raw(400) if "response_format" in request.body else LESSON
     model = chat(model_server.url)
-    assert teach(model) == teach(model)
-    assert len(model_server.requests) == 3
+    lesson, asked = teach(model), len(model_server.requests)
+    assert (teach(model), len(model_server.requests)) == (lesson, asked + 1)
 
 
 def test_a_server_without_max_items_still_gets_the_rest_of_the_schema(model_server):
@@ -200,7 +200,7 @@ def test_a_reply_that_postgres_could_not_store_is_mended(model_server):
     ("reply", "said", "calls"),
     [
         (Raw(401, '{"error": {"message": "Bad key sk-secret"}}'), "refused the API key", 1),
-        (Raw(400, '{"error": {"message": "Odd: sk-secret"}}'), r"HTTP 400\). Odd: \[key\]", 1),
+        (Raw(400, '{"error": {"message": "Odd: sk-secret"}}'), r"HTTP 400\). Odd: \[key\]", 2),
         (Raw(403), "what it is allowed to use", 1),
         (Raw(404), "no such model", 1),
         (Raw(429), "rate-limited", 2),

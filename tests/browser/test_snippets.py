@@ -64,8 +64,17 @@ def test_the_connect_tab_gives_snippets_that_work(page, product, api, environmen
     assert api.get(f"{playbook}/runs").json()["count"] == 2
 
     page.get_by_role("link", name="MCP").click()
-    page.get_by_role("button", name="Copy: Give an agent").click()
-    (server,) = json.loads(page.evaluate("navigator.clipboard.readText()"))["mcpServers"].values()
+
+    def copied(client):
+        page.get_by_role("button", name=f"Copy: {client}").click()
+        return json.loads(page.evaluate("navigator.clipboard.readText()"))
+
+    (server,) = copied("Claude Code")["mcpServers"].values()
+    (cursor,), code = copied("Cursor")["mcpServers"].values(), copied("VS Code")
+    bearer = {"Authorization": "Bearer ${env:PLAYBOOK_DESK_TOKEN}"}
+    assert cursor == {"url": server["url"], "headers": bearer}
+    bearer = {"Authorization": f"Bearer ${{input:{code['inputs'][0]['id']}}}"}
+    assert list(code["servers"].values()) == [server | {"headers": bearer}]
     headers = {name: Template(text).substitute(token) for name, text in server["headers"].items()}
 
     async def agent():

@@ -116,8 +116,9 @@ def test_blanks_that_an_earlier_release_stored_are_asked_again(desk, model_serve
     ("failure", "cause"), [(Raw(503), "failed (HTTP 503)"), (completion(""), "gave a blank answer")]
 )
 def test_progress_names_the_cause_while_a_model_is_retried_and_no_longer(
-    desk, model_server, dataset, monkeypatch, failure, cause
+    desk, model_server, dataset, monkeypatch, settings, failure, cause
 ):
+    settings.MODEL_RETRIES = 1000  # so that they outlast a slow report
     monkeypatch.setattr(calls, "CHECKPOINT_SECONDS", 0.001)
     job, api, said = desk.start(dataset, "evaluate", concurrency=1), desk.api(), []
     write = Claim.progressed

@@ -34,7 +34,7 @@ _HEADER_NAME = re.compile(r"(?!(?:host|content-.*|transfer-encoding)$)[a-z][a-z0
 _AZURE_DEPLOYMENT = re.compile(r"(https://[\w.-]+)/openai/deployments/([\w.-]+).*api-version=")
 _SETTINGS = (
     *("temperature", "max_tokens", "timeout", "retry"),
-    *("concurrency", "prompt_price", "completion_price"),
+    *("concurrency", "prompt_price", "completion_price", "cached_price"),
 )
 
 
@@ -53,6 +53,7 @@ class ConnectionDetails:
     concurrency: int = 16
     prompt_price: float | None = None
     completion_price: float | None = None
+    cached_price: float | None = None
 
 
 @transaction.atomic
