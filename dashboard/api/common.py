@@ -15,11 +15,13 @@ from ninja.security import HttpBearer
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.text import is_storable
+from playbooks.domain.text import is_storable, make_storable
 from playbooks.selectors.teams import token_for_secret
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
+# These quote what a tool or a model said. Nobody can correct that, so a refusal would lose it.
+_REPORTS = {"report_run"}
 
 
 class ApiRequest(HttpRequest):
@@ -52,6 +54,8 @@ class BodyParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
         try:
             body = json.loads(request.body)
+            if request.resolver_match and request.resolver_match.url_name in _REPORTS:
+                body = _storable(body)
             _check(body, settings.LIMITS.json_depth)
         except RecursionError as error:
             raise TooLarge(f"The JSON nests deeper than {settings.LIMITS.json_depth}.") from error
@@ -67,6 +71,14 @@ class BodyParser(Parser):
         fields = super().parse_querydict(data, list_fields, request)
         _check(fields, settings.LIMITS.json_depth)
         return fields
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {make_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return make_storable(value) if isinstance(value, str) else value
 
 
 def _check(value: Any, depth_left: int, place: str = "The body") -> None:

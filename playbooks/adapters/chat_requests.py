@@ -1,10 +1,12 @@
 """Building a chat request, without the parts that its server has refused."""
 
+import json
 import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from playbooks.adapters.tool_messages import with_tool_calls
 from playbooks.engine.contracts import Prompt, ResponseFormat
 
 
@@ -99,7 +101,9 @@ class RequestBuilder:
             body["response_format"] = {"type": "json_object"}
         if any(role == "system" for role, _ in messages) and not uses(Feature.SYSTEM):
             messages = _without_system(messages)
-        body["messages"] = [{"role": role, "content": text} for role, text in messages]
+        body["messages"] = with_tool_calls(messages)
+        if prompt.tools:
+            body["tools"] = json.loads(prompt.tools)
         return request
 
     def note_accepted(self, request: ChatRequest) -> None:

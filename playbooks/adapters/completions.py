@@ -12,6 +12,7 @@ from playbooks.domain.calls import Fault
 from playbooks.domain.programs import Price
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.domain.text import clip, make_storable
+from playbooks.domain.tool_calls import ToolCall, with_calls
 from playbooks.engine.contracts import Prompt, Reply
 
 LONGEST_TEXT = 200_000
@@ -28,7 +29,17 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|[\p{L}\p{M}\p{N}'
 _Count = Annotated[int | None, Field(ge=0, lt=2**30)]
 
 
+class _Function(BaseModel):
+    name: str = ""
+    arguments: Any = None
+
+
+class _Call(BaseModel):
+    function: _Function = _Function()
+
+
 class _Message(BaseModel):
+    tool_calls: list[_Call] | None = None
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -93,6 +104,7 @@ class Completion(BaseModel):
         read, written = usage.read, usage.written
         if not read:
             read = sum(estimate_tokens(text) for _, text in prompt.messages)
+            read += estimate_tokens(prompt.tools)
             written = estimate_tokens(reply.trace + reply.output)
             note = f"{reply.note} The server counted no tokens, so they are estimated."
             reply = replace(reply, note=note.strip())
@@ -126,6 +138,8 @@ def _reply(choice: _Choice) -> Reply:
         text, fault = "".join(answer), None if answer else Fault.NO_ANSWER
     elif not thought and (closing := _end_of_unopened_thought(text)):
         text, thought = text[closing.end() :], text[: closing.start()]
+    functions = (call.function for call in message.tool_calls or ())
+    text = with_calls(text, [ToolCall.of(f.name, f.arguments) for f in functions])
     if choice.reason == "length":
         fault = Fault.CUT_OFF if text.strip() else Fault.NO_ANSWER
     elif message.refusal:

@@ -60,7 +60,7 @@ class Chat(Remote):
 
     def most_spent_on(self, prompt: Prompt) -> Spend:
         """No token is shorter than a byte, and a reply without an answer is asked for twice."""
-        read = 2 * (len(prompt.system.encode()) + len(prompt.input.encode()) + TEMPLATE_TOKENS)
+        read = 2 * (len((prompt.system + prompt.input + prompt.tools).encode()) + TEMPLATE_TOKENS)
         written = (self._limit_for(prompt) or 0) * (1 + MORE_ROOM)
         return Spend(read + written, self.endpoint.price.of(read, written))
 

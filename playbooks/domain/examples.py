@@ -5,7 +5,7 @@ import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
@@ -13,9 +13,11 @@ from playbooks.domain.checks import Check, described
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import clean_paragraph, fold, is_storable
+from playbooks.domain.tool_calls import is_tool_list, split_calls
 
 ROWS_PER_LABEL = 3
 CONVERSATION = "conversation"  # the input that holds several chat turns, as JSON
+TOOLS = "tools"  # the input beside it that lists the functions to call, as JSON
 
 
 class Split(StrEnum):
@@ -24,6 +26,7 @@ class Split(StrEnum):
     TEST = "test"
 
 
+_quoted = json.JSONEncoder().encode  # much quicker for a text than `json.dumps` is for a list
 _PERCENT = {Split.TRAIN: 60, Split.VALIDATION: 20, Split.TEST: 20}
 
 
@@ -39,32 +42,46 @@ class Example:
     @cached_property
     def input_key(self) -> str:
         """Equal for examples that ask the same thing, whatever their case and spacing."""
-        folded = [fold(self.inputs[name]) for name in sorted(self.inputs)]
-        return hashlib.sha256(json.dumps(folded).encode()).hexdigest()
+        folded = [_quoted(fold(self.inputs[name])) for name in sorted(self.inputs)]
+        return hashlib.sha256(f"[{', '.join(folded)}]".encode()).hexdigest()
 
     @cached_property
     def input_text(self) -> str:
         """The inputs as a student receives them: one as it is, several as a JSON object."""
+        if self.tools:
+            return self.inputs[CONVERSATION]
         if len(self.inputs) == 1:
             return next(iter(self.inputs.values()))
         return json.dumps(self.inputs, ensure_ascii=False)
 
     @property
+    def tools(self) -> str:
+        """The functions that the student is offered, if the inputs are a conversation and those."""
+        has_tools = TOOLS in self.inputs and self.inputs.keys() == {CONVERSATION, TOOLS}
+        return self.inputs[TOOLS] if has_tools and is_tool_list(self.inputs[TOOLS]) else ""
+
+    @property
+    def expects_calls(self) -> bool:
+        return bool(split_calls(self.expected)[1])
+
+    @property
     def turns(self) -> tuple[tuple[str, str], ...]:
         """The role and text of each turn, if the one input is a conversation."""
-        if list(self.inputs) != [CONVERSATION]:
+        if list(self.inputs) != [CONVERSATION] and not self.tools:
             return ()
         try:
             turns = tuple((turn["role"], turn["content"]) for turn in json.loads(self.input_text))
         except (ValueError, TypeError, KeyError, RecursionError):
             return ()
-        roles = ("system", "user", "assistant")
+        roles = ("system", "user", "assistant", *(["tool"] if self.tools else []))
         return turns if all(role in roles and isinstance(text, str) for role, text in turns) else ()
 
     def in_split(self, split: Split) -> "Example":
         if split is self.split:
             return self
-        moved = replace(self, split=split)
+        moved = Example(
+            self.line, self.inputs, self.expected, split, self.alternatives, self.checks
+        )
         vars(moved)["input_key"] = self.input_key  # so that an upload hashes each input once
         return moved
 
@@ -102,7 +119,7 @@ def cleaned(example: Example, limits: Limits) -> Example:
 
 
 def looks_like_label_task(examples: Sequence[Example]) -> bool:
-    if any(example.checks for example in examples):
+    if any(example.checks for example in examples) or (examples and examples[0].tools):
         return False
     return len(examples) >= ROWS_PER_LABEL * len({example.expected for example in examples})
 

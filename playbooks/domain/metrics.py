@@ -54,9 +54,11 @@ def suggest(examples: Sequence[Example], *, is_label_task: bool) -> Suggestion:
     """Return the metric under which the answers, as a model would put them, score 1."""
     if any(check.needs_judge for example in examples for check in example.checks):
         return Suggestion(Metric.JUDGE, "the rows bring rubrics for a judge")
-    answers = [example.expected for example in examples if not example.checks]
+    answers = [e.expected for e in examples if not (e.checks or e.expects_calls)]
     if not answers:
-        return Suggestion(Metric.EXACT_MATCH, "every row brings its own checks")
+        return Suggestion(
+            Metric.EXACT_MATCH, "every row brings its own checks or expects a tool call"
+        )
     if all(as_json(answer) is not None for answer in answers):
         return Suggestion(Metric.JSON_FIELDS, "the answers are JSON")
     # As labels, 1.1 and 1.10 are two.

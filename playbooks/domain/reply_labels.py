@@ -29,8 +29,10 @@ _DENIED_AFTER = re.compile(
 _CHOICE_AFTER = re.compile(rf"\A(?:,? ?(?:or|and/or)(?!{LETTER})|/|或)")
 _CHOICE_BEFORE = re.compile(r"(?:\bor|/|或)(?: maybe| perhaps| possibly)?\Z")
 _LEADS_UP = re.compile(
-    r"(?:\A|[.,;:!?。，—是选選は]|\b(?:is|be|it['’]s|say|so|option|choice|choose|pick|with|as))\Z"
+    r"(?:\A|[.,;:!?。，—是选選は]"
+    r"|\b(?:is|be|it['’]s|say|so|option|choice|choose|pick|with|as|evaluates to))\Z"
 )
+_RETRACTS = re.compile(r"(?i)\b(?:wait|actually|but|or|maybe|perhaps|second thought)\b|\b[A-J]\. ")
 _ENDS = re.compile(r"\Z|[.,;:!。，、—–]|- |です|(?:because|since|is (?:correct|right|the))\b")
 
 
@@ -78,7 +80,8 @@ class _Mention:
 def label_in(text: str, labels: tuple[str, ...]) -> str | None:
     """Return the label that the text gives, or None if it gives none, hedges or is unclear.
 
-    A stated answer comes first, then a line that is only a label, and last a lone mention.
+    A stated answer comes first, then a line or an opening sentence that is only a label, and last
+    a lone mention.
     """
     label_of = _spellings(labels)
     if exact := text.strip() if text.strip() in labels else _exactly(text, label_of):
@@ -89,7 +92,12 @@ def label_in(text: str, labels: tuple[str, ...]) -> str | None:
     alone = {label for line in lines if (label := _exactly(line, label_of))}
     if len(alone) == 1 and alone & {_exactly(lines[end], label_of) for end in (0, -1)}:
         return alone.pop()
-    return _lone(_mentions(text, labels)) if len(text) <= 10 * READ_CHARS else None
+    if len(text) > 10 * READ_CHARS:
+        return None
+    opening, _, rest = text.partition(". ")
+    if (label := _exactly(opening, label_of)) and len(lines) == 1 and not _RETRACTS.search(rest):
+        return label
+    return _lone(_mentions(text, labels))
 
 
 def is_option(label: str) -> bool:

@@ -20,6 +20,7 @@ _PLAIN = [
     )
 ]
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]")
+_FAREWELL = re.compile(r"(?i)\W*(?:let me know|feel free|would you like|(?:i )?hope|if you)\b")
 _ASIDE = re.compile(r"(?<=[\w%*] )\([^()]*\)(?! ?[-+*/×=])")
 _REASON = re.compile(r"(?i)[,;]? \b(?:since|because|given that|assuming|rather than)\b.*|, not\b.*")
 _CLAUSE_END = re.compile(r"[,;] |[，；]")
@@ -51,7 +52,8 @@ def number_in(text: str) -> Fraction | None:
     if found := NUMBER.fullmatch(first.strip("*`% ").removesuffix(".")):
         return value_of(found)
     sentences = _SENTENCE_END.split(_plain(text[-READ_CHARS:]))
-    return _concluded(next((s for s in reversed(sentences) if NUMBER.search(s)), ""))
+    said = (s for s in reversed(sentences) if NUMBER.search(s) and not _FAREWELL.match(s))
+    return _concluded(next(said, ""))
 
 
 def _plain(text: str) -> str:

@@ -40,6 +40,7 @@ class Prompt:
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `input` was made from
     turns: tuple[tuple[str, str], ...] = ()  # stand for `input`, if it is a conversation
     form: ResponseFormat | None = None
+    tools: str = ""  # the functions that the model may call, as JSON
 
     @property
     def is_long(self) -> bool:
@@ -111,7 +112,7 @@ class Call:
 
 
 def call_key(identity: str, prompt: Prompt, run: int) -> str:
-    parts = json.dumps([identity, text_digest(prompt.system), prompt.input, run])
+    parts = json.dumps([identity, text_digest(prompt.system), prompt.input + prompt.tools, run])
     return hashlib.sha256(parts.encode()).hexdigest()
 
 

@@ -65,7 +65,11 @@ def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade
         return Grade(Fraction(0), "It holds no whole JSON value.", flaw="No JSON in the answer")
     found = dict(_leaves(given))
     leaves = _compared(wanted, fields)
-    wrong = [path for path, value in leaves.items() if not _same(found.get(path, _MISSING), value)]
+    wrong = [
+        path
+        for path, value in leaves.items()
+        if not is_same_value(found.get(path, _MISSING), value)
+    ]
     notes = [
         f"{path}: expected {_shown(leaves[path])}, got {_shown(found.get(path, _MISSING))}."
         for path in wrong[:5]
@@ -90,14 +94,16 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield from _leaves(inner, f"{path}.{name}" if path else name)
 
 
-def _same(given: Any, wanted: Any) -> bool:
+def is_same_value(given: Any, wanted: Any) -> bool:
     """Expected text may be a cell, which has no type. An expected 2 is 2.0, but not "2" or true."""
     if isinstance(wanted, str):
         return matches_cell(given, wanted)
     if isinstance(given, list) and isinstance(wanted, list):
-        return len(given) == len(wanted) and all(map(_same, given, wanted))
+        return len(given) == len(wanted) and all(map(is_same_value, given, wanted))
     if isinstance(given, dict) and isinstance(wanted, dict):
-        return given.keys() == wanted.keys() and all(_same(given[k], wanted[k]) for k in wanted)
+        return given.keys() == wanted.keys() and all(
+            is_same_value(given[k], wanted[k]) for k in wanted
+        )
     return isinstance(given, bool) == isinstance(wanted, bool) and bool(given == wanted)
 
 
@@ -138,7 +144,7 @@ def check_gradable(metric: str, options: MetricOptions, example: Example) -> Non
     try:
         if metric != Metric.JUDGE and any(check.needs_judge for check in example.checks):
             raise Invalid("it has an llm-rubric, which only the metric judge can grade.")
-        if example.checks:
+        if example.checks or example.expects_calls:
             return
         if metric == Metric.NUMBER and number_in(example.expected) is None:
             raise Invalid("its answer holds no number, or several.")

@@ -12,6 +12,7 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
 from playbooks.domain.ranking import Ranker, Serving, ServingMode
 from playbooks.domain.rendering import render
+from playbooks.domain.tool_calls import NO_TOOLS
 from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
 
 _ANY_OBJECT = ResponseFormat("answer")
@@ -92,4 +93,5 @@ class Prompter:
             example.inputs,
             example.turns,
             None if self.answers.keys is None else _ANY_OBJECT,
+            "" if example.tools == NO_TOOLS else example.tools,
         )

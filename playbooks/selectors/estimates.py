@@ -27,7 +27,7 @@ def call_sizes(
 ) -> dict[ModelRole, CallSize]:
     """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
     sample = datasets.example_slice(dataset, slice(SAMPLED))
-    asked = round(fmean([estimate_tokens(example.input_text) for example in sample] or [0]))
+    asked = round(fmean([estimate_tokens(e.input_text + e.tools) for e in sample] or [0]))
     answered = 20 + 2 * round(fmean([estimate_tokens(e.expected) for e in sample] or [0]))
     whole = playbook.tokens + plan.bullets_added * _largest(playbook)
     served = whole

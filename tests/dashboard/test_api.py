@@ -22,6 +22,15 @@ def csv_file(text=parcels.CSV):
     return SimpleUploadedFile("a.xls", text.encode(), "application/vnd.ms-excel")
 
 
+def test_a_run_that_quotes_binary_output_is_stored_with_the_characters_replaced(api):
+    signal = {"kind": "tool_error", "tool": "cat", "message": "read GIF\0\ud83d"}
+    sent = api.post(f"{P}/runs", {"input": {"a\0": ["b\0"]}, "signals": [signal]})
+    assert sent.status_code == 200
+    (run,) = api.get(f"{P}/runs").json()["items"]
+    assert run["input"] == {"a\ufffd": ["b\ufffd"]}
+    assert run["signals"][0]["message"] == "read GIF\ufffd\ufffd"
+
+
 def test_a_playbook_is_made_once(api):
     body = {"slug": "sales", "name": "配送 🙂", "description": "About sales."}
     made = api.post("/playbooks", body)

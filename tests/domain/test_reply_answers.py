@@ -40,6 +40,7 @@ LETTERS = {
     "The answer is not B.": None,
     "The answer is D, though B is close.": None,
     "A\nB\nC": None,
+    "A. Chalk B. Slate C. Clay": None,
 }
 YES_NO = {
     "I have no idea.": None,
@@ -55,6 +56,8 @@ YES_NO = {
 TEAMS = {
     "This belongs to billing.": "billing",
     "It was not sent, so freight.": "freight",
+    "Billing. The freight arrived in time.": "billing",
+    "Billing. Or maybe freight.": None,
     "Freight is involved, but the category is billing.": "billing",
     "billing\n\nIt is about a charge for freight.": "billing",
     "Label: card not working": "card_not_working",
@@ -96,6 +99,7 @@ NUMBERS = {
     "#### Step 1\nAdd 30.\n#### Step 2\nThat makes 42.": 42,
     "6*7=<<6*7=42>>42 bolts\n#### 42": 42,
     '{"answer": 42, "confidence": 0.9}': 42,
+    "It is 42 bolts.\n\nLet me know if step 2 is unclear!": 42,
     "答案是42": 42,
     "一共有42个。": 42,
     "42\n\nThere are 6 bags of 7.": 42,

@@ -44,6 +44,9 @@ SAVED_AS = {
         {name: {n: record[name] for n, record in enumerate(RECORDS)} for name in ("text", "label")}
     ),
     "a yaml list": "".join(f"- text: {json.dumps(text)}\n  label: {a}\n" for text, a in ROWS),
+    "yaml pasted from a chat": "```yaml\n"
+    + "".join(f"- text: {json.dumps(text)}\n  label: {a}\n" for text, a in ROWS)
+    + "```\n",
     "jsonl": JSONL,
     "jsonl from windows": ("\ufeff" + JSONL + "\n\n").replace("\n", "\r\n"),
     "jsonl pasted from a chat": f"```jsonl\n// exported today\n{JSONL}\n```",

@@ -136,7 +136,12 @@ tests:
     assert (example.line, example.inputs) == (6, {"tone": "no", "agent": "007"})
     outputs = ("Bond, James", "Bond", "1.10")
     assert [example.checks[0].passes(output) for output in outputs] == [True, False, True]
-    assert [warning[-8:] for warning in found.warnings] == ["line 13.", " line 6.", "line 11."]
+    assert found.warnings == [
+        "Left out tests in file://more.yaml, which is never opened: line 13.",
+        "The check “made-up” cannot be run here, and was left out: line 6.",
+        "“agent” is in file://agent.txt, which is never opened: line 11.",
+        "Left out 1 row with an input in another file: line 11.",
+    ]
 
 
 def test_yaml_that_multiplies_itself_or_names_code_is_refused():

@@ -44,6 +44,18 @@ def rewritten(data, old, new):
     return file.getvalue()
 
 
+@pytest.mark.parametrize(
+    ("built_in", "value", "text"),
+    [(31, 45366, "2024-03-15"), (57, 45366, "2024-03-15"), (32, 0.375, "09:00"), (37, 9, "9")],
+)
+def test_the_dates_built_into_east_asian_excel_are_dates(built_in, value, text):
+    def set_format(sheet):
+        sheet["B2"].number_format = "0"
+        sheet["B2"]._style.numFmtId = built_in
+
+    assert pairs(read(workbook(set_format, Sheet=[ROWS[0], ["When?", value]]))) == [("When?", text)]
+
+
 def test_a_cell_reads_as_it_was_typed():
     def set_formats(sheet):
         for row, (_, number_format, _) in enumerate(TYPED, 2):

@@ -1,40 +1,20 @@
 """Which columns hold the inputs, the expected answer and the split."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from playbooks.domain.errors import Invalid
-from playbooks.domain.examples import CONVERSATION, Split
+from playbooks.domain.examples import Split
 from playbooks.domain.text import clip, fold, listed
+from playbooks.formats.example_files import column_names as names
+from playbooks.formats.example_files.column_names import is_bookkeeping, is_known, plain
+from playbooks.formats.example_files.leaks import gives_away
 from playbooks.formats.example_files.table import Columns, Table
 
-EXPORT_SPLIT = "__split"  # this column marks a file as one of our exports
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
     **dict.fromkeys(("validation", "valid", "val", "dev"), Split.VALIDATION),
     **dict.fromkeys(("test", "testing"), Split.TEST),
 }
-# A name in the first group outranks any in the second: `expected` beside `output` is plain.
-SURELY_EXPECTED = {"expected", "expectedoutput", "expectedanswer", "ideal", "groundtruth", "gold"}
-_LIKELY_EXPECTED = {
-    *("label", "answer", "category", "intent", "class", "target", "output", "completion"),
-}
-_INPUTS = {
-    *("input", "inputs", "text", "question", "prompt", "query", "message", "utterance"),
-    *("messages", CONVERSATION),
-}
-# Beside a plain input, these are part of what is asked.
-_COMPANIONS = {"context", "passage", "document", "choices", "options", "instruction", "subject"}
-# Unless they are asked for, these never reach the student: they may give the answer away.
-_PROSE = {
-    *("description", "note", "notes", "comment", "comments", "remark", "remarks"),
-    *("explanation", "rationale", "reasoning", "prediction", "labeltext", "labelname"),
-}
-_BOOKKEEPING = {
-    *("id", "uuid", "index", "idx", "column1", "unnamed0", "meta", "metadata"),
-    *("createdat", "updatedat", "annotator", "datasetname"),
-}
-_ID_OR_METADATA = re.compile(r"^__|(?i:^metadata[.:_]|[\s_.-]id$)|[a-z]I[dD]$")
 
 
 def suggest(table: Table, chosen: Columns, *, like: Columns | None = None) -> Columns:
@@ -56,16 +36,20 @@ def suggest(table: Table, chosen: Columns, *, like: Columns | None = None) -> Co
     split = split or table.dictated.split or _only(free, {"split"})
     free = [name for name in free if name != split]
     if table.header != 0:
-        free = [name for name in free if not _is_bookkeeping(name)]
+        free = [name for name in free if not is_bookkeeping(name)]
     expected = expected or _guess_expected(free)
     free = [name for name in free if name not in expected]
     was_named = bool(chosen.expected) and len(expected) == 1
-    guessed = () if inputs else _guess_inputs(free, expected, was_named=was_named)
+    guessed = () if inputs else _guess_inputs(table, free, expected, was_named=was_named)
     inputs = inputs or guessed
     free = [name for name in free if name not in inputs]
-    if not expected and inputs and len(free) == 1 and plain(free[0]) not in _PROSE:
-        expected = (free.pop(),)
-    doubt = ""
+    doubt = "" if chosen.inputs else table.dictated.doubt
+    if not expected and inputs and len(free) == 1 and plain(free[0]) not in names.PROSE:
+        if chosen.inputs or like:
+            expected = (free.pop(),)
+        elif plain(free[0]) in names.EXPECTED_IF_ALONE or names.may_be_the_answer(free[0]):
+            expected = (free.pop(),)
+            doubt = f"{quoted(expected)} is the only other column, so it was taken as the answer."
     if guessed and free:
         doubt = f"The student will not see {quoted(free)}. Choose the inputs yourself if it should."
     elif len(guessed) > 1 and not was_named and (len(expected) > 1 or not is_known(guessed)):
@@ -76,19 +60,24 @@ def suggest(table: Table, chosen: Columns, *, like: Columns | None = None) -> Co
 def unused(table: Table, columns: Columns) -> list[str]:
     """The columns that were not chosen, other than ids and metadata."""
     used = (*columns.inputs, *columns.expected, columns.split)
-    return [name for name in table.columns if name not in used and not _is_bookkeeping(name)]
+    return [name for name in table.columns if name not in used and not is_bookkeeping(name)]
 
 
 def _guess_expected(free: Sequence[str]) -> tuple[str, ...]:
-    if name := _only(free, SURELY_EXPECTED):
+    if name := _only(free, names.SURELY_EXPECTED):
         return (name,)
-    if len(fields := tuple(filter(_is_expected_field, free))) > 1:
+    if len(fields := tuple(filter(names.is_expected_field, free))) > 1:
         return fields
-    return (name,) if (name := _only(free, _LIKELY_EXPECTED)) else ()
+    likely = [name for name in free if plain(name) in names.SURELY_EXPECTED | names.LIKELY_EXPECTED]
+    found = likely or [name for name in free if plain(name) in names.MAYBE_EXPECTED]
+    if len(found) != 1:
+        return ()
+    has_rival = plain(found[0]) in names.GROUPINGS and any(map(names.may_be_the_answer, free))
+    return () if has_rival else (found[0],)
 
 
 def _guess_inputs(
-    free: Sequence[str], expected: Sequence[str], *, was_named: bool
+    table: Table, free: Sequence[str], expected: Sequence[str], *, was_named: bool
 ) -> tuple[str, ...]:
     """Whoever names the one answer means all the rest. Otherwise a plain name beats the others.
 
@@ -96,11 +85,20 @@ def _guess_inputs(
     """
     if expected and len(free) == 1:
         return (free[0],)
-    if not was_named and (main := _only(free, _INPUTS)):
-        return tuple(name for name in free if name == main or plain(name) in _COMPANIONS)
-    withheld = _PROSE | SURELY_EXPECTED | _LIKELY_EXPECTED
-    rest = (name for name in free if plain(name) not in withheld and not _is_expected_field(name))
-    return tuple(rest) if expected else ()
+    asked = [n for n in free if plain(n) in names.INPUTS or names.is_companion(n, free)]
+    if not was_named and _only(free, names.INPUTS):
+        return tuple(asked)
+
+    def is_withheld(name: str) -> bool:
+        return (
+            plain(name) in names.PROSE | names.LIKELY_EXPECTED
+            or names.tells_the_answer(name)
+            or any(gives_away(table, name, answer) for answer in expected)
+        )
+
+    return (
+        tuple(name for name in free if name in asked or not is_withheld(name)) if expected else ()
+    )
 
 
 def check(table: Table, columns: Columns) -> None:
@@ -124,21 +122,8 @@ def check(table: Table, columns: Columns) -> None:
         raise Invalid(f"“{columns.split}” is already in use for something else.", field="split")
 
 
-def is_known(cells: Collection[str]) -> int:
-    """How many of an input's name and an answer's name stand among these: 0, 1 or 2."""
-    if EXPORT_SPLIT in cells:
-        return 2
-    names = {plain(cell) for cell in cells if len(cell) < 40}
-    has_answer = not names.isdisjoint(SURELY_EXPECTED | _LIKELY_EXPECTED | {"expected1"})
-    return has_answer + (not names.isdisjoint(_INPUTS))
-
-
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def quoted(names: Sequence[str]) -> str:
-    return listed([f"“{clip(name, 60)}”" for name in names], 20)
+def quoted(columns: Sequence[str]) -> str:
+    return listed([f"“{clip(name, 60)}”" for name in columns], 20)
 
 
 def _named(table: Table, name: str, field: str) -> str:
@@ -157,15 +142,6 @@ def _spelled(table: Table, name: str) -> str:
     return alike[0] if len(alike) == 1 else ""
 
 
-def _only(columns: Sequence[str], names: Collection[str]) -> str:
-    found = [column for column in columns if plain(column) in names]
+def _only(columns: Sequence[str], wanted: Collection[str]) -> str:
+    found = [column for column in columns if plain(column) in wanted]
     return found[0] if len(found) == 1 else ""
-
-
-def _is_bookkeeping(name: str) -> bool:
-    return plain(name) in _BOOKKEEPING or bool(_ID_OR_METADATA.search(name))
-
-
-def _is_expected_field(name: str) -> bool:
-    """Such as “Expected team”. “expected 2” is more likely another right answer."""
-    return bool(re.match(r"expected\D", plain(name)))

@@ -12,14 +12,13 @@ from functools import partial
 
 from playbooks.domain.errors import Invalid
 from playbooks.formats.example_files import grid
-from playbooks.formats.example_files.columns import is_known
+from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.table import MOST_COLUMNS, Reading, Table
 from playbooks.formats.sizes import too_many_values
 
 SEPARATORS = ",;\t|"
 _RARE_SEPARATORS = ":~^\x1f\x01"  # taken only where they part the usual column names
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[,;]*\n', re.IGNORECASE)
-_FENCE = re.compile(r"\s*```\w*\n")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 _OPENS_JSON = re.compile(r"""[\[{]+ *["']""")
 _DECODER = json.JSONDecoder()
@@ -33,8 +32,6 @@ class _BadQuotes(Invalid):
 
 
 def read(text: str, table: Table, reading: Reading) -> None:
-    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
-        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
     separator = reading.separator
     if len(separator) > 1 or separator in ('"', "\n", "\r"):
         raise Invalid("The separator must be one character, and no quote.", field="separator")

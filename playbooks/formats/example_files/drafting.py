@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 from playbooks.domain.errors import Invalid
 from playbooks.domain.example_findings import Finding, at_lines, findings_in
@@ -18,13 +19,15 @@ from playbooks.domain.examples import (
     split_sizes,
 )
 from playbooks.domain.text import clip, counted
-from playbooks.formats.example_files import answer_fields, chat, exports
+from playbooks.formats.example_files import answer_fields, exports, rejections, turns
 from playbooks.formats.example_files import columns as column_rules
+from playbooks.formats.example_files.column_names import plain
 from playbooks.formats.example_files.inputs import inputs_of
 from playbooks.formats.example_files.json_values import as_cell, structure_in
 from playbooks.formats.example_files.table import Columns, Notes, Row, Table
 
 _INVISIBLE = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\u200b\ufeff\ufffd]")
+_DEPTH = 20
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
@@ -83,10 +86,11 @@ def draft(
     inputs = inputs_of(table, columns, notes, instruction)
     if reserved := [name for name in inputs.names if name in exports.RESERVED]:
         raise Invalid(f"An input cannot be named “{reserved[0]}”; exports use it.", field="input")
-    if lists is None and column_rules.plain(columns.expected[0]) == "ideal":
+    if lists is None and plain(columns.expected[0]) == "ideal":
         lists = Lists.ANY
     has_fields = len(columns.expected) > 1
     is_dictated = columns.expected == table.dictated.expected
+    faults = inputs.faults | rejections.faults(table, columns)
     examples, given_splits = [], set()
     left_out: dict[str, list[int]] = defaultdict(list)
     for row, values in zip(table.rows, inputs.values, strict=True):
@@ -97,9 +101,9 @@ def draft(
         else:
             cell = row.cells.get(columns.expected[0], "")
             answers = (
-                (cell, *row.alternatives) if is_dictated else _answers(row, cell, lists, notes)
+                (cell, *row.alternatives) if is_dictated else _answers(row, columns, lists, notes)
             )
-        if why := row.fault or inputs.faults.get(row.line) or _lacking(values, answers):
+        if why := row.fault or faults.get(row.line) or _lacking(values, answers):
             left_out[why].append(row.line)
         elif not only_answers or cell in only_answers:
             if split := _split_of(row, columns.split, notes):
@@ -150,14 +154,18 @@ def with_splits(
     return [example if example.line in given else next(placed) for example in examples]
 
 
-def _answers(row: Row, cell: str, lists: Lists | None, notes: Notes) -> tuple[str, ...]:
-    """The right answers that a cell holds."""
+def _answers(row: Row, columns: Columns, lists: Lists | None, notes: Notes) -> tuple[str, ...]:
+    """The right answers that the row's expected cell holds."""
+    cell = row.cells.get(columns.expected[0], "")
     if not cell.startswith(("{", "[")):
         return (cell,)
-    value = structure_in(cell, 4)
-    if isinstance(value, dict) and value.get("role") == "assistant":
-        turns = chat.turns_in(f"[{cell}]", 5)
-        return (turns[0][1] or cell,) if turns else (cell,)
+    value = structure_in(cell, _DEPTH)
+    chat = turns.turns_in(cell if isinstance(value, list) else f"[{cell}]", _DEPTH)
+    is_reply = len(chat) == 1 or columns.expected == ("chosen",)  # which may repeat the whole chat
+    if chat and chat[-1][0] == "assistant" and is_reply:
+        return (chat[-1][1] or cell,)
+    if (spans := _spans(value)) is not None:
+        value, lists = spans, Lists.ANY
     if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
         if lists is Lists.ANY:
             return tuple(dict.fromkeys(filter(None, (as_cell(item, 1) for item in value)))) or ("",)
@@ -168,6 +176,17 @@ def _answers(row: Row, cell: str, lists: Lists | None, notes: Notes) -> tuple[st
                 row.line,
             )
     return (cell,)
+
+
+def _spans(value: Any) -> list[Any] | None:
+    """The texts of SQuAD's answers, given span by span or field by field."""
+    spans = value if isinstance(value, list) else [value]
+    if not spans or not all(
+        isinstance(s, dict) and {"text", "answer_start"} <= set(s) for s in spans
+    ):
+        return None
+    texts = (span["text"] if isinstance(span["text"], list) else [span["text"]] for span in spans)
+    return [text for listed in texts for text in listed]
 
 
 def _lacking(inputs: dict[str, str], answers: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from playbooks.domain.audit import digest
 from playbooks.domain.checks import Check, described
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, clean_value, looks_like_label_task
-from playbooks.formats.example_files.columns import EXPORT_SPLIT
+from playbooks.formats.example_files.column_names import EXPORT_SPLIT
 from playbooks.formats.example_files.json_values import structure_in
 from playbooks.formats.example_files.table import Columns, Row, Table
 from playbooks.formats.spreadsheet import csv_lines, unguarded

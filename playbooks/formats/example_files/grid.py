@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clip, counted, one_line
-from playbooks.formats.example_files.columns import is_known
+from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.table import Table, check_width
 
 HEAD_ROWS = 40

@@ -1,5 +1,6 @@
 """From a file's bytes to a table."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,6 +18,8 @@ from playbooks.formats.example_files import (
 )
 from playbooks.formats.example_files.table import Counted, Reading, Table
 from playbooks.formats.sizes import check_size
+
+_FENCE = re.compile(r"\s*```\w*\n")  # around a file that was pasted from a chat
 
 
 def check_quickly(data: bytes, limits: Limits) -> None:
@@ -64,6 +67,8 @@ def _read_text(data: bytes, table: Table, reading: Reading) -> None:
     text, warnings = decode(data, encoding=reading.encoding)
     for warning in warnings:
         table.notes.add(warning)
+    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
+        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix("```")
     if not text.strip():
         raise Invalid("The file is empty.", field="file")
     if reading.separator or reading.header is not None:

@@ -10,8 +10,9 @@ from typing import Any
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import is_storable, one_line
-from playbooks.formats.example_files import chat, promptfoo
-from playbooks.formats.example_files.columns import SPLIT_NAMES, is_known, quoted
+from playbooks.formats.example_files import promptfoo, promptfoo_tests, turns
+from playbooks.formats.example_files.column_names import is_known
+from playbooks.formats.example_files.columns import SPLIT_NAMES, quoted
 from playbooks.formats.example_files.json_values import DECODER, as_cell
 from playbooks.formats.example_files.table import Table, check_width
 from playbooks.formats.sizes import check_json_values
@@ -49,7 +50,7 @@ def read(text: str, table: Table) -> None:
 def fill(table: Table, records: Iterable[Record]) -> None:
     columns: dict[str, None] = {}
     last = 0
-    for start, record in records:
+    for start, record in _examples(records, table):
         if start <= last:
             table.notes.add("Examples do not each start a line here, so they are counted instead.")
         last = line = max(start, last + 1)
@@ -57,7 +58,9 @@ def fill(table: Table, records: Iterable[Record]) -> None:
             raise Invalid(f"Line {line}: each example must be a JSON object.", field="file")
         depth = table.limits.json_depth - 1
         try:
-            fields = promptfoo.flattened(record, depth) if promptfoo.is_test(record) else record
+            fields = (
+                promptfoo.flattened(record, depth) if promptfoo_tests.is_test(record) else record
+            )
             cells = {one_line(str(k)) or "unnamed": as_cell(v, depth) for k, v in fields.items()}
         except RecursionError as error:
             raise too_deep(line, table.limits) from error
@@ -71,23 +74,57 @@ def fill(table: Table, records: Iterable[Record]) -> None:
     table.columns = list(columns)
 
 
+def _examples(records: Iterable[Record], table: Table) -> Iterator[Record]:
+    """One record may stand for several examples."""
+    for line, record in records:
+        if not isinstance(record, dict):
+            yield line, record
+        elif promptfoo_tests.is_test(record):
+            yield from ((line, test) for test in promptfoo_tests.expanded(record, line, table))
+        elif "qas" in record or "paragraphs" in record:
+            yield from ((line, question) for question in _questions(record))
+        else:
+            yield line, record
+
+
+def _questions(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each question of a SQuAD article or paragraph, with its context."""
+    paragraphs = record.get("paragraphs", [record])
+    is_squad = _is_records(paragraphs) and all(_is_records(p.get("qas")) for p in paragraphs)
+    if not (is_squad and paragraphs):
+        return [record]
+    return [
+        {
+            "context": p.get("context"),
+            "question": qa.get("question"),
+            "answers": qa.get("answers") or None,
+        }
+        for p in paragraphs
+        for qa in p["qas"]
+    ]
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
 def _unwrapped(whole: Any, table: Table) -> list[Any] | None:
     """The records within a file's one object, unless that object is a record itself."""
-    if not isinstance(whole, dict) or not whole or any(map(chat.is_turns, whole.values())):
+    if not isinstance(whole, dict) or not whole or any(map(turns.is_turns, whole.values())):
         return None
-    lists = {
-        name: value
-        for name, value in whole.items()
-        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value)
-    }
+    if promptfoo_tests.is_config(whole):
+        return promptfoo_tests.tests_of(whole, table)
+    if _questions(whole) != [whole]:
+        return [whole]
+    lists = {name: value for name, value in whole.items() if value and _is_records(value)}
     if splits := [name for name in lists if name.casefold() in SPLIT_NAMES]:
         records = [{"split": name} | record for name in splits for record in lists[name]]
     elif len(lists) == 1 and (set(lists) <= set(_WRAPPERS) or not is_known(whole)):
         (name,) = splits = list(lists)
-        records = promptfoo.tests_of(whole) if name == "tests" else lists[name]
+        records = lists[name]
     else:
         return _transposed(whole)
-    if others := [name for name in whole if name not in (*splits, "defaultTest")]:
+    if others := [name for name in whole if name not in (*splits, "version")]:
         table.notes.add(f"The examples are those in {quoted(splits)}, not {quoted(others)}.")
     return records
 

@@ -13,6 +13,7 @@ from playbooks.domain.text import clip
 from playbooks.formats.sizes import too_many_values, too_much_unpacked
 
 MOST_COLUMNS = 1000
+MOST_NOTES = 100
 PROGRESS_ROWS = 5000
 
 
@@ -59,8 +60,10 @@ class Notes:
             lines.append(line)
 
     def __iter__(self) -> Iterator[str]:
-        for text, lines in self._lines.items():
+        for text, lines in islice(self._lines.items(), MOST_NOTES):
             yield f"{text}: {at_lines(lines)}." if lines else text
+        if len(self._lines) > MOST_NOTES:
+            yield f"And {len(self._lines) - MOST_NOTES:,} more warnings."
 
 
 class Counted(Exception):
@@ -85,6 +88,7 @@ class Table:
     dictated: Columns = Columns()
     instruction: str = ""
     label_task: bool | None = None
+    prompt_variables: set[str] = field(default_factory=set)  # of promptfoo's prompts, if known
     answer_fields: tuple[str, ...] = ()  # in an export: the columns that made its JSON answers
     auto_split: str = ""  # in an export whose splits nobody chose: their checksum
     _characters: int = 0

@@ -16,7 +16,8 @@ from playbooks.domain.text import clip, fold
 from playbooks.formats import zips
 from playbooks.formats.example_files import grid, workbook_parts
 from playbooks.formats.example_files.cell_text import cell_text
-from playbooks.formats.example_files.columns import is_known, quoted
+from playbooks.formats.example_files.column_names import is_known
+from playbooks.formats.example_files.columns import quoted
 from playbooks.formats.example_files.table import Notes, Reading, Table, check_width
 
 # openpyxl has no error of its own for a damaged file. XML's errors are SyntaxErrors.
@@ -25,6 +26,8 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
+# Built into Chinese, Japanese, Korean and Thai Excel, so a file gives only their numbers.
+_REGIONAL_DATES = {*range(27, 37), *range(50, 59), *range(71, 79), 80, 81}
 
 
 class Damaged(Invalid):
@@ -93,6 +96,11 @@ def _rank(sheet: Any) -> int:
     return 3 if is_known(header[1]) == 2 else 2
 
 
+def _regional_dates(book: Any) -> set[int]:
+    """The styles with a date format that openpyxl does not know, and would read as a number."""
+    return {n for n, style in enumerate(book._cell_styles) if style.numFmtId in _REGIONAL_DATES}
+
+
 class _Sheet(WorkSheetParser):
     """openpyxl's streaming parser. Its public rows hide formulas and merges, and pad every gap."""
 
@@ -103,7 +111,7 @@ class _Sheet(WorkSheetParser):
             sheet._shared_strings,
             data_only=True,
             epoch=book.epoch,
-            date_formats=book._date_formats,
+            date_formats=book._date_formats | _regional_dates(book),
             timedelta_formats=book._timedelta_formats,
         )
         self._sheet, self._notes = sheet, notes

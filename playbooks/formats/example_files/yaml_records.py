@@ -7,7 +7,8 @@ import yaml
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import MB
-from playbooks.formats.example_files import promptfoo, records
+from playbooks.domain.text import clip
+from playbooks.formats.example_files import promptfoo_tests, records
 from playbooks.formats.example_files.json_values import Literal
 from playbooks.formats.example_files.table import Table
 from playbooks.formats.sizes import too_much_unpacked
@@ -68,9 +69,11 @@ def read(text: str, table: Table) -> None:
         raise Invalid(f"{place} is not valid YAML: {cause}.", field="file") from error
     if isinstance(whole, dict):
         if not isinstance(whole.get("tests"), list):
-            raise Invalid("“tests” lists no tests. Upload the file that does.", field="file")
+            other = f", {clip(whole['tests'], 80)}" if isinstance(whole.get("tests"), str) else ""
+            message = f"“tests” lists no tests. Upload the file that does{other}."
+            raise Invalid(message, field="file")
         root = {key.value: value for key, value in root.value}["tests"]
-        whole = promptfoo.tests_of(whole)
+        whole = promptfoo_tests.tests_of(whole, table)
     lines = (node.start_mark.line + 1 for node in root.value)
     records.fill(table, _without_references(table, list(zip(lines, whole, strict=True))))
 
@@ -78,7 +81,7 @@ def read(text: str, table: Table) -> None:
 def _without_references(table: Table, found: list[records.Record]) -> list[records.Record]:
     for line, record in found:
         if isinstance(record, str):
-            table.notes.add("Left out tests in another file, which is never opened", line)
+            table.notes.add(f"Left out tests in {promptfoo_tests.unopened(record)}", line)
     return [(line, record) for line, record in found if not isinstance(record, str)]
 
 

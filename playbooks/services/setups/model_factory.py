@@ -18,6 +18,7 @@ from playbooks.engine.contracts import Model
 from playbooks.engine.rollouts import Rollouts
 from playbooks.engine.serving import Prompter
 from playbooks.engine.teacher import Teacher
+from playbooks.engine.tool_grading import ToolCallsFirst
 from playbooks.models import Connection, Dataset
 from playbooks.selectors.jobs import answer_form
 from playbooks.services.running.mailboxes import ClientMetric, ClientStudent, Courier
@@ -70,11 +71,11 @@ class ModelFactory(ExitStack):
         if name.startswith(OWN_PREFIX):
             return _own_function(name)
         if judge and name == Metric.JUDGE:
-            return grading.Judge(calls, self._model(judge), options.rubric)
+            return ToolCallsFirst(grading.Judge(calls, self._model(judge), options.rubric))
         if judge:
             return grading.Endpoint(calls, self._model(judge))
         labels = tuple(self._dataset.labels) if self._dataset else ()
-        return grading.Comparing(metrics.comparison(Metric(name), options, labels))
+        return ToolCallsFirst(grading.Comparing(metrics.comparison(Metric(name), options, labels)))
 
     def _model(self, choice: ModelChoice) -> Model:
         if choice.is_client:
