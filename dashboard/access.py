@@ -6,13 +6,15 @@ from typing import Any, Concatenate, ParamSpec
 
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
+from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.errors import error_response
 from dashboard.outdated import send_back, sent_back
+from dashboard.unsaved import fields_to_repeat, typed_texts
 from playbooks.domain.errors import DeskError, Invalid, NotFound
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import is_storable
@@ -48,10 +50,7 @@ def team_page(
         @wraps(view)
         def guarded(request: TeamRequest, team: str, **kwargs: Any) -> HttpResponseBase:
             if not isinstance(request.user, User):
-                # A whole page must not be swapped into part of one.
-                if request.htmx:
-                    return HttpResponseClientRefresh()
-                return redirect_to_login(request.get_full_path())
+                return _sign_in_first(request)
             try:
                 _enter(request, request.user, team)
                 if request.method not in needs:
@@ -71,6 +70,20 @@ def team_page(
         return guarded
 
     return decorate
+
+
+@never_cache
+def _sign_in_first(request: HttpRequest) -> HttpResponse:
+    """Answer someone whose session has ended, without losing what they typed."""
+    if "Unsaved-Text" in request.headers:
+        told = "Your session has ended. Sign in again, in a new tab, and then retry here."
+        return HttpResponse(told, status=401, content_type="text/plain; charset=utf-8")
+    if "HX-Request" in request.headers:  # a whole page must not be swapped into part of one
+        return HttpResponseClientRefresh()
+    if "unsaved" in request.POST:
+        context = {"typed": typed_texts(request), "fields": fields_to_repeat(request)}
+        return render(request, "account/session_ended.html", context, status=401)
+    return redirect_to_login(request.get_full_path())
 
 
 def _enter(request: TeamRequest, user: User, slug: str) -> None:

@@ -12,9 +12,8 @@ from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
 from dashboard.errors import came_from
+from dashboard.unsaved import fields_to_repeat
 from playbooks.domain.audit import digest
-
-_OWN_FIELDS = ("csrfmiddlewaretoken", "confirmed", "came_from")
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,9 @@ def ask(request: HttpRequest, question: Question) -> HttpResponse | None:
     """The question, in a form that repeats the request. None once the request confirms it."""
     if request.POST.get("confirmed") == question.answer:
         return None
-    sent = request.POST.lists()
     context = {
         "question": question,
-        "fields": [(name, v) for name, values in sent if name not in _OWN_FIELDS for v in values],
+        "fields": fields_to_repeat(request, "confirmed", "came_from"),
         "came_from": came_from(request),
         "has_changed": "confirmed" in request.POST,
     }

@@ -9,6 +9,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from dashboard.unsaved import form_read, typed_texts
 from playbooks.domain import errors
 from playbooks.domain.limits import MB, RateLimited
 
@@ -26,8 +27,7 @@ _STATUS = (
 
 def came_from(request: HttpRequest) -> str:
     """The page of ours that the request was sent from, if the browser or a confirmation says."""
-    # Only a body that has been read: a refusal may be about one that cannot be.
-    page = getattr(request, "_post", {}).get("came_from") or request.headers.get("Referer", "")
+    page = form_read(request).get("came_from") or request.headers.get("Referer", "")
     return page if url_has_allowed_host_and_scheme(page, {request.get_host()}) else ""
 
 
@@ -66,6 +66,7 @@ def _explained(request: HttpRequest, error: errors.DeskError) -> HttpResponse:
         "title": HTTPStatus(status).phrase,
         "message": error,
         "came_from": came_from(request),
+        "typed": typed_texts(request),
     }
     return render(request, "error.html", context, status=status)
 
@@ -89,5 +90,9 @@ def _bare(request: HttpRequest, status: int, code: str, message: str) -> HttpRes
     """Rendered without the request, since reading its session may be what failed."""
     if request.path.startswith(("/api/", "/mcp")):
         return json_error(status, code, message)
-    context = {"title": HTTPStatus(status).phrase, "message": message}
+    context = {
+        "title": HTTPStatus(status).phrase,
+        "message": message,
+        "typed": typed_texts(request),
+    }
     return HttpResponse(render_to_string("error.html", context), status=status)

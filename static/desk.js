@@ -65,12 +65,14 @@ document.addEventListener("keydown", (event) => {
     event.target.closest("textarea")?.form.requestSubmit();
   } else if (event.key === "Escape" && !document.querySelector("dialog[open]")) {
     const menu = document.querySelector(".menu[open]");
-    const cancel = event.target.closest(".editor, .card")?.querySelector("[data-escape]");
+    // In a field with suggestions, Escape closes those.
+    const editor = event.target.list ? null : event.target.closest(".editor, .card");
+    const cancel = editor?.querySelector("[data-escape]");
     if (menu) {
       menu.open = false;
       menu.querySelector("summary").focus();
     } else if (cancel) cancel.click();
-    else event.target.closest("input")?.blur();
+    else if (!event.target.list) event.target.closest("input")?.blur();
   }
 });
 
@@ -93,6 +95,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
       elt,
       requestConfig,
     );
+    failure.querySelector("[data-sign-in]").hidden = xhr.status !== 401;
   }
 });
 
@@ -101,8 +104,11 @@ document.addEventListener("htmx:sendError", ({ detail }) => {
 });
 
 function showFailure(text, element, request) {
+  // Retry is for what the person did, and not for a check that failed after it.
+  if (!failure.hidden && element.matches("[data-poll]") && failed?.element.isConnected) return;
   failed = { element, submitter: request.triggeringEvent?.submitter };
   failure.querySelector("span").textContent = text;
+  failure.querySelector("[data-sign-in]").hidden = true;
   failure.hidden = false;
 }
 
@@ -122,17 +128,4 @@ addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll(".htmx-request")) {
     form.classList.remove("htmx-request");
   }
-});
-
-// Leaving a page with typed text in an open editor asks first. Sending that editor does not.
-let sent = null;
-document.addEventListener("submit", ({ target }) => (sent = target));
-document.addEventListener("htmx:beforeRequest", ({ detail }) => {
-  if (!detail.elt.matches("[data-poll]")) sent = detail.elt.closest("form");
-});
-document.addEventListener("input", () => (sent = null));
-addEventListener("beforeunload", (event) => {
-  const drafts = [...document.querySelectorAll(":is(.editor, .outline, #edit) textarea")];
-  const isUnsaved = (draft) => draft.value !== draft.defaultValue || "unsaved" in draft.form.dataset;
-  if (drafts.some((draft) => isUnsaved(draft) && draft.form !== sent)) event.preventDefault();
 });

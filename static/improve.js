@@ -59,12 +59,3 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   event.target.dispatchEvent(new Event("change", { bubbles: true }));
 });
-
-let isStarted = false;
-form.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
-  isStarted = Boolean(detail.xhr.getResponseHeader("HX-Redirect"));
-});
-addEventListener("beforeunload", (event) => {
-  const typed = document.querySelectorAll("#id_instruction, #id_new-api_key");
-  if (!isStarted && [...typed].some((box) => box.value)) event.preventDefault();
-});

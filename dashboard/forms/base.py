@@ -14,7 +14,17 @@ class Renderer(TemplatesSetting):
     field_template_name = "forms/field.html"
 
 
+class BoundField(forms.BoundField):
+    def build_widget_attrs(self, attrs: Any, widget: forms.Widget | None = None) -> Any:
+        """Mark what comes back unsaved, which a browser would take for the stored value."""
+        attrs = super().build_widget_attrs(attrs, widget)
+        if self.form.is_bound and not self.is_hidden and self.name in self.form.changed_data:
+            attrs["data-unsaved"] = True
+        return attrs
+
+
 class Form(forms.Form):
+    bound_field_class = BoundField
     refusal: DeskError | None = None
     outdated: Outdated | None = None  # a refusal that lists what has changed
 

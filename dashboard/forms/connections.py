@@ -37,7 +37,8 @@ class ConnectionFields(Form):
     api_key = forms.CharField(
         label="API key",
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        # It is never sent back, so after a refusal the browser keeps the field that it had.
+        widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True}),
         help_text="Stored encrypted, and never shown again. A local server may need none.",
     )
     auth_header = forms.CharField(

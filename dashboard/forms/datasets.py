@@ -36,7 +36,11 @@ class ReadingForm(Form):
         required=False,
         choices=[_FOUND, (",", "Comma"), (";", "Semicolon"), ("\t", "Tab"), ("|", "Bar")],
     )
-    encoding = forms.ChoiceField(required=False, choices=[_FOUND, *ENCODINGS.items()])
+    encoding = forms.ChoiceField(
+        required=False,
+        choices=[_FOUND, *ENCODINGS.items()],
+        widget=forms.Select({"data-keeps-choices": True}),
+    )
 
     def reading(self) -> Reading:
         self.is_valid()

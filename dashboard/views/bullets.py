@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletEditForm, BulletForm
 from dashboard.forms.versions import posted_version
+from dashboard.unsaved import is_text_elsewhere
 from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet
@@ -144,9 +145,10 @@ def _saved(
     """Swap the one row, unless the bullet now belongs elsewhere on the page."""
     tell_outcome(request, outcome, done)
     stays = isinstance(outcome, Bullet) and outcome.section == was_in
-    if request.htmx and not stays:
+    if request.htmx and not stays and not is_text_elsewhere(request):
         return HttpResponseClientRefresh()
-    return _swap_row(request, slug, outcome.id if isinstance(outcome, Bullet) else "")
+    edited = request.POST.get("replacing", "")
+    return _swap_row(request, slug, outcome.id if isinstance(outcome, Bullet) else edited)
 
 
 def _swap_row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:

@@ -5,6 +5,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.access import TeamRequest, go
 from dashboard.errors import came_from
@@ -37,6 +38,12 @@ def go_back(request: TeamRequest, name: str, *args: object) -> HttpResponse:
     """To the page that the form was on, filters and all; failing that, to the named one."""
     page = came_from(request)
     return redirect(page) if page else go(request, name, *args)
+
+
+def leave_for(request: TeamRequest, name: str, *args: object) -> HttpResponse:
+    """Redirect the whole page, even from a form that htmx sent."""
+    response = go(request, name, *args)
+    return HttpResponseClientRedirect(response["Location"]) if request.htmx else response
 
 
 def tell_outcome(request: HttpRequest, outcome: object, done: str) -> None:

@@ -2,9 +2,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.access import TeamRequest, team_page
 from dashboard.forms.connections import ConnectionEditForm, ConnectionForm
-from dashboard.views.common import posted
+from dashboard.views.common import leave_for, posted
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.programs import ConnectionKind
 from playbooks.domain.roles import Ability
@@ -27,7 +27,7 @@ def index(request: TeamRequest) -> HttpResponse:
             slug = form.cleaned_data["slug"]
             connection_create(actor=request.actor, slug=slug, details=form.details(), kind=kind)
             messages.success(request, "Connection added. Test it, then choose it in a program.")
-            return go(request, "connections")
+            return leave_for(request, "connections")
     context = {"form": form, "kind": kind, "connections": connections.connections(request.actor)}
     default = connections.default_connection(request.team.pk)
     return render(request, "connections/list.html", context | {"default": default})
@@ -53,7 +53,7 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
                 version=form.version,
             )
             messages.success(request, "Connection saved.")
-            return go(request, "connections")
+            return leave_for(request, "connections")
     return render(request, "connections/edit.html", {"form": form, "connection": connection})
 
 

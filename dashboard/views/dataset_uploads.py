@@ -83,6 +83,8 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
 
     form_class = ColumnsForm if joins else DatasetForm
     form = form_class(posted(request) or _suggested(table, upload, joins), table, joins)
+    if request.method != "POST":
+        form.initial = dict(form.data.items())  # suggested, so nothing here was typed
     form.is_valid()  # a preview needs only the columns, whatever else is missing
     context |= {"table": table, "form": form}
     with form.showing_refusals():
@@ -92,7 +94,8 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
             return _save(request, upload, draft, form, joins)
         context |= _outcome(draft, joins)
     upload_report(upload, "")
-    template = "datasets/_preview.html" if request.htmx else "datasets/preview.html"
+    is_partial = request.htmx and request.method == "POST"
+    template = "datasets/_preview.html" if is_partial else "datasets/preview.html"
     return render(request, template, context)
 
 

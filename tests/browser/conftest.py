@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.steps import Dialogs
 from tests.support.launched import Launched
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -45,7 +46,12 @@ def faults():
 
 
 @pytest.fixture
-def page(product, chromium, admin_cookies, faults):
+def dialogs(faults):
+    return Dialogs(faults)
+
+
+@pytest.fixture
+def page(product, chromium, admin_cookies, faults, dialogs):
     """Signed in as the admin. Any of the `faults` fails the test."""
     context = chromium.new_context(
         base_url=product.url, permissions=["clipboard-read", "clipboard-write"]
@@ -55,7 +61,7 @@ def page(product, chromium, admin_cookies, faults):
     context.add_init_script(REPORT_VIOLATIONS)
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("dialog", dialogs.answer)
     page.on("request", lambda r: r.url.startswith(product.url) or faults.append(r.url))
     page.goto("/")
     if "/login/" in page.url:

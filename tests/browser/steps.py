@@ -1,4 +1,29 @@
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+
+class Dialogs:
+    """The browser's own questions. One that no test expects is a fault."""
+
+    def __init__(self, faults):
+        self._faults, self._accept = faults, None
+
+    def answer(self, dialog):
+        if self._accept is None:
+            self._faults.append(f"unexpected {dialog.type}: {dialog.message}")
+        if self._accept:
+            dialog.accept()
+        else:
+            dialog.dismiss()
+
+    @contextmanager
+    def expected(self, page, *, accept=False):
+        self._accept = accept
+        with page.expect_event("dialog"):
+            yield
+        page.evaluate("0")  # returns once it has been answered
+        self._accept = None
 
 
 def press(page, key):

@@ -5,7 +5,7 @@ from tests.browser.steps import press
 SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 
 
-def test_a_bullet_is_added_edited_and_deleted_in_place(page, api):
+def test_a_bullet_is_added_edited_and_deleted_in_place(page, api, dialogs):
     api.post("/playbooks", json={"slug": "place", "name": "In place"})
     api.post("/playbooks/place/bullets", json={"section": "money", "content": "Round prices up."})
     page.goto("/t/main/playbooks/place/")
@@ -23,7 +23,8 @@ def test_a_bullet_is_added_edited_and_deleted_in_place(page, api):
 
     row.get_by_role("link", name="Edit").click()
     page.get_by_label("Bullet", exact=True).fill("Never saved, only typed.")
-    press(page, "Escape")
+    with dialogs.expected(page, accept=True):
+        press(page, "Escape")
     row.get_by_role("link", name="Edit").click()
     page.get_by_label("Bullet", exact=True).fill("Quote prices in pounds.")
     page.get_by_role("button", name="Save").click()

@@ -207,3 +207,10 @@ def test_pages_take_as_many_queries_with_more_on_them(desk, browser):
         return counts
 
     assert grow(2) == grow(12)
+
+
+def test_a_page_that_refuses_a_whole_request_shows_what_was_typed(desk):
+    form = {"text": "\nMy <long> comment", "version": "7", "unsaved": "text"}
+    page = desk.browser("editor").post("/t/acme/ops/999999/comment/", form)
+    assert page.status_code == 404
+    assert "data-unsaved>\n\nMy &lt;long&gt; comment</textarea>" in page.text
