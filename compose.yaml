@@ -52,6 +52,8 @@ services:
       web: { condition: service_healthy }
   postgres:
     image: postgres:17
+    # Keeps users' text out of the log.
+    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
     restart: unless-stopped
     environment:
       POSTGRES_USER: desk

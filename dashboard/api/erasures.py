@@ -14,7 +14,7 @@ class ErasureIn(Schema):
     model_config = {"extra": "forbid"}  # a misspelt `preview` must not erase
 
     text: str
-    whole_words: bool = False
+    whole_words: bool = True
     preview: bool = False
     reason: str = Field("", max_length=2000)
 
@@ -31,6 +31,7 @@ class ErasureOut(Schema):
     places: list[PlaceOut]
     files: list[str] = Field(description="Waiting uploads and imports, which are deleted whole.")
     kept: list[PlaceOut] = Field(description="Names and ids that hold the text, and stay.")
+    within_words: list[PlaceOut] = Field(description="Longer words that hold it, and stay.")
 
 
 @router.post("/erasures", auth=ADMINISTER, response=ErasureOut)
@@ -48,4 +49,5 @@ def erase_text(request: ApiRequest, body: ErasureIn) -> dict[str, Any]:
         "places": [vars(place) | hidden for place in found.places.values()],
         "files": found.files if body.preview else [eraser.text(name) for name in found.files],
         "kept": [vars(place) | hidden for place in found.kept.values()],
+        "within_words": [vars(place) | hidden for place in found.within_words.values()],
     }

@@ -10,12 +10,13 @@ class EraseForm(Form):
         widget=text_area(2, autocomplete="off", spellcheck="false"),
         help_text="A name, an address or a key. Case, spacing and escaping do not matter.",
     )
-    whole_words = forms.BooleanField(
-        label="Whole words only: “Ann”, but not “planning”", required=False
+    within_words = forms.BooleanField(
+        label="Also within longer words: “Ann” in “AnnLee”, but in “cannot” too", required=False
     )
     reason = forms.CharField(
         required=False, max_length=2000, help_text="For the audit, such as a ticket's number."
     )
 
     def eraser(self) -> Eraser:
-        return Eraser(self.cleaned_data["text"], whole_words=self.cleaned_data["whole_words"])
+        data = self.cleaned_data
+        return Eraser(data["text"], whole_words=not data["within_words"])

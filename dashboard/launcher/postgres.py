@@ -37,6 +37,8 @@ def running(home: Home, *, durable: bool = True) -> Iterator[Child]:
     sockets = _owned(Path(tempfile.mkdtemp(prefix="playbook-desk-", dir="/tmp")))
     command = [str(programs / "postgres"), "-D", str(data), "-k", str(sockets), "-p", "5432"]
     command += ["-c", "listen_addresses=", "-c", "jit=off", *([] if durable else ["-F"])]
+    # A failed statement and its details hold users' text, which no erasure could reach in the log.
+    command += ["-c", "log_min_error_statement=panic", "-c", "log_error_verbosity=terse"]
     try:
         with _served(command, sockets, home.path / "postgres.log") as server:
             if home.socket_link.is_symlink():  # the last run was killed

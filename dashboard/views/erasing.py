@@ -22,6 +22,9 @@ def erase(request: TeamRequest) -> HttpResponse:
             if "erase" in request.POST:
                 reason = form.cleaned_data["reason"]
                 erased = text_erase(actor=request.actor, eraser=form.eraser(), reason=reason)
+                if erased.is_left:
+                    context = {"form": form, "found": erased, "is_done": True}
+                    return render(request, "team/erase.html", context)
                 messages.success(request, f"Erased from {counted(erased.count, 'record')}.")
                 return go(request, "erase")
             found = occurrences(request.actor, form.eraser())

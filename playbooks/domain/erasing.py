@@ -14,8 +14,9 @@ from pydantic_core import to_jsonable_python
 
 from playbooks.domain.audit import canonical
 from playbooks.domain.errors import Invalid
+from playbooks.domain.signals import masked
 from playbooks.domain.spellings import pattern_for
-from playbooks.domain.text import clip, is_storable
+from playbooks.domain.text import clip, fold, is_storable
 
 # It means nothing in JSON, CSV, Markdown or a pattern, and is no longer than the shortest text
 # that can be erased, so no value outgrows a limit.
@@ -45,7 +46,7 @@ class Excerpt:
 class Eraser:
     """Each method gives back an equal value if the text is not in it."""
 
-    def __init__(self, text: str, *, whole_words: bool = False) -> None:
+    def __init__(self, text: str, *, whole_words: bool = True) -> None:
         text = text.strip()
         if not len(MARK) <= len(text) <= LONGEST:
             raise Invalid(
@@ -60,12 +61,22 @@ class Eraser:
             )
         self._pattern = pattern_for(text, whole_words=whole_words)
         self._secret = secrets.token_bytes(32)  # never stored, so a tag confirms no guess
+        # A failure's signature has "jane doe, # high st" for "Jane Doe, 12 High St".
+        gist = masked(text)
+        is_readable = gist != fold(text) and sum(map(str.isalpha, gist)) >= len(MARK)
+        self._masked = pattern_for(gist, whole_words=whole_words) if is_readable else None
+        self.within_words: Eraser = Eraser(text, whole_words=False) if whole_words else self
 
     def finds(self, text: str) -> bool:
         return self._pattern.search(text) is not None
 
+    def finds_masked(self, text: str) -> bool:
+        """Whether it holds what a signature keeps of the text."""
+        return bool(self._masked and self._masked.search(text))
+
     def excerpt(self, text: str) -> Excerpt | None:
-        if (found := self._pattern.search(text)) is None:
+        found = self._pattern.search(text) or (self._masked and self._masked.search(text))
+        if found is None:
             return None
         before = clip(text[: found.start()][::-1], CONTEXT_CHARS)[::-1]
         return Excerpt(before, clip(found[0], 200), clip(text[found.end() :], CONTEXT_CHARS))
@@ -85,12 +96,20 @@ class Eraser:
 
     def name(self, name: str) -> str:
         """For what must stay distinct: a tag keeps equal names equal, and all others apart."""
-        if (erased := self._pattern.sub(MARK, name)) == name:
+        return self.tagged(name, self._pattern.sub(MARK, name))
+
+    def signature(self, signature: str) -> str:
+        return self.tagged(signature, self._gist(signature))
+
+    def tagged(self, name: str, erased: str) -> str:
+        """What is left of a name, with the tag that stands for the whole of it."""
+        if erased == name:
             return name
         digests = (
             hmac.digest(self._secret, f"{n} {name}".encode(), "sha256") for n in itertools.count()
         )
-        tag = next(tag for digest in digests if not self.finds(tag := digest.hex()[:10]))
+        tags = (digest.hex()[:10] for digest in digests)
+        tag = next(tag for tag in tags if not self.within_words.finds(tag))
         return f"{clip(erased, 180)} {tag}"
 
     def names(self, names: list[str]) -> list[str]:
@@ -128,6 +147,8 @@ class Eraser:
             return value
         if field in _NAMING and value.split() == [value]:
             return value
+        if field == "title" and value.startswith("Error: "):  # a cluster, named by its signature
+            return self._gist(value)
         return self.name(value) if field == "section" else self.text(value)
 
     def signals(self, signals: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -149,6 +170,10 @@ class Eraser:
         if payload | sides == payload:
             return body
         return canonical(payload | sides | {"salt": secrets.token_hex(16)})
+
+    def _gist(self, signature: str) -> str:
+        erased = self._pattern.sub(MARK, signature)
+        return self._masked.sub(MARK, erased) if self._masked else erased
 
     def _literal(self, literal: str) -> str:
         erased = self.their_json(value := json.loads(literal))

@@ -40,7 +40,7 @@ class Signal(Record):
         gist = self.message
         if "Traceback (most recent call last)" in gist:  # its opening is the same for every error
             gist = (_EXCEPTION.findall(gist) or [gist])[-1]
-        gist = clip(_masked(gist[:2000]), SIGNATURE_CHARS)
+        gist = clip(_with_status(gist[:2000]), SIGNATURE_CHARS)
         return f"{clip(one_line(self.tool), 80)}: {gist}" if self.tool.strip() else gist
 
 
@@ -53,10 +53,14 @@ def by_signature(reported: Iterable[Mapping[str, Any]]) -> dict[str, Signal]:
     return signals
 
 
-def _masked(message: str) -> str:
-    text = fold(message)
-    statuses = [f"({name} {code})" for name, code in _STATUS.findall(text)]  # 404 is not 500
-    text = _WORD.sub(lambda word: "#" if re.search(r"[\d@]", word[0]) else word[0], text)
+def masked(message: str) -> str:
+    """The message as a signature has it: folded, with # for each id, number and time."""
+    text = _WORD.sub(lambda word: "#" if re.search(r"[\d@]", word[0]) else word[0], fold(message))
     for _ in ("day", "month"):
         text = _DATE_WORD.sub("", text)
-    return " ".join([re.sub(r"#(?:[ ,/]+#)+", "#", text), *statuses[:1]])
+    return re.sub(r"#(?:[ ,/]+#)+", "#", text)
+
+
+def _with_status(message: str) -> str:
+    statuses = [f"({name} {code})" for name, code in _STATUS.findall(fold(message))]
+    return " ".join([masked(message), *statuses[:1]])  # 404 is not 500

@@ -12,12 +12,17 @@ CLIPPED_AFTER = 12  # so much of the text, followed by an ellipsis, is a shorten
 _UNIT = regex.compile(r"[\s\x1c-\x1f]+|\\+|[sS]{2}|\X")
 _SLASH = r"\\{1,8}"  # JSON within JSON doubles it each time
 _SPACE = rf"[\s+]|{_SLASH}(?:[nrtf]|u00(?:a0|20|0[9ad]))|%20|%0[9ad]|&nbsp;|&\#(?:10|160);"
-# Scripts that put no space between words have no word's edge to look for.
-_LETTER = r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
-_WORD_START = rf"(?:(?<!{_LETTER})|(?<=\\[nrtf]|%[0-9a-f]{{2}}|\\u[0-9a-f]{{4}}))"
+# These put no space between words, or none before a particle, so a word has no edge to look for.
+_UNSPACED = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+_EDGELESS = "".join(rf"\p{{{script}}}" for script in _UNSPACED) + r"\u30fc\ufe0f"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_EDGELESS}]]"
+_ESCAPED_LETTER = r"\\u0(?:0[c-f]|[1-4][0-9a-f])[0-9a-f]"  # Latin, Greek or Cyrillic, in JSON
+_ESCAPE = r"\\[nrtfb]|%[0-9a-f]{2}|\\u[0-9a-f]{4}"
+_WORD_START = rf"(?:(?<!{_LETTER})|(?<={_ESCAPE})(?<!{_ESCAPED_LETTER}))"
+_WORD_END = rf"(?!{_LETTER}|{_ESCAPED_LETTER})"
 
 
-def pattern_for(text: str, *, whole_words: bool = False) -> regex.Pattern[str]:
+def pattern_for(text: str, *, whole_words: bool) -> regex.Pattern[str]:
     """In any case, spacing or Unicode form; escaped for JSON, a URL, HTML or CSV; or cut short."""
     units = [_unit(unit) for unit in _UNIT.findall(text)]
     whole, rest = units[:CLIPPED_AFTER], units[CLIPPED_AFTER:]
@@ -25,7 +30,7 @@ def pattern_for(text: str, *, whole_words: bool = False) -> regex.Pattern[str]:
     if whole_words and regex.match(_LETTER, text[0], regex.V1):
         pattern = _WORD_START + pattern
     if whole_words and regex.match(_LETTER, text[-1], regex.V1):
-        pattern += f"(?!{_LETTER})"
+        pattern += _WORD_END
     # The library's cache would keep the text in memory.
     return regex.compile(f"(?V1i-f){pattern}", cache_pattern=False)
 

@@ -68,9 +68,11 @@ def support(op: Operation) -> Support | None:
     if not (updates or backers):
         return None
     texts = {signal.signature for row in updates for signal in row.interaction.signals}
+    # An erasure changes what an update's signals read as, and not the signatures that it covers.
+    theirs = op.proposal.playbook.signatures.filter(Q(text__in=texts) | Q(update__in=updates))
     return Support(
         times=len(backers) + 1,
-        signatures=list(op.proposal.playbook.signatures.filter(text__in=texts).order_by("-times")),
+        signatures=list(theirs.order_by("-times")),
         told=[row for row in updates if row.prompted_by != Prompted.FAILURE],
     )
 

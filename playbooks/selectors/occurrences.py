@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.conf import settings
@@ -12,16 +12,19 @@ from django.db.models.functions import Cast
 
 from playbooks.domain.erasing import Eraser, Excerpt
 from playbooks.domain.roles import Ability, Actor
+from playbooks.domain.signals import by_signature
 from playbooks.formats.searching import might_hold
+from playbooks.models import Job, Signature, Trial
 from playbooks.selectors.stored_text import TABLES, Table
 
 BATCH = 500
 EXCERPTS = 3
+_AUDIT_PAYLOAD = '{"after":'
 
 
 @dataclass(frozen=True)
 class Hit:
-    """One row, with its erasable columns as they are, and those that would change."""
+    """One row that may hold the text: its erasable columns as they are, and those that change."""
 
     pk: Any
     old: dict[str, Any]
@@ -36,33 +39,56 @@ class Place:
 
 
 class Occurrences:
-    """`places` are erased, `files` are deleted whole, and `kept` are names that stay."""
+    """`places` are erased, and `files` are deleted whole.
+
+    What can still be read afterwards is in `kept`, for names, and in `within_words`.
+    """
 
     def __init__(self, eraser: Eraser) -> None:
         self._eraser = eraser
         self.places: dict[str, Place] = {}
         self.kept: dict[str, Place] = {}
+        self.within_words: dict[str, Place] = {}
         self.files: list[str] = []
 
     @property
     def count(self) -> int:
         return sum(place.count for place in self.places.values()) + len(self.files)
 
+    @property
+    def is_left(self) -> bool:
+        return bool(self.kept or self.within_words)
+
     def note(self, table: Table, hits: list[Hit]) -> None:
+        eraser, wider = self._eraser, self._eraser.within_words
         for hit in hits:
-            self._add(self.places, table, _differing(hit.old, hit.new))
+            if hit.new:
+                self._add(self.places, table, _differing(hit.old, hit.new))
+            after = hit.old | hit.new
+            if names := list(filter(eraser.finds, _strings(after))):
+                self._add(self.kept, table, names)
+            may_be_left = wider is not eraser and any(map(wider.finds, map(str, after.values())))
+            if may_be_left and (rest := _hit(table, wider, after | {"pk": hit.pk}).new):
+                self._add(self.within_words, table, _differing(after, rest))
+
+    def note_files(self, table: Table, team_id: int, files: dict[Any, str]) -> None:
+        self.files += files.values()
+        if (wider := self._eraser.within_words) is not self._eraser:
+            for _ in files_holding(table, team_id, wider).keys() - files.keys():
+                self._add(self.within_words, table, [])
 
     def note_kept(self, table: Table, team_id: int) -> None:
         for column in table.kept.split():
             for name in table.rows(team_id).values_list(column, flat=True).distinct().iterator():
-                if self._eraser.finds(name):
+                if self._eraser.within_words.finds(name):
                     self._add(self.kept, table, [name])
 
     def _add(self, places: dict[str, Place], table: Table, texts: Iterable[str]) -> None:
         place = places.setdefault(table.place, Place(table.place))
         place.count += 1
         if len(place.excerpts) < EXCERPTS:
-            excerpt = next(filter(None, map(self._eraser.excerpt, texts)), None)
+            eraser = self._eraser if places is self.places else self._eraser.within_words
+            excerpt = next(filter(None, map(eraser.excerpt, texts)), None)
             if excerpt and excerpt not in place.excerpts:
                 place.excerpts.append(excerpt)
 
@@ -73,7 +99,7 @@ def occurrences(actor: Actor, eraser: Eraser) -> Occurrences:
     found = Occurrences(eraser)
     for table in TABLES:
         files = files_holding(table, actor.team_id, eraser)
-        found.files += files.values()
+        found.note_files(table, actor.team_id, files)
         for batch in hits(table, actor.team_id, eraser):
             found.note(table, [hit for hit in batch if hit.pk not in files])
         found.note_kept(table, actor.team_id)
@@ -86,12 +112,25 @@ def hits(table: Table, team_id: int, eraser: Eraser, *, lock: bool = False) -> I
         return
     as_text = (Cast(column, TextField()) for column in table.erased)
     every = table.rows(team_id).values_list("pk", *as_text).iterator(BATCH)
-    suspects = iter([pk for pk, *texts in every if any(t and eraser.finds(t) for t in texts)])
+    wider = eraser.within_words
+    holds_signatures = table.model in (Signature, Job, Trial)
+
+    def is_suspect(text: str | None) -> bool:
+        return bool(text and (wider.finds(text) or (holds_signatures and wider.finds_masked(text))))
+
+    suspects = iter([pk for pk, *texts in every if any(map(is_suspect, texts))])
     while batch := list(islice(suspects, BATCH)):
         rows = table.model._default_manager.filter(pk__in=batch).order_by("pk")
         rows = rows.select_for_update(no_key=True) if lock else rows
-        found = (_hit(table, eraser, old) for old in rows.values("pk", *table.erased))
-        yield [hit for hit in found if hit.new]
+        yield [_hit(table, eraser, old) for old in rows.values("pk", *table.erased)]
+
+
+def is_shared(signature_id: int, eraser: Eraser) -> bool:
+    """Whether a failure that does not hold the text has this signature too."""
+    row = Signature.objects.select_related("update__job").get(pk=signature_id)
+    taught = [s.model_dump() for s in row.update.interaction.signals] if row.update else []
+    reports = chain([taught], row.runs.values_list("signals", flat=True).iterator(BATCH))
+    return any(row.text in by_signature(eraser.signals(signals)) for signals in reports)
 
 
 def files_holding(table: Table, team_id: int, eraser: Eraser) -> dict[Any, str]:
@@ -112,7 +151,26 @@ def _hit(table: Table, eraser: Eraser, old: dict[str, Any]) -> Hit:
         for column, rule in table.erased.items()
         if old[column] is not None and (erased := rule(eraser, old[column])) != old[column]
     }
+    # "no order #" reads like part of "order 4711", and is every customer's.
+    only_alike = table.model is Signature and new and not eraser.finds(old["text"])
+    if only_alike and is_shared(old["pk"], eraser):
+        new = {}
     return Hit(old.pop("pk"), old, new)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """The texts in a stored value, without the JSON around them."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, str):
+        try:
+            payload = json.loads(value) if value.startswith(_AUDIT_PAYLOAD) else None
+        except (ValueError, RecursionError):
+            payload = None
+        yield from [value] if payload is None else _strings(payload)
 
 
 def _differing(old: Any, new: Any) -> Iterator[str]:
@@ -124,7 +182,7 @@ def _differing(old: Any, new: Any) -> Iterator[str]:
     elif isinstance(old, list) and isinstance(new, list):
         for pair in zip(old, new, strict=False):
             yield from _differing(*pair)
-    elif isinstance(old, str) and old.startswith('{"after":') and old != new:  # an audit payload
+    elif isinstance(old, str) and old.startswith(_AUDIT_PAYLOAD) and old != new:
         try:
             yield from _differing(json.loads(old), json.loads(new))
         except (ValueError, RecursionError):

@@ -174,7 +174,7 @@ TABLES = (
         kept="origin example_in",
         plain="learning",
     ),
-    Table(models.Signature, "Runs", _PLAYBOOK, {"text": NAME}),
+    Table(models.Signature, "Runs", _PLAYBOOK, {"text": Eraser.signature}),
     Table(models.LearningPolicy, "Playbooks", _PLAYBOOK, plain="data"),
     Table(models.TidySchedule, "Playbooks", _PLAYBOOK, {"skipped": TEXT}, kept="dataset"),
     Table(

@@ -1,3 +1,4 @@
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,16 @@ def unless_taken(what: str) -> Iterator[None]:
             yield
     except IntegrityError as error:
         raise Conflict(f"There is already a {what}.") from error
+
+
+def key_lock(*parts: object) -> None:
+    """Queue the transactions that store something under this key.
+
+    Left to the unique index, all but one would fail, and Postgres logs a failed statement whole.
+    """
+    number = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], signed=True)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [number])
 
 
 def insert_many(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:

@@ -47,9 +47,30 @@ def test_a_copy_that_was_cut_short_is_erased_but_a_mere_beginning_is_not():
 
 
 def test_whole_words_spare_longer_ones():
-    eraser = Eraser("Ann", whole_words=True)
+    eraser = Eraser("Ann")
     assert eraser.text("Ann's planning,\\nann_1 Anna") == f"{MARK}'s planning,\\n{MARK}_1 Anna"
-    assert Eraser("山田太郎", whole_words=True).text("私は山田太郎です") == f"私は{MARK}です"
+    assert Eraser("Ann", whole_words=False).text("cannot") == f"c{MARK}ot"
+
+
+@pytest.mark.parametrize(
+    ("text", "longer"),
+    [("Ann", "cannot"), ("राम", "रामायण"), ("Ann", r"Ann\u00e9e"), ("Ann", r"Zo\u00ebann")],
+)
+def test_a_word_does_not_end_at_a_vowel_sign_or_an_escaped_letter(text, longer):
+    assert Eraser(text).text(f"{text} {longer}") == f"{MARK} {longer}"
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "after"),
+    [
+        ("私は", "山田太郎", "です"),
+        ("", "김철수", "입니다"),
+        ("ຂ້ອຍ", "ສົມພອນ", "ເດີ"),
+        ("请找", "Ann", "谈"),
+    ],
+)
+def test_a_script_without_spaces_is_erased_wherever_it_stands(before, text, after):
+    assert Eraser(text).text(before + text + after) == before + MARK + after
 
 
 def test_json_in_a_text_stays_json():

@@ -13,15 +13,28 @@ from playbooks.domain.bullets import fingerprint
 from playbooks.domain.documents import mark_of
 from playbooks.domain.erasing import MARK, Eraser
 from playbooks.domain.errors import Forbidden
+from playbooks.domain.evidence import (
+    Answer,
+    Case,
+    Change,
+    Evidence,
+    FieldScore,
+    ProposalEvidence,
+    Score,
+)
 from playbooks.domain.examples import Example
+from playbooks.domain.jobs import DoubtedLabel
 from playbooks.selectors import datasets as dataset_selectors
+from playbooks.selectors import doubts
 from playbooks.selectors.audit import first_break
+from playbooks.selectors.exposure import inputs_on_screen
 from playbooks.selectors.occurrences import occurrences
 from playbooks.selectors.stored_text import SHARED, TABLES
 from playbooks.services.accounts import teams
 from playbooks.services.custody import erasing
 from playbooks.services.custody.erasing import text_erase
 from playbooks.services.examples import datasets
+from playbooks.services.examples.doubts import doubt_keep
 from playbooks.services.notifying import webhooks
 from playbooks.services.reviewing import review
 from playbooks.services.running.call_log import CallLog
@@ -186,6 +199,44 @@ def test_no_digest_is_left_that_would_confirm_a_guess(desk):
     assert desk.playbook.tokens == sum(version.tokens for version in live)
 
 
+def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
+    job = models.Job.objects.earliest("pk")
+    row = job.dataset.examples.first()
+    example, answers = row.as_value(), (Answer(output=NAME, score=0, note=NAME),)
+    case = Case(
+        **dict.fromkeys(("input", "expected"), example.input_text),
+        **dict.fromkeys(("before", "after"), answers),
+        **dict.fromkeys(("fixed", "shown_to_teacher"), False),
+        line=row.line,
+        split=row.split,
+        key=example.input_key,
+    )
+    score = Score(points=1, count=2, fields=(FieldScore(name=NAME, points=1, count=2),))
+    whole = ProposalEvidence(
+        **{"verdict": "weak", "fixed": 1, "broke": 0, "p_value": 0.5, "cases": (case,)},
+        **dict.fromkeys(("before", "after"), score),
+        change=Change(mean=0, low=0, high=0, count=2),
+    )
+    models.Proposal.objects.filter(job=job).update(evidence_data=whole.model_dump(mode="json"))
+    own = Evidence(verdict="weak", cases=(case,)).model_dump(mode="json")
+    job.proposal.operations.update(evidence_data=own, exposed=[example.input_key])
+    doubted = DoubtedLabel(line=row.line, input=NAME, expected=NAME, reason=NAME, suggested=NAME)
+    result = job.result.model_copy(update={"doubted_labels": (doubted,)})
+    models.Job.objects.filter(pk=job.pk).update(result_data=result.model_dump(mode="json"))
+    doubt = job.doubts.create(example=row, reason=f"{NAME} means freight.", suggested=NAME)
+    doubt_keep(actor=desk.operator, doubt=doubts.doubt(desk.operator, doubt.pk))
+
+    erase(desk)
+
+    assert tables_with("quillfeather") == tables_with(example.input_key) == set()
+    key = models.Example.objects.get(pk=row.pk).as_value().input_key
+    op = models.Operation.objects.filter(proposal__job=job).first()
+    assert op.exposed == [key]  # so what its editor saw still cannot prove the edit
+    assert inputs_on_screen(op) == {key}
+    assert doubts.doubt(desk.operator, doubt.pk).status == "kept"
+    assert_everything_opens(desk)
+
+
 def test_another_team_keeps_the_text_and_its_vector(desk):
     other = Desk(teams.team_create(slug="other"))
     other.add(LESSON)
@@ -229,7 +280,7 @@ def test_a_waiting_file_that_holds_the_text_is_deleted_whatever_its_format(desk)
 
 def test_names_that_things_are_found_by_are_reported_and_stay(desk):
     found = erase(desk, "support")
-    assert set(found.kept) == {"Playbooks", "Audit"}
+    assert set(found.kept) == {"Playbooks", "Audit", "Webhook deliveries"}
     assert (desk.playbook.slug, desk.playbook.name) == ("support", MARK)
 
 
@@ -296,7 +347,7 @@ def test_the_page_the_route_and_the_command_look_first_and_erase_when_told(
     assert f"Found in {looked['count']} records. Add --yes" in capsys.readouterr().out
     assert desk.events("text.erased") == []
 
-    browser.post("/t/acme/erase/", {"text": "Quillfeather", "erase": "", "whole_words": "False"})
+    browser.post("/t/acme/erase/", {"text": "Quillfeather", "erase": ""})
     answer = api.post("/erasures", {"text": "before noon"})
     monkeypatch.setattr("sys.stdin", io.StringIO("zoë\n"))
     call_command("erase", "acme", "--yes")

@@ -1,3 +1,4 @@
+import argparse
 import getpass
 import sys
 from typing import Any
@@ -22,7 +23,12 @@ class Command(DeskCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("team", help="the team's slug")
         parser.add_argument("--yes", action="store_true", help="erase it; this cannot be undone")
-        parser.add_argument("--whole-words", action="store_true", help="not within longer words")
+        parser.add_argument(
+            "--whole-words",
+            action=argparse.BooleanOptionalAction,
+            default=True,
+            help="leave longer words that hold the text alone",
+        )
         parser.add_argument("--reason", default="", help="for the audit")
 
     def handle(
@@ -41,6 +47,9 @@ class Command(DeskCommand):
             self.stdout.write(f"Waiting files, deleted whole: {len(found.files):,}")
         for place in found.kept.values():
             self.stdout.write(f"{place.name}: stays in {counted(place.count, 'name')}")
+        for place in found.within_words.values():
+            records = counted(place.count, "record")
+            self.stdout.write(f"{place.name}: stays within longer words in {records}")
         records = counted(found.count, "record")
         self.stdout.write(
             f"Erased from {records}." if yes else f"Found in {records}. Add --yes to erase it."

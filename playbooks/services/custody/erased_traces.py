@@ -14,13 +14,14 @@ from django.db.models.functions import Cast
 from playbooks import models
 from playbooks.domain.audit import digest
 from playbooks.domain.bullets import Bullet, fingerprint
+from playbooks.domain.erasing import Eraser
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.quality import wording_flags
 from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.signals import by_signature
 from playbooks.models.content import LIVE
-from playbooks.selectors.occurrences import BATCH, Hit
+from playbooks.selectors.occurrences import BATCH, Hit, is_shared
 from playbooks.services import background
 
 _DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
@@ -28,11 +29,11 @@ _APPLIED = frozenset({"content", "edited_content", "section", "tags"})  # what a
 
 
 class Traces:
-    def __init__(self, team_id: int) -> None:
-        self._team_id = team_id
+    def __init__(self, team_id: int, eraser: Eraser) -> None:
+        self._team_id, self._eraser = team_id, eraser
         self._changed: dict[type[Model], list[Any]] = defaultdict(list)
         self._embedded: set[str] = set()  # the digests of texts that may have a vector
-        self._signatures: set[str] = set()
+        self._signatures: dict[str, str] = {}  # of erased failures, as they were and are
         self._reworded_ops: list[int] = []
         self._successors: dict[str, str] = {}  # for the digests that job records hold
 
@@ -52,7 +53,9 @@ class Traces:
                 _unknown()
             )
         if model is models.Run and "signals" in new:
-            self._signatures |= by_signature(old["signals"]).keys() - by_signature(new["signals"])
+            for signals in zip(old["signals"], new["signals"], strict=True):
+                [was], [now] = (by_signature([signal]) for signal in signals)
+                self._signatures[was] = now
         # No later job may take what is left for a model's answer.
         return {"key": _unknown()} if model is models.Rollout else {}
 
@@ -61,15 +64,24 @@ class Traces:
         self._forget_imports()
         self._delete_vectors()
         self._rename_passages()
-        # A signature masks digits, so it can hold the rest of a text that the search misses.
-        models.Signature.objects.filter(
-            playbook__team_id=self._team_id, text__in=self._signatures
-        ).delete()
+        self._reword_signatures()
         self._replace_digests(models.Trial, "data", "job__playbook__team")
         self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
         for column in ("evidence_data", "exposed"):
             self._replace_digests(models.Operation, column, "proposal__playbook__team")
         models.Operation.objects.filter(pk__in=self._reworded_ops).update(version=F("version") + 1)
+
+    def _reword_signatures(self) -> None:
+        """Masking can leave a part that the search misses: "Jane Doe,42" gives "jane #"."""
+        rows = models.Signature.objects.filter(
+            playbook__team_id=self._team_id, text__in=self._signatures
+        )
+        reworded = {
+            pk: self._eraser.tagged(text, self._signatures[text])
+            for pk, text in rows.values_list("pk", "text")
+            if _words(text) - _words(self._signatures[text]) and not is_shared(pk, self._eraser)
+        }
+        update_column(models.Signature, "text", reworded)
 
     def _measure_bullets(self) -> None:
         changed, playbook_ids = self._changed[models.BulletVersion], set()
@@ -162,6 +174,10 @@ def _measures(bullet: Bullet) -> dict[str, Any]:
         "length": len(bullet.content),
         "flags": " ".join(wording_flags(bullet.content)),
     }
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _unknown() -> str:

@@ -38,16 +38,17 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
     actor.require(Ability.ADMINISTER)
     team_id = actor.team_id
     _lock(team_id)
-    found, traces = Occurrences(eraser), Traces(team_id)
+    found, traces = Occurrences(eraser), Traces(team_id, eraser)
     rewritten: dict[int, str] = {}
     for table in TABLES:
         if table.model is AuditPayload:  # so that no event is added behind the search
             AuditHead.objects.select_for_update().get(team_id=team_id)
         if files := files_holding(table, team_id, eraser):
             table.rows(team_id).filter(pk__in=files).delete()
-            found.files += files.values()
-        for batch in hits(table, team_id, eraser, lock=True):
-            found.note(table, batch)
+        found.note_files(table, team_id, files)
+        for suspects in hits(table, team_id, eraser, lock=True):
+            found.note(table, suspects)
+            batch = [hit for hit in suspects if hit.new]
             _write(table, [replace(h, new=h.new | traces.follow(table.model, h)) for h in batch])
             if table.model is AuditPayload:
                 rewritten |= _digests_by_sequence(batch)

@@ -14,6 +14,7 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import LONGEST_NAME, check_length, check_storable
 from playbooks.models import Bullet, Feedback, Playbook, VoteKind
 from playbooks.selectors.feedback import cited_bullets, successors_of
+from playbooks.services.common import key_lock
 from playbooks.services.content.revisions import require_unarchived
 from playbooks.services.content.votes import ledger_write
 
@@ -81,6 +82,7 @@ def _record(
     unknown = [citation for citation in cited if citation not in named]
     values = {**fields, "unknown": unknown, "at": timezone.now()}
     if fields["key"]:
+        key_lock("feedback", playbook.pk, fields["key"])
         keyed = Feedback.objects.exclude(key="")  # as the unique index does
         report, is_new = keyed.get_or_create(values, playbook=playbook, key=fields["key"])
         if not is_new:

@@ -11,6 +11,7 @@ from playbooks.domain.learning import Learning
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import RunReport
 from playbooks.models import Playbook, Run, Signature
+from playbooks.services.common import key_lock
 from playbooks.services.content.revisions import require_unarchived
 from playbooks.services.live.failures import failures_learn
 
@@ -30,6 +31,7 @@ def run_record(*, actor: Actor, playbook: Playbook, report: RunReport) -> tuple[
     values = vars(report) | {"outcome": report.outcome, "origin": actor.name, "at": timezone.now()}
     values["learning"] = Learning.CLEAN
     if report.key:
+        key_lock("run", playbook.pk, report.key)
         keyed = Run.objects.exclude(key="")  # as the unique index does
         run, is_new = keyed.get_or_create(values, playbook=playbook, key=report.key)
     else:
