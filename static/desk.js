@@ -129,3 +129,14 @@ addEventListener("pageshow", () => {
     form.classList.remove("htmx-request");
   }
 });
+
+// A browser cannot say what is wrong with a field that is folded away.
+document.addEventListener(
+  "invalid",
+  ({ target }) => {
+    for (const fold of document.querySelectorAll("details")) {
+      if (fold.contains(target)) fold.open = true;
+    }
+  },
+  true,
+);

@@ -30,6 +30,12 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+// "All 120" first lists them, so that whoever decides has seen each one.
+if (location.hash === "#tick-all") {
+  history.replaceState(null, "", location.pathname + location.search);
+  document.querySelector('[data-tick="all"]')?.click();
+}
+
 // An address holds only the filters that are set.
 document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches("[data-auto-submit]")) return;

@@ -8,6 +8,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from dashboard.charts.common import HARMFUL, HELPFUL, MUTED, TEXT, as_text, end_labels, layout
+from dashboard.charts.dates import day_axis, time_axis
 from playbooks.models import Revision
 from playbooks.selectors.trends import Mark, Trend
 
@@ -34,7 +35,7 @@ def votes(trend: Trend, *, running_total: bool) -> Figure:
         for name, colour, dash, counts in series
     ]
     plan = layout(
-        x={"type": "date", "hoverformat": "%e %b %Y", "tickformat": "%e %b"},
+        x=day_axis(trend.days[0].day, trend.days[-1].day),
         y={"range": [-top * 0.03, top * 1.2], "tickformat": ",d"},
         hovermode="x unified",
     )
@@ -129,7 +130,7 @@ def sizes(revisions: Sequence[Revision], budget: int) -> Figure:
         level = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": budget, "y1": budget}
         shapes = [level | {"line": {"color": "var(--warn)", "width": 1, "dash": "dash"}}]
     plan = layout(
-        x={"type": "date"},
+        x=time_axis(revisions[0].created_at, revisions[-1].created_at),
         y={"rangemode": "tozero", "tickformat": ",d"},
         hovermode="closest",
         annotations=end_labels(ends, top),

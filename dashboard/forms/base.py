@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.forms.renderers import TemplatesSetting
 
-from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
+from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid, InvalidOption
 from playbooks.domain.versions import Outdated
 
 
@@ -48,7 +48,13 @@ class Form(forms.Form):
                 self.outdated = error
             else:
                 field = error.field if isinstance(error, Invalid) else None
-                self.add_error(field if field in self.fields else None, str(error))
+                self.add_error(field if field in self.fields else None, self.worded(error))
+
+    def worded(self, error: DeskError) -> str:
+        """The error's message, with an option named as this form labels it."""
+        if isinstance(error, InvalidOption) and error.field in self.fields:
+            return f"“{self[error.field].label}” {error.fault}."
+        return str(error)
 
     def add_error(self, field: str | None, error: Any) -> None:
         if field and not self.errors:

@@ -104,7 +104,13 @@ class ProgramForm(VersionedForm):
             (ServingMode.TOP_K.value, "Top k: the pinned bullets, and those nearest the input"),
         ],
     )
-    k = forms.IntegerField(label="Bullets to serve (k)", min_value=1, max_value=1000)
+    k = forms.IntegerField(
+        label="Bullets to serve (k)",
+        required=False,
+        min_value=1,
+        max_value=1000,
+        help_text=f"Left empty: {Serving.k}.",
+    )
     max_tokens = forms.IntegerField(
         label="Token budget",
         required=False,
@@ -129,7 +135,8 @@ class ProgramForm(VersionedForm):
 
     def program(self) -> dict[str, Any]:
         data = dict(self.cleaned_data)
-        serving = Serving(ServingMode(data.pop("mode")), data.pop("k"), data.pop("max_tokens"))
+        k = data.pop("k") or Serving.k
+        serving = Serving(ServingMode(data.pop("mode")), k, data.pop("max_tokens"))
         data["fields"] = [name.strip() for name in data.pop("compared").split(",") if name.strip()]
         data["rubric"] = clean_paragraph(data["rubric"])
         options = {name: data.pop(name) for name in MetricOptions.model_fields}

@@ -30,6 +30,11 @@ class RunFilterForm(FilterForm):
         choices=[("", "All runs"), ("yes", "Failed runs")],
         widget=forms.Select({"aria-label": "Outcome"}),
     )
+    order = forms.ChoiceField(
+        required=False,
+        choices=[("", "Newest first"), ("worst", "Worst first")],
+        widget=forms.Select({"aria-label": "Order"}),
+    )
     revision = forms.IntegerField(
         required=False,
         min_value=0,

@@ -4,13 +4,14 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.bullets import ticked_bullets
 from dashboard.forms.filters import BulletFilterForm, SearchForm
-from dashboard.views.common import page_by_ids
+from dashboard.views.common import page_by_ids, page_size
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.neighbours import RELATED
 from playbooks.domain.roles import Ability
@@ -42,9 +43,9 @@ def playbook_page(request: TeamRequest, slug: str) -> HttpResponse:
     if by_meaning:
         context |= _by_meaning(playbook, filters)
     else:
-        page = context["page"] = page_by_ids(
-            request, browsing.bullets(playbook, filters), PAGE_SIZE
-        )
+        most = context["most_listed"] = settings.LIMITS.proposal_ops
+        size = page_size(request, PAGE_SIZE, most=most)
+        page = context["page"] = page_by_ids(request, browsing.bullets(playbook, filters), size)
         rows = browsing.rows_of(playbook, list(page))
         if filters.sort:
             context["groups"] = [("", rows)] if rows else []

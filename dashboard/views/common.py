@@ -29,6 +29,11 @@ def page_by_ids(request: HttpRequest, rows: QuerySet[Any], size: int) -> "Page[A
     return page
 
 
+def page_size(request: HttpRequest, usual: int, *, most: int) -> int:
+    """`most` where the address asks for all, as `shared/_ticking.html` does."""
+    return most if request.GET.get("size") == "all" else usual
+
+
 def number(data: QueryDict, name: str) -> int | None:
     text = data.get(name, "")
     return int(text[:18]) if text.isdecimal() else None

@@ -64,6 +64,7 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
         "parts": parts,
         "version": imports.preview_version(parts),
         "is_own": any(part.playbook.bars(request.actor, staged.author_key) for part in parts),
+        "is_archived": any(part.playbook.archived_at for part in parts),
         "will_wait": any(part.playbook.edits_wait for part in parts),
         "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
     }

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from dashboard.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
 from dashboard.forms.versions import shown_decision, shown_versions
-from dashboard.views.common import go_back
+from dashboard.views.common import go_back, page_size
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability
@@ -32,7 +32,8 @@ def index(request: TeamRequest) -> HttpResponse:
     form = InboxFilterForm(request.GET, playbook=active.values_list("slug", flat=True))
     waiting = inbox.waiting(request.actor, inbox.InboxFilters(**form.given))
     ops = operations.without_cases(waiting, most=inbox.MOST)
-    page = Paginator(_grouped(ops), PAGE_SIZE).get_page(request.GET.get("page"))
+    size = page_size(request, PAGE_SIZE, most=inbox.MOST)
+    page = Paginator(_grouped(ops), size).get_page(request.GET.get("page"))
     shown = inbox.by_playbook([op for group in page for op in group])
     last = accepted.undoable(request.actor)
     context = {
@@ -43,6 +44,7 @@ def index(request: TeamRequest) -> HttpResponse:
         "groups": [[inbox.row(op) for op in group] for group in page],
         "last": last,
         "last_playbooks": sorted({op.proposal.playbook.name for op in last}),
+        "most_listed": inbox.MOST,
         "stale": {
             pk for own in shown for pk in operations.stale_ids(own[0].proposal.playbook, own)
         },

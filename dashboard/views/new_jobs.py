@@ -94,7 +94,7 @@ class _Draft:
             )
             options = self.kind.options(setup, self.options())
         except DeskError as error:
-            return {"no_estimate": str(error)}
+            return {"no_estimate": self.form.worded(error)}
         return {"estimate": self.kind.estimate(self.playbook, setup, self.dataset, options)}
 
     @transaction.atomic

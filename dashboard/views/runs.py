@@ -22,6 +22,8 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
     if signature_id := number(request.GET, "signature"):
         signature = live_items.signature(playbook, signature_id)
         rows = rows.filter(signatures=signature)
+    if "order" in form.given:
+        rows = rows.order_by("outcome", "-pk")
     page = page_of(request, rows.defer("output"))
     context = {
         "playbook": playbook,

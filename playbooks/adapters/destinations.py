@@ -4,6 +4,7 @@ import socket
 
 from django.conf import settings
 
+from playbooks.adapters.network_errors import cause_of
 from playbooks.domain.addresses import check_address, check_url
 from playbooks.domain.errors import Invalid
 
@@ -20,7 +21,8 @@ def allowed_addresses(url: str, *, allow_query: bool = False) -> list[str]:
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except OSError as error:
-        raise Invalid(f"The host {host} cannot be found: {error}.", field="base_url") from error
+        message = f"The host {host} cannot be found: {cause_of(error)}."
+        raise Invalid(message, field="base_url") from error
     addresses = list(dict.fromkeys(str(address[0]) for *_, address in found))
     for address in addresses:
         check_address(address, allow_private=allow_private)

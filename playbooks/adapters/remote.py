@@ -12,6 +12,7 @@ import tenacity
 
 from playbooks.adapters.destinations import check_destination
 from playbooks.adapters.error_responses import Cause, ErrorResponse
+from playbooks.adapters.network_errors import cause_of
 from playbooks.adapters.transport import Transport
 from playbooks.domain.calls import Fault
 from playbooks.domain.errors import Invalid, ModelUnavailable
@@ -127,7 +128,8 @@ class Remote(Model):
         if isinstance(error, httpx2.TimeoutException):
             what = f"gave no answer in {timeout or self.endpoint.timeout:g} seconds."
             return TransientError(self._said(what), most_retries=2)
-        return TransientError(self._said(f"could not be reached: {error}"), most_retries=6)
+        what = f"could not be reached: {cause_of(error)}."
+        return TransientError(self._said(what), most_retries=6)
 
     def _refusal(self, error: ErrorResponse) -> ModelUnavailable:
         status = error.status or 0

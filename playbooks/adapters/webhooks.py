@@ -10,6 +10,7 @@ from functools import cache
 import httpx2
 
 from playbooks.adapters.destinations import allowed_addresses
+from playbooks.adapters.network_errors import cause_of
 from playbooks.domain.errors import Invalid
 
 ANSWER_SECONDS = 10.0
@@ -37,7 +38,7 @@ def post(url: str, headers: Mapping[str, str], body: bytes) -> Answer:
     except (TimeoutError, httpx2.TimeoutException):
         return Answer(error="The receiver did not answer in time.")
     except httpx2.ConnectError as error:
-        return Answer(error=f"The receiver could not be reached: {error}")
+        return Answer(error=f"The receiver could not be reached: {cause_of(error)}.")
     except httpx2.InvalidURL:
         return Answer(error="The URL cannot be called. Enter it again.")
     except (httpx2.HTTPError, OSError):

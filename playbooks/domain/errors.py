@@ -15,6 +15,14 @@ class Invalid(DeskError):
         self.field = field
 
 
+class InvalidOption(Invalid):
+    """`fault` completes a sentence about the option, so a form can put it after the label."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(f"The option {name} {fault}.", field=name)
+        self.fault = fault
+
+
 class TooLarge(Invalid):
     code = "too_large"
 

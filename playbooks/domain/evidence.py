@@ -6,8 +6,24 @@ from statistics import fmean
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
-from playbooks.domain.errors import Invalid
+from playbooks.domain.errors import Invalid, InvalidOption
+
+_FAULTS = {
+    "greater_than_equal": "must be at least {ge:,.10g}",
+    "greater_than": "must be above {gt:,.10g}",
+    "less_than_equal": "must be at most {le:,.10g}",
+    "less_than": "must be below {lt:,.10g}",
+    "string_too_long": "can have at most {max_length:,} characters",
+    "too_long": "can have at most {max_length:,} items",
+    "enum": "must be {expected}",
+    "string_type": "must be text",
+    "tuple_type": "must be a list",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
+}
 
 
 class Record(BaseModel):
@@ -31,7 +47,13 @@ class Options(Record):
             if first["type"] == "extra_forbidden":
                 known = ", ".join(cls.model_fields)
                 raise Invalid(f"There is no option “{name}”. Choose from: {known}.") from error
-            raise Invalid(f"Option {name}: {first['msg']}.", field=name) from error
+            raise InvalidOption(name, _fault(first)) from error
+
+
+def _fault(error: ErrorDetails) -> str:
+    if wording := _FAULTS.get(error["type"]):
+        return wording.format(**error.get("ctx", {}))
+    return f"cannot be used: {error['msg']}"
 
 
 class Verdict(StrEnum):

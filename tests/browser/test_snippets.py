@@ -9,6 +9,7 @@ import httpx2
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from playwright.sync_api import expect
 
 from tests.support import snippets
 
@@ -62,6 +63,10 @@ def test_the_connect_tab_gives_snippets_that_work(page, product, api, environmen
         assert BULLET in output
         assert "unreleased" not in output
     assert api.get(f"{playbook}/runs").json()["count"] == 2
+    page.goto(f"/t/main{playbook}/runs/")
+    page.get_by_role("listitem").filter(has_text="RUN_KEY").get_by_role("link").click()
+    expect(page.locator("main")).to_contain_text("BULLET_ID")  # the vote, on its run's page
+    page.goto(f"/t/main{playbook}/connect/?label=live")
 
     page.get_by_role("link", name="MCP").click()
 

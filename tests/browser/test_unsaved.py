@@ -151,3 +151,18 @@ def test_one_choice_does_not_clear_the_rest_of_a_form(page, api):
     page.get_by_role("link", name="Thorough").click()
     expect(page.get_by_label("Most rounds")).to_have_value("5")
     expect(page.get_by_label("Budget of model calls")).to_have_value("77")
+
+
+def test_a_merged_text_outlasts_the_deletion_of_a_source(page, api, dialogs):
+    imported(page, api, "halved")
+    for key in ("m-1", "m-2"):
+        page.get_by_label(f"Select {key}").check()
+    page.get_by_role("button", name="Merge").click()
+    field = page.get_by_role("textbox").first
+    field.fill(MINE)
+    api.delete("/playbooks/halved/bullets/m-2").raise_for_status()
+    page.get_by_role("button", name="Merge").click()
+    expect(page.get_by_role("heading", name="Nothing is left to merge")).to_be_visible()
+    expect(field).to_have_value(MINE)
+    with dialogs.expected(page):
+        stray_click(page)

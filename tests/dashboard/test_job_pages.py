@@ -64,7 +64,7 @@ def test_the_estimate_follows_the_options_and_says_how_little_a_budget_buys(desk
     assert "costing" not in said()
     Connection.objects.update(prompt_price=1, completion_price=2)
     assert "costing about 0." in said(max_proposals=4)
-    assert "Option max_proposals" in said(max_proposals=0)
+    assert "“Most changes to propose” must be at least 1." in said(max_proposals=0)
     assert "budget ran out before any proposal" in desk.run(dataset, max_calls=70).result.summary
     assert "does not cover" in desk.run(dataset, max_calls=50, fresh=True).result.summary
 

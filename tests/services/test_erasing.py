@@ -213,7 +213,11 @@ def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
     )
     score = Score(points=1, count=2, fields=(FieldScore(name=NAME, points=1, count=2),))
     whole = ProposalEvidence(
-        **{"verdict": "weak", "fixed": 1, "broke": 0, "p_value": 0.5, "cases": (case,)},
+        verdict="weak",
+        fixed=1,
+        broke=0,
+        p_value=0.5,
+        cases=(case,),
         **dict.fromkeys(("before", "after"), score),
         change=Change(mean=0, low=0, high=0, count=2),
     )

@@ -114,19 +114,24 @@ def bullets_change(
 ) -> Applied | Proposal:
     """Do one thing to many bullets, as one revision. `seen` maps their ids to the versions seen."""
     playbook = _lock(actor, playbook)
-    if action in (BulkAction.MOVE, BulkAction.TAG, BulkAction.UNTAG):
-        value = clean_name(value, field="section" if action is BulkAction.MOVE else "tag")
+    tags: tuple[str, ...] = ()
+    if action is BulkAction.MOVE:
+        value = clean_name(value, field="section")
+    elif action in (BulkAction.TAG, BulkAction.UNTAG):
+        tags = clean_tags(value.split(","))
+        if not tags:
+            raise Invalid("Type a tag, or several with commas between them.", field="tag")
 
     def op_for(bullet: Bullet) -> Op:
         match action:
             case BulkAction.MOVE:
                 return Op(OpType.UPDATE, (bullet,), section=value)
             case BulkAction.TAG:
-                return Op(OpType.UPDATE, (bullet,), tags=clean_tags((*bullet.tags, value)))
+                return Op(OpType.UPDATE, (bullet,), tags=clean_tags((*bullet.tags, *tags)))
             case BulkAction.UNTAG:
-                return Op(
-                    OpType.UPDATE, (bullet,), tags=tuple(t for t in bullet.tags if t != value)
-                )
+                gone = (*tags, value.strip())  # an imported tag may hold a comma
+                left = tuple(tag for tag in bullet.tags if tag not in gone)
+                return Op(OpType.UPDATE, (bullet,), tags=left)
             case BulkAction.PIN | BulkAction.UNPIN:
                 return Op(OpType.UPDATE, (bullet,), pinned=action is BulkAction.PIN)
             case BulkAction.DELETE:
