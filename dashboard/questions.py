@@ -7,8 +7,8 @@ from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Example
 from playbooks.domain.text import counted, listed
 from playbooks.domain.webhooks import DeliveryStatus
-from playbooks.models import Dataset, Label, Membership, Playbook, Token, Webhook
-from playbooks.selectors import dependents
+from playbooks.models import Connection, Dataset, Label, Membership, Playbook, Token, Webhook
+from playbooks.selectors import connections, dependents
 from playbooks.services.examples.dataset_edits import example_version
 
 _LATELY = f"in the last {dependents.RECENT_DAYS} days"
@@ -96,6 +96,31 @@ def delete_example(dataset: Dataset, example: Example) -> Question:
         [*example.inputs.values(), f"Expected: {example.expected}"],
         version=example_version(example),
     )
+
+
+def delete_dataset(dataset: Dataset) -> Question:
+    effects = ["This cannot be undone. To keep the examples, export them first."]
+    if jobs := dependents.jobs_on(dataset):
+        effects.append(
+            f"{counted(jobs, 'job')} used it. The versions that jobs used are kept with them, "
+            "read-only. To remove a text from those too, use Erase."
+        )
+    title = f"Delete the dataset {dataset}, with {counted(dataset.count, 'example')}?"
+    return Question(title, "Delete dataset", effects, version=f"{dataset.pk} {jobs}")
+
+
+def delete_connection(connection: Connection) -> Question:
+    effects = ["This cannot be undone. Its jobs keep their results, but cannot be resumed."]
+    if connection.encrypted_key:
+        effects.append("Its stored API key is deleted too.")
+    is_default = connection == connections.default_connection(connection.team_id)
+    if is_default and (playbooks := dependents.playbooks_on_the_default(connection.team_id)):
+        effects.append(
+            f"It is the default model of {listed(playbooks)}. The next language model takes its "
+            "place, or else builtin."
+        )
+    title = f"Delete the connection {connection}?"
+    return Question(title, "Delete connection", effects, version=f"{connection.pk} {effects}")
 
 
 def delete_webhook(webhook: Webhook) -> Question:

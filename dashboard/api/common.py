@@ -98,6 +98,12 @@ class Utf8Renderer(JSONRenderer):
     json_dumps_params = {"ensure_ascii": False}
 
 
+class NewSlug(Schema):
+    model_config = {"extra": "forbid"}
+
+    slug: str
+
+
 class Window(Schema):
     limit: int = Field(100, ge=0, le=1000)
     offset: int = Field(0, ge=0, le=2**31)

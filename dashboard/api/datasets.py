@@ -6,7 +6,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 
-from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Window
+from dashboard.api.common import EDIT, READ, ApiRequest, Listing, NewSlug, Window
 from dashboard.dataset_downloads import dataset_download
 from playbooks.domain.errors import Invalid
 from playbooks.domain.example_findings import FindingKind
@@ -15,7 +15,7 @@ from playbooks.formats import example_files
 from playbooks.formats.example_files import Columns, Draft, ExportFormat, Lists, Reading
 from playbooks.models import Dataset, Example
 from playbooks.selectors import datasets
-from playbooks.services.examples import dataset_edits
+from playbooks.services.examples import dataset_edits, dataset_names
 from playbooks.services.examples.datasets import dataset_create
 
 router = Router(tags=["datasets"])
@@ -127,6 +127,18 @@ def list_datasets(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
 @router.get("/datasets/{slug}", auth=READ, response=DatasetOut)
 def get_dataset(request: ApiRequest, slug: str, version: int | None = None) -> Dataset:
     return datasets.dataset(request.auth, slug, version)
+
+
+@router.patch("/datasets/{slug}", auth=EDIT, response=DatasetOut)
+def rename_dataset(request: ApiRequest, slug: str, body: NewSlug) -> Dataset:
+    dataset = datasets.dataset(request.auth, slug)
+    return dataset_names.dataset_rename(actor=request.auth, dataset=dataset, slug=body.slug)
+
+
+@router.delete("/datasets/{slug}", auth=EDIT, response={204: None})
+def delete_dataset(request: ApiRequest, slug: str) -> Status[None]:
+    dataset_names.dataset_delete(actor=request.auth, dataset=datasets.dataset(request.auth, slug))
+    return Status(204, None)
 
 
 @router.post("/datasets/{slug}/append", auth=EDIT, response=DatasetOut)

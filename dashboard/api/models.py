@@ -4,11 +4,12 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, EDIT, READ, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import ADMINISTER, EDIT, READ, SERVE, ApiRequest, Listing, NewSlug, Window
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import ConnectionKind, Target
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.selectors import connections, datasets, playbooks
+from playbooks.services.setups.connection_names import connection_delete, connection_rename
 from playbooks.services.setups.connections import ConnectionDetails, connection_create, described
 from playbooks.services.setups.programs import program_set
 from playbooks.services.setups.tryouts import input_try
@@ -84,6 +85,18 @@ def create_connection(request: ApiRequest, body: ConnectionIn) -> Status[dict[st
         actor=request.auth, slug=body.slug, details=details, kind=body.kind
     )
     return Status(201, described(connection))
+
+
+@router.patch("/connections/{slug}", auth=ADMINISTER, response=ConnectionOut)
+def rename_connection(request: ApiRequest, slug: str, body: NewSlug) -> dict[str, Any]:
+    connection = connections.connection(request.auth, slug)
+    return described(connection_rename(actor=request.auth, connection=connection, slug=body.slug))
+
+
+@router.delete("/connections/{slug}", auth=ADMINISTER, response={204: None})
+def delete_connection(request: ApiRequest, slug: str) -> Status[None]:
+    connection_delete(actor=request.auth, connection=connections.connection(request.auth, slug))
+    return Status(204, None)
 
 
 @router.get("/playbooks/{slug}/program", auth=SERVE, response=ProgramFields)

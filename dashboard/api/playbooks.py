@@ -3,12 +3,17 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, EDIT, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import ADMINISTER, EDIT, REVIEW, SERVE, ApiRequest, Listing, Window
 from playbooks.domain.policy import Rule
 from playbooks.domain.quality import Lengths
 from playbooks.models import Playbook
 from playbooks.selectors import content, playbooks
-from playbooks.services.content.playbooks import playbook_create, playbook_update, policy_set
+from playbooks.services.content.playbooks import (
+    playbook_archive,
+    playbook_create,
+    playbook_update,
+    policy_set,
+)
 
 router = Router(tags=["playbooks"])
 
@@ -88,6 +93,21 @@ def get_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
 def update_playbook(request: ApiRequest, slug: str, body: PlaybookPatch) -> PlaybookOut:
     playbook = playbooks.playbook(request.auth, slug)
     return playbook_out(playbook_update(actor=request.auth, playbook=playbook, **body.model_dump()))
+
+
+@router.post("/playbooks/{slug}/archive", auth=REVIEW, response=PlaybookOut)
+def archive_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
+    """It becomes read-only. Apps are still served it."""
+    playbook = playbooks.playbook(request.auth, slug)
+    playbook_archive(actor=request.auth, playbook=playbook, archived=True)
+    return get_playbook(request, slug)
+
+
+@router.post("/playbooks/{slug}/unarchive", auth=REVIEW, response=PlaybookOut)
+def unarchive_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
+    playbook = playbooks.playbook(request.auth, slug)
+    playbook_archive(actor=request.auth, playbook=playbook, archived=False)
+    return get_playbook(request, slug)
 
 
 @router.put("/playbooks/{slug}/policy", auth=ADMINISTER, response=Policy)

@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from dashboard.forms.answers import MOST_ANSWERS_LISTED, AnswerForm
 from dashboard.forms.base import Form, text_area
 from dashboard.forms.versions import VersionedForm
 from playbooks.domain.examples import Example, Split
@@ -14,7 +15,6 @@ from playbooks.formats.example_files import Columns, Draft, Lists, Reading, Tabl
 from playbooks.models import Dataset
 from playbooks.services.examples.dataset_edits import example_version
 
-MOST_ANSWERS_LISTED = 500
 PREVIEW_ROWS = 8
 _FOUND = ("", "Find it out")
 
@@ -158,7 +158,7 @@ def suggested_columns(table: Table, like: Columns | None = None) -> QueryDict:
     return data
 
 
-class ExampleForm(VersionedForm):
+class ExampleForm(AnswerForm, VersionedForm):
     """A box for each input and each answer or check, and an empty one for another."""
 
     def __init__(self, data: QueryDict | None, dataset: Dataset, old: Example | None) -> None:
@@ -173,6 +173,7 @@ class ExampleForm(VersionedForm):
             self._box("expected", "Expected answer", "", "Fill it in to use it in place of checks.")
         else:
             self._box("expected", "Expected answer", old.expected if old else "")
+        self.offer_labels(dataset.labels)
         if old is None:
             return
         if not old.checks:

@@ -1,6 +1,7 @@
 from django import forms
 
-from dashboard.forms.base import Form, text_area
+from dashboard.forms.answers import AnswerForm
+from dashboard.forms.base import text_area
 from dashboard.forms.versions import VersionedForm
 from playbooks.domain.learning import FEWEST_CALLS, MOST_CALLS
 
@@ -32,7 +33,7 @@ class LearningForm(VersionedForm):
     )
 
 
-class LiveExampleForm(Form):
+class LiveExampleForm(AnswerForm):
     inputs = forms.CharField(
         label="Input",
         widget=text_area(3),

@@ -9,11 +9,13 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.datasets import ExampleForm
 from dashboard.views.common import number, posted
+from playbooks.domain.examples import clean_value
+from playbooks.domain.fitting import fitting_answer
 from playbooks.domain.roles import Ability
 from playbooks.models import Dataset
 from playbooks.selectors import datasets
 from playbooks.services.examples.dataset_edits import (
-    example_add,
+    example_add_typed,
     example_delete,
     example_edit,
     example_version,
@@ -26,11 +28,12 @@ def add(request: TeamRequest, slug: str) -> HttpResponse:
     form = ExampleForm(posted(request), dataset, None)
     if form.is_valid():
         with form.showing_refusals():
-            row = example_add(
+            row = example_add_typed(
                 actor=request.actor,
                 dataset=dataset,
                 inputs=form.inputs(),
                 expected=form.cleaned_data["expected"],
+                is_meant=form.is_meant,
             )
             return _done(
                 request, dataset, row.dataset, f"Saved as line {row.line}, in {row.split}."
@@ -46,11 +49,14 @@ def edit(request: TeamRequest, slug: str, position: int) -> HttpResponse:
     form = ExampleForm(posted(request), dataset, example)
     if form.is_valid():
         with form.showing_refusals():
-            row = example_edit(
-                actor=request.actor, dataset=dataset, position=position, **form.changes()
-            )
+            changes = form.changes()
+            if (answer := clean_value(changes.get("expected", ""))) and not form.is_meant:
+                held = datasets.example_values(dataset).values()
+                changes["expected"] = fitting_answer(answer, held, dataset.labels)
+            row = example_edit(actor=request.actor, dataset=dataset, position=position, **changes)
             return _done(request, dataset, row.dataset, "Example saved.")
-    is_editable = request.actor.can(Ability.EDIT) and dataset.version == latest.version
+    is_current = dataset.version == latest.version and not dataset.deleted_at
+    is_editable = request.actor.can(Ability.EDIT) and is_current
     context = {"dataset": dataset, "example": example, "position": position, "latest": latest}
     return render(request, "datasets/example.html", context | {"form": is_editable and form})
 

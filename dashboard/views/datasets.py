@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from dashboard.access import TeamRequest, team_page
 from dashboard.dataset_downloads import dataset_download
-from dashboard.forms.datasets import MOST_ANSWERS_LISTED
+from dashboard.forms.answers import MOST_ANSWERS_LISTED
 from dashboard.views.common import number, page_of
 from dashboard.views.dataset_uploads import upload_page
 from dashboard.views.doubts import dataset_doubts
@@ -32,7 +32,7 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
     context = {
         "dataset": dataset,
         "versions": versions,
-        "is_latest": dataset.version == versions[0].version,
+        "is_latest": dataset.version == versions[0].version and not dataset.deleted_at,
         "filters": filters,
         "is_browsing": filters != datasets.ExampleFilters() or page.number > 1,
         "splits": [split.value for split in Split],

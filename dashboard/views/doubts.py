@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from dashboard.access import TeamRequest, team_page
-from dashboard.forms.datasets import MOST_ANSWERS_LISTED
+from dashboard.forms.answers import MOST_ANSWERS_LISTED
 from dashboard.views.common import go_back
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability

@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import TeamRequest, go, team_page
+from dashboard.forms.answers import offered_labels
 from dashboard.forms.learning import LearningForm, LiveExampleForm
 from dashboard.views.common import go_back, page_of, posted
 from playbooks.domain.learning import FEWEST_CALLS
@@ -93,6 +94,7 @@ def _example(
     form = LiveExampleForm(
         known | request.POST.dict() if request.method == "POST" else None, initial=known
     )
+    form.offer_labels(datasets.labels(request.actor, form["slug"].value()))
     if form.is_valid():
         with form.showing_refusals():
             dataset = example_from_live(
@@ -101,6 +103,7 @@ def _example(
                 dataset_slug=form.cleaned_data["slug"],
                 input_text=form.cleaned_data["inputs"],
                 expected=form.cleaned_data["expected"],
+                is_meant=form.is_meant,
             )
             messages.success(request, f"Saved as an example in {dataset}.")
             if "inputs" in request.POST:
@@ -112,12 +115,14 @@ def _example(
 
 def _page(request: TeamRequest, playbook: Playbook, name: str, **context: Any) -> HttpResponse:
     policy, spent = learning.settings_of(playbook), learning.calls_today(playbook)
+    dataset_slug = live_items.dataset_for(playbook)
     context |= {
         "playbook": playbook,
         "policy": policy,
         "spent": spent,
         "is_spent": policy.daily_calls - spent < FEWEST_CALLS,
         "teacher": playbooks.program(playbook).setup.teacher,
-        "dataset_slug": live_items.dataset_for(playbook),
+        "dataset_slug": dataset_slug,
+        "labels": offered_labels(datasets.labels(request.actor, dataset_slug)),
     }
     return render(request, f"learning/{name}.html", context)

@@ -61,6 +61,12 @@ class ModelChoice(Record):
         return self.slug == CLIENT
 
     @property
+    def connection_id(self) -> int | None:
+        """What the connection is found by, since its slug can change."""
+        kind, *numbers = self.identity.split(":")
+        return int(numbers[0]) if kind == "connection" else None
+
+    @property
     def is_agent(self) -> bool:
         return self.kind is ConnectionKind.AGENT
 

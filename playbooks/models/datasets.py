@@ -30,6 +30,7 @@ class Dataset(models.Model):
     positions_used = models.PositiveIntegerField(default=0)  # so that none is ever used again
     created_by = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)  # the row then stays only for its jobs
 
     unsaved_examples: Sequence[ExampleValue] = ()  # of a preview, which has no rows
 

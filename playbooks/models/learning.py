@@ -32,6 +32,7 @@ class Update(models.Model):
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="updates")
     was_retried = models.BooleanField(default=False)  # by a person, as a new update
     example_in = models.CharField(max_length=64, blank=True)  # the slug of a dataset
+    example_position = models.PositiveIntegerField(null=True)  # the example's id there
     at = models.DateTimeField()
 
     class Meta:

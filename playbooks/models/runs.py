@@ -24,6 +24,7 @@ class Run(models.Model):
     trace_url = models.TextField(blank=True)
     learning = models.CharField(max_length=16, choices=choices(Learning), blank=True)
     example_in = models.CharField(max_length=64, blank=True)  # the slug of a dataset
+    example_position = models.PositiveIntegerField(null=True)  # the example's id there
     origin = models.CharField(max_length=200)
     at = models.DateTimeField(db_index=True)
 
@@ -34,6 +35,7 @@ class Run(models.Model):
             )
         ]
         indexes = [
+            models.Index(fields=["example_in"], condition=~Q(example_in=""), name="labeled_runs"),
             models.Index(fields=["playbook", "id"], name="runs_in_order"),
             models.Index(
                 fields=["playbook", "revision"], include=["outcome"], name="outcomes_by_revision"

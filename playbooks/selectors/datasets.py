@@ -23,16 +23,22 @@ class ExampleFilters:
 
 
 def datasets(actor: Actor) -> QuerySet[Dataset]:
-    """The latest version of each."""
-    rows = Dataset.objects.filter(team_id=actor.team_id)
+    """The latest version of each that has not been deleted."""
+    rows = Dataset.objects.filter(team_id=actor.team_id, deleted_at=None)
     return rows.order_by("slug", "-version").distinct("slug")
 
 
 def dataset(actor: Actor, slug: str, version: int | None = None) -> Dataset:
+    """Also what jobs keep of a deleted one, under the slug that it was given then."""
+    rows = Dataset.objects.filter(team_id=actor.team_id, slug=slug)
     if version is None:
-        return one(datasets(actor).filter(slug=slug), f"dataset “{slug}”")
-    rows = Dataset.objects.filter(team_id=actor.team_id, slug=slug, version=version)
-    return one(rows, f"version {version} of dataset “{slug}”")
+        return one(rows.order_by("-version"), f"dataset “{slug}”")
+    return one(rows.filter(version=version), f"version {version} of dataset “{slug}”")
+
+
+def labels(actor: Actor, slug: str) -> list[str]:
+    """None unless there is such a dataset, and it is a label task."""
+    return datasets(actor).filter(slug=slug).values_list("labels", flat=True).first() or []
 
 
 def versions(dataset: Dataset) -> QuerySet[Dataset]:

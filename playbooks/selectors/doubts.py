@@ -99,5 +99,7 @@ def _held_against(latest: Dataset, rows: Sequence[LabelDoubt]) -> list[Doubt]:
         example = row.example.as_value()
         decided = row if row.decision else kept.get(row.label_key)
         change = what_changed(example, now.get(row.example.position))
+        if latest.deleted_at:
+            change = "The dataset has since been deleted."
         found.append(Doubt(row, example, latest, decided, change))
     return found

@@ -97,6 +97,8 @@ PAGES = {
     "datasets": {"GET": VIEWER, "POST": EDITOR},
     "dataset": {"GET": VIEWER},
     "dataset-export": {"GET": VIEWER},
+    "dataset-rename": {"GET": EDITOR, "POST": EDITOR},
+    "dataset-delete": {"POST": EDITOR},
     "dataset-append": {"GET": EDITOR, "POST": EDITOR},
     "example-add": {"GET": EDITOR, "POST": EDITOR},
     "example": {"GET": VIEWER, "POST": EDITOR},
@@ -107,6 +109,8 @@ PAGES = {
     "upload": {"GET": EDITOR, "POST": EDITOR},
     "connections": {"GET": VIEWER, "POST": ADMIN},
     "connection": {"GET": ADMIN, "POST": ADMIN},
+    "connection-rename": {"GET": ADMIN, "POST": ADMIN},
+    "connection-delete": {"POST": ADMIN},
     "connection-test": {"POST": ADMIN},
     "audit": {"GET": VIEWER},
     "team": {"GET": VIEWER, "POST": ADMIN},
@@ -195,6 +199,8 @@ ROUTES = {
     "GET /datasets": VIEWER,
     "POST /datasets": EDITOR,
     "GET /datasets/{slug}": VIEWER,
+    "PATCH /datasets/{slug}": EDITOR,
+    "DELETE /datasets/{slug}": EDITOR,
     "GET /datasets/{slug}/examples": VIEWER,
     "GET /datasets/{slug}/export": VIEWER,
     "POST /datasets/{slug}/append": EDITOR,
@@ -206,6 +212,10 @@ ROUTES = {
     "POST /doubted-labels/{doubt_id}/keep": EDITOR,
     "GET /connections": VIEWER,
     "POST /connections": ADMIN,
+    "PATCH /connections/{slug}": ADMIN,
+    "DELETE /connections/{slug}": ADMIN,
+    "POST /playbooks/{slug}/archive": REVIEWER,
+    "POST /playbooks/{slug}/unarchive": REVIEWER,
     "GET /playbooks/{slug}/program": ANY_TOKEN,
     "PUT /playbooks/{slug}/program": EDITOR,
     "POST /playbooks/{slug}/jobs": EDITOR,
@@ -364,6 +374,8 @@ def call(client, route, things):
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":
         body = {"min_signals": 2}
+    if route in ("PATCH /datasets/{slug}", "PATCH /connections/{slug}"):
+        body = {"slug": "renamed"}
     if route.endswith("/accept"):
         body = {}
     return tried(lambda: client.send(method, path, body))

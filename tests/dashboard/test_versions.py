@@ -44,11 +44,15 @@ REASONS = {
         improve-file improve-reading improve-columns improve-models improve-estimate
     """,
     "It asks first, and asks again if what it showed has changed (test_confirmations).": """
-        label-delete example-delete token-revoke webhook-secret webhook-delete
+        label-delete example-delete token-revoke webhook-secret webhook-delete dataset-delete
+        connection-delete
     """,
     "It names one state to move to, so it overwrites nothing that a teammate chose.": """
         archive job-cancel job-resume invitation-revoke password-link-revoke first-steps-dismiss
         bullet-reinstate
+    """,
+    "Its address holds the slug that it changes (test_renaming).": """
+        dataset-rename connection-rename
     """,
     "It stops harm, so it covers the bullet however it reads by now.": "bullet-withdraw",
     "It is about a text wherever that is stored, not about one record.": "erase",

@@ -10,7 +10,8 @@ from django.db import transaction
 from playbooks.domain.audit import Action
 from playbooks.domain.checks import Check, described
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.examples import Example, Split, cleaned
+from playbooks.domain.examples import Example, Split, clean_value, cleaned
+from playbooks.domain.fitting import check_consistent, fitting_answer
 from playbooks.domain.roles import Actor
 from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.formats.example_files import Columns, Draft, check_room, joined
@@ -19,7 +20,12 @@ from playbooks.models import Dataset, Upload
 from playbooks.models import Example as ExampleRow
 from playbooks.selectors import datasets
 from playbooks.services.audit import audit_record
-from playbooks.services.examples.dataset_store import lock_latest, use_up, write_changes
+from playbooks.services.examples.dataset_store import (
+    lock_latest,
+    release_claims,
+    use_up,
+    write_changes,
+)
 
 
 @transaction.atomic
@@ -56,6 +62,21 @@ def example_add(
     position = _write_longer(actor, dataset, held, whole)
     _audit(actor, Action.EXAMPLE_ADDED, dataset, was, None, new)
     return datasets.example(dataset, position)
+
+
+@transaction.atomic
+def example_add_typed(
+    *, actor: Actor, dataset: Dataset, inputs: dict[str, str], expected: str, is_meant: bool = False
+) -> ExampleRow:
+    """Add it unless its answer contradicts the dataset, or is unusual there and not `is_meant`."""
+    dataset = lock_latest(actor, dataset)
+    held = list(datasets.example_values(dataset).values())
+    if (expected := clean_value(expected)) and not is_meant:
+        expected = fitting_answer(expected, held, dataset.labels)
+    row = example_add(actor=actor, dataset=dataset, inputs=inputs, expected=expected)
+    if (new := row.as_value()) not in held:
+        check_consistent(new, held)  # only now are its inputs named as the dataset's are
+    return row
 
 
 @transaction.atomic
@@ -112,6 +133,7 @@ def example_delete(
     held, was = datasets.example_values(dataset), dataset.version
     after = {p: example for p, example in held.items() if p != position}
     write_changes(actor, dataset, held, after, datasets.as_draft(dataset, after))
+    release_claims(dataset, example_position=position)
     _audit(actor, Action.EXAMPLE_DELETED, dataset, was, old, None)
     return dataset
 

@@ -6,7 +6,7 @@ from playbooks.domain.errors import Conflict
 from playbooks.domain.examples import Example
 from playbooks.domain.roles import Ability, Actor
 from playbooks.formats.example_files import Draft
-from playbooks.models import Dataset, Upload
+from playbooks.models import Dataset, Run, Update, Upload
 from playbooks.models import Example as ExampleRow
 from playbooks.services.common import insert_many
 
@@ -16,8 +16,16 @@ def lock_latest(actor: Actor, dataset: Dataset) -> Dataset:
     actor.require(Ability.EDIT, dataset.team_id)
     versions = Dataset.objects.select_for_update().filter(team=dataset.team_id, slug=dataset.slug)
     # Editors queue at the first version, since the latest may be another once they have waited.
-    versions.earliest("version")
+    if not versions.filter(deleted_at=None).order_by("version").first():
+        raise Conflict(f"Dataset {dataset} has been renamed or deleted.")
     return versions.latest("version")
+
+
+def release_claims(dataset: Dataset, **which: int) -> None:
+    """Let the runs and updates that its examples were made from be made into examples again."""
+    for model in (Run, Update):
+        claims = model.objects.filter(playbook__team=dataset.team_id, example_in=dataset.slug)
+        claims.filter(**which).update(example_in="", example_position=None)
 
 
 def write_changes(

@@ -106,7 +106,9 @@ def update_retry(*, actor: Actor, update: Update) -> Update:
         prompted_by=Prompted(update.prompted_by),
         run=update.run,
     )
-    Update.objects.filter(pk=again.pk).update(example_in=update.example_in)
+    Update.objects.filter(pk=again.pk).update(
+        example_in=update.example_in, example_position=update.example_position
+    )
     Signature.objects.filter(pk__in=covered).update(update=again, retries=0)
     return again
 

@@ -25,7 +25,10 @@ def dataset_for(
 ) -> Dataset:
     """Checked for this job, and locked: whoever edits it next must find that a job has used it."""
     actor.require(Ability.EDIT, dataset.team_id)
-    dataset = Dataset.objects.select_for_update(no_key=True).get(pk=dataset.pk)
+    rows = Dataset.objects.select_for_update(no_key=True).filter(pk=dataset.pk, deleted_at=None)
+    if (locked := rows.first()) is None:
+        raise Invalid(f"Dataset {dataset} has been deleted.", field="dataset")
+    dataset = locked
     if not (dataset.splits[split] if split else dataset.count):
         raise Invalid(f"Dataset {dataset} has no {split or 'usable'} examples.", field="dataset")
     if not dataset.labels and any(choice.is_builtin for choice in choices):
@@ -42,8 +45,8 @@ def dataset_for(
 def check_budgets(team_id: int, choices: Sequence[ModelChoice], options: JobOptions) -> None:
     """A budget is hard only if each call has a known worst case."""
     field = "max_cost" if options.max_cost else "max_tokens" if options.max_tokens else None
-    slugs = [choice.slug for choice in choices] if field else []
-    for connection in Connection.objects.filter(team_id=team_id, slug__in=slugs):
+    ids = [choice.connection_id or 0 for choice in choices] if field else []
+    for connection in Connection.objects.filter(team_id=team_id, pk__in=ids):
         if connection.kind != ConnectionKind.CHAT:
             continue
         if not connection.max_tokens:

@@ -159,6 +159,8 @@ def resume_refusal(job: Job) -> str:
         return "This job cannot be resumed, since some of its changes were sent to review."
     if job.calls_pruned:
         return "This job's calls are no longer kept. Start a new job."
+    if gone := [then.slug for then, now in _models_then_and_now(job) if now is None]:
+        return f"Connection {gone[0]} has been deleted. Start a new job."
     try:
         require_unarchived(job.playbook)
         check_budgets(job.playbook.team_id, models_called_by(job), job.options)
@@ -169,9 +171,14 @@ def resume_refusal(job: Job) -> str:
 
 def changed_models(job: Job) -> dict[str, ModelChoice]:
     """Return, by slug, the job's connections that may now answer differently, as they are now."""
-    used = {choice.slug: choice for choice in models_called_by(job)}
-    connections = Connection.objects.filter(team_id=job.playbook.team_id, slug__in=used)
-    return {one.slug: one.choice for one in connections if one.choice != used[one.slug]}
+    pairs = _models_then_and_now(job)
+    return {then.slug: now for then, now in pairs if now and now.identity != then.identity}
+
+
+def _models_then_and_now(job: Job) -> list[tuple[ModelChoice, ModelChoice | None]]:
+    """For each connection that the job calls. A deleted one is None now."""
+    now = {one.pk: one.choice for one in Connection.objects.filter(team_id=job.playbook.team_id)}
+    return [(c, now.get(c.connection_id)) for c in models_called_by(job) if c.connection_id]
 
 
 def _replace_models(job: Job, changed: Mapping[str, ModelChoice]) -> None:

@@ -102,8 +102,10 @@ class ModelFactory(ExitStack):
 
 
 def _unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:
-    connection = Connection.objects.get(team_id=team_id, slug=choice.slug)
-    if connection.choice != choice:
+    connection = Connection.objects.filter(team_id=team_id, pk=choice.connection_id or 0).first()
+    if connection is None:
+        raise Conflict(f"Connection {choice.slug} has been deleted. Start a new job.")
+    if connection.choice.identity != choice.identity:
         raise Conflict(
             f"Connection {choice.slug} was changed after this job was started. Resume the job "
             "to go on with it as it is now."
