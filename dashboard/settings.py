@@ -91,6 +91,9 @@ CALL_DAYS = int(_setting("CALL_DAYS", "30"))
 METRICS = dict(item.replace(" ", "").partition("=")[::2] for item in _list("METRICS"))
 EMBEDDING_MODEL = _setting("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
 EMBEDDING_THREADS = int(_setting("EMBEDDING_THREADS", "0")) or None
+RECENCY_FLOOR = float(_setting("RECENCY_FLOOR", "0.5"))
+if not 0 <= RECENCY_FLOOR <= 1:
+    raise SystemExit("PLAYBOOK_DESK_RECENCY_FLOOR must be from 0 to 1.")
 INDEX_MB = int(_setting("INDEX_MB", "512"))
 RUN_DAYS = int(_setting("RUN_DAYS", "30"))
 MODEL_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "playbook-desk"

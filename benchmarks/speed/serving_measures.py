@@ -164,11 +164,13 @@ def _is_exact(bench: Bench) -> bool:
     def brute_force(query: str) -> list[str]:
         now, scores = timezone.now(), {}
         bullets = content.content_at(bench.playbook).bullets
-        for bullet, relevance in zip(bullets, matrix @ embedder().embed_query(query), strict=True):
+        for bullet, relevance in zip(
+            bullets, matrix @ embedder().embed_query(query)[0], strict=True
+        ):
             utility = (bullet.helpful + 1) / (bullet.helpful + bullet.harmful + 2)
             recency = 0.5 ** ((now - (bullet.touched_at or now)) / timedelta(days=30))
             if relevance >= 0.4:
-                scores[bullet.id] = relevance * utility**0.5 * recency**0.3
+                scores[bullet.id] = relevance * utility**0.5 * max(recency, 0.5) ** 0.3
         return sorted(scores, key=lambda key: -scores[key])
 
     def exact_answers(query: str) -> int:

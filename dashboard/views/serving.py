@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -28,6 +29,7 @@ def for_task(request: TeamRequest, slug: str) -> HttpResponse:
         "usual": playbooks.program(playbook).setup.serving,
         "min_relevance": MIN_RELEVANCE,
         "half_life": HALF_LIFE.days,
+        "recency_floor": settings.RECENCY_FLOOR,
     }
     if form.is_valid():
         try:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from playbooks.domain.answers import label_finder, spoken
 from playbooks.domain.rendering import bullet_texts
 from playbooks.domain.text import fold, quotations, without_quotations
+from playbooks.domain.vectors import similarities, stacked
 from playbooks.engine.contracts import Embedder, Model, Prompt, Reply
 
 
@@ -24,11 +25,12 @@ class BuiltinStudent(Model):
 
     @property
     def identity(self) -> str:
-        return f"builtin:1:{self._embedder.name}"
+        return f"builtin:2:{self._embedder.name}"
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
         labels, vectors = self._candidates(prompt.labels, prompt.playbook)
-        return Reply(labels[int(np.argmax(vectors @ self._embedder.embed([prompt.input])[0]))])
+        query = self._embedder.embed([prompt.input])[0]
+        return Reply(labels[int(np.argmax(similarities(vectors, query)))])
 
     def _candidates_for(
         self, labels: tuple[str, ...], playbook: str
@@ -37,7 +39,7 @@ class BuiltinStudent(Model):
         names = self._embedder.embed([spoken(label) for label in labels])
         return (
             [*labels, *(label for label, _ in taught)],
-            np.vstack([names, *(vector for _, vector in taught)]),
+            stacked([*names, *(vector for _, vector in taught)]),
         )
 
     def _taught_by(
@@ -52,6 +54,6 @@ class BuiltinStudent(Model):
         if not named:
             return []
         cues = [text for text in quoted if text not in names] or [bullet]
-        meaning = self._embedder.embed(cues).mean(axis=0)
-        sums = self._embedder.embed([spoken(label) for label in named]) + meaning
+        vectors = self._embedder.embed([*cues, *(spoken(label) for label in named)])
+        sums = vectors[len(cues) :] + vectors[: len(cues)].mean(axis=0)
         return list(zip(named, sums / np.linalg.norm(sums, axis=1, keepdims=True), strict=True))

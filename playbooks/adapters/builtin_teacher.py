@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from playbooks.domain.text import one_line, quotations
+from playbooks.domain.vectors import similarities
 from playbooks.engine import curation, lessons, reflection
 from playbooks.engine.contracts import Embedder, Model, Prompt, Reply
 
@@ -74,7 +75,7 @@ class BuiltinTeacher(Model):
             if "expected" in run
             and bullet["content"].startswith(_bullet(given, []))
             and (cues := quotations(bullet["content"]))
-            and (self._embedder.embed(cues) @ query).max() >= NEAR_ENOUGH
+            and similarities(self._embedder.embed(cues), query).max() >= NEAR_ENOUGH
         ]
         return {
             "error": f"It answered {run['output']}, not {run['expected']}." if is_wrong else "",

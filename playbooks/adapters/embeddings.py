@@ -5,7 +5,6 @@ import logging
 import os
 import threading
 import warnings
-from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,9 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from django.conf import settings
-from numpy.typing import NDArray
 
+from playbooks.adapters.lexical_vectors import lexical_vector
+from playbooks.adapters.scripts import UnreadScripts
 from playbooks.domain.errors import ModelUnavailable
+from playbooks.domain.passages import passages
+from playbooks.domain.recent import Recent
+from playbooks.domain.vectors import Vector, stacked
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -23,7 +26,30 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MODEL_FILE = "onnx/model.onnx"
-REMEMBERED = 50_000  # vectors; 75 MB at 384 dimensions
+REMEMBERED_BYTES = 280_000_000  # as Recent counts: 50,000 English vectors, which take 75 MB
+LONGEST_LEXICAL = 4000  # characters, about as a model's window bounds a text
+
+
+class _Model:
+    """Gives vectors of unit length, with a lexical part for text that the model cannot read."""
+
+    def __init__(self, model: "TextEmbedding") -> None:
+        self._model = model
+        self._unread = UnreadScripts(model.model.tokenizer)  # type: ignore[attr-defined]
+
+    def embed(self, texts: Sequence[str], batch_size: int) -> list[Vector]:
+        parts = [self._unread.split(text) for text in texts]
+        # Sorted by length, since a batch is padded to its longest text.
+        readable = sorted({rest for rest, _ in parts}, key=lambda text: (len(text), text))
+        found = dict(zip(readable, self._model.embed(readable, batch_size=batch_size), strict=True))
+        vectors = []
+        for text, (rest, share) in zip(texts, parts, strict=True):
+            vector = found[rest] / (np.linalg.norm(found[rest]) or 1)  # not every model does
+            if share:
+                lexical = lexical_vector(text[:LONGEST_LEXICAL])
+                vector = np.concatenate([(1 - share) ** 0.5 * vector, share**0.5 * lexical])
+            vectors.append(vector.astype(np.float32))
+        return vectors
 
 
 class LocalEmbedder:
@@ -32,39 +58,37 @@ class LocalEmbedder:
     def __init__(self, name: str, cache_dir: Path) -> None:
         self.name = name
         self._cache_dir = cache_dir
-        self._model: TextEmbedding | None = None
-        self._vectors: OrderedDict[str, NDArray[np.float32]] = OrderedDict()
+        self._model: _Model | None = None
+        self._vectors = Recent[Vector]()
         self._lock = threading.Lock()
 
     def is_at_hand(self) -> bool:
         """Whether it can embed without a download, which a page must not wait for."""
         if self._model is None:
             with self._lock, contextlib.suppress(ModelUnavailable):
-                self._model = self._model or self._load(download=False)
+                self._model = self._model or _Model(self._load(download=False))
         return self._model is not None
 
-    def embed_query(self, text: str) -> NDArray[np.float32]:
-        """For a text that may never come again: it is not remembered, and waits for no batch."""
+    def embed_query(self, text: str) -> Vector:
+        """A row for each passage. It may never come again, so it is neither kept nor queued."""
         if self._model is None:
             with self._lock:
-                self._model = self._model or self._load(download=True)
-        (vector,) = self._model.embed([text])
-        return vector.astype(np.float32)
+                self._model = self._model or _Model(self._load(download=True))
+        return stacked(self._model.embed(passages(text), batch_size=1))
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        if not texts:
-            return np.empty((0, 0), dtype=np.float32)
+    def embed(self, texts: Sequence[str]) -> Vector:
+        return stacked(self.vectors(texts))
+
+    def vectors(self, texts: Sequence[str]) -> list[Vector]:
+        """Each at its own length."""
         with self._lock:
-            # Sorted by length, since a batch is padded to its longest text.
-            new = sorted({t for t in texts if t not in self._vectors}, key=lambda t: (len(t), t))
-            if new:
-                self._model = self._model or self._load(download=True)
-                vectors = self._model.embed(new, batch_size=32)
-                self._vectors.update(zip(new, (v.astype(np.float32) for v in vectors), strict=True))
-            rows = np.stack([self._vectors[text] for text in texts])
-            while len(self._vectors) > REMEMBERED:
-                self._vectors.popitem(last=False)
-            return rows
+            found = {text: kept for text in texts if (kept := self._vectors.get(text)) is not None}
+            if new := list(set(texts) - found.keys()):
+                self._model = self._model or _Model(self._load(download=True))
+                for text, vector in zip(new, self._model.embed(new, batch_size=32), strict=True):
+                    found[text] = vector
+                    self._vectors.put(text, vector, size=vector.nbytes, budget=REMEMBERED_BYTES)
+            return [found[text] for text in texts]
 
     def _load(self, *, download: bool) -> "TextEmbedding":
         # onnxruntime reads this as it is imported, and otherwise reports usage to its maker.

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.rendering import bullet_tokens, estimate_tokens, render
+from playbooks.domain.vectors import similarities
 
 MIN_RELEVANCE = 0.4
 HALF_LIFE = timedelta(days=30)
+RECENCY_FLOOR = 0.5  # or an old bullet sinks for good, since one that is not served earns no vote
 # What a score takes from a bullet beside its vector. `touched` is in seconds since 1970.
 STANDING = [("helpful", "i8"), ("harmful", "i8"), ("touched", "f8"), ("pinned", "?")]
 
@@ -41,15 +43,20 @@ class Ranked:
 
 
 def relevance_to(query: NDArray[np.float32], vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Row by row, since a matrix product rounds a row by where in the matrix it stands."""
-    if not (vectors.size and query.size):
-        return np.zeros(len(vectors), dtype=np.float32)
-    relevance: NDArray[np.float32] = np.clip(np.vecdot(vectors, query), 0, 1)
-    return relevance
+    """Each vector's similarity to the closest of the query's passages, which are its rows."""
+    relevance = np.zeros(len(vectors), dtype=np.float32)
+    if vectors.size and query.size:
+        for passage in np.atleast_2d(query):
+            np.maximum(relevance, similarities(vectors, passage), out=relevance)
+    return np.minimum(relevance, 1, out=relevance)
 
 
 def shortlist(
-    relevance: NDArray[np.float32], standing: NDArray[np.void], now: datetime, k: int
+    relevance: NDArray[np.float32],
+    standing: NDArray[np.void],
+    now: datetime,
+    k: int,
+    recency_floor: float,
 ) -> dict[int, tuple[float, float, float, float]]:
     """The rows of the pinned bullets and then of the best k others, with their score and factors.
 
@@ -60,6 +67,7 @@ def shortlist(
     # Smoothed, so that one early vote does not bury a bullet.
     utility = (helpful + 1) / (helpful + harmful + 2)
     recency = np.exp2(-np.maximum(now.timestamp() - touched, 0) / HALF_LIFE.total_seconds())
+    recency = np.maximum(recency, recency_floor)
     scores = relevance[rows] * utility**0.5 * recency**0.3
     others = np.flatnonzero(~pinned)
     if len(others) > k:  # sorting them all would take longer than scoring them
@@ -79,10 +87,17 @@ def shortlist(
 class Ranker:
     """Scores every bullet of one playbook, with the counts and the clock held still."""
 
-    def __init__(self, content: Content, vectors: NDArray[np.float32], now: datetime) -> None:
+    def __init__(
+        self,
+        content: Content,
+        vectors: NDArray[np.float32],
+        now: datetime,
+        recency_floor: float = RECENCY_FLOOR,
+    ) -> None:
         self._content = content
         self._vectors = vectors
         self._now = now
+        self._recency_floor = recency_floor
         bullets = content.bullets
         self._standing = np.array(
             [(b.helpful, b.harmful, (b.touched_at or now).timestamp(), b.pinned) for b in bullets],
@@ -95,7 +110,8 @@ class Ranker:
         return _choose(self.candidates(query, serving.k), serving, self.text)
 
     def candidates(self, query: NDArray[np.float32], k: int) -> list[Ranked]:
-        found = shortlist(relevance_to(query, self._vectors), self._standing, self._now, k)
+        relevance = relevance_to(query, self._vectors)
+        found = shortlist(relevance, self._standing, self._now, k, self._recency_floor)
         return [Ranked(self._content.bullets[row], *factors) for row, factors in found.items()]
 
     def text(self, chosen: Sequence[Ranked]) -> str:

@@ -127,7 +127,7 @@ class Embedder(Protocol):
     def name(self) -> str: ...
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One row of unit length for each text."""
+        """One row of unit length for each text. Two calls' widths may differ: see `vectors`."""
 
 
 class CallStore(Protocol):

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import accumulate
 
 from playbooks.domain.answers import as_json
 from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
-from playbooks.domain.ranking import Ranker, Serving, ServingMode
+from playbooks.domain.passages import passages
+from playbooks.domain.ranking import RECENCY_FLOOR, Ranker, Serving, ServingMode
 from playbooks.domain.rendering import render
 from playbooks.domain.tool_calls import NO_TOOLS
 from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
@@ -18,8 +20,11 @@ from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
 _ANY_OBJECT = ResponseFormat("answer")
 
 
-def ranker_for(content: Content, embedder: Embedder, now: datetime) -> Ranker:
-    return Ranker(content, embedder.embed([bullet.content for bullet in content.bullets]), now)
+def ranker_for(
+    content: Content, embedder: Embedder, now: datetime, recency_floor: float = RECENCY_FLOOR
+) -> Ranker:
+    vectors = embedder.embed([bullet.content for bullet in content.bullets])
+    return Ranker(content, vectors, now, recency_floor)
 
 
 @dataclass(frozen=True)
@@ -58,13 +63,17 @@ class Prompter:
     serving: Serving
     embedder: Embedder
     now: datetime
+    recency_floor: float = RECENCY_FLOOR
 
     def prompts(self, content: Content, examples: Sequence[Example]) -> list[Prompt]:
         if self.serving.mode is ServingMode.FULL or not content.bullets:
             served = self._served(render(content), tuple(b.id for b in content.bullets))
             return [self._prompt(example, *served) for example in examples]
-        ranker = ranker_for(content, self.embedder, self.now)
-        queries = self.embedder.embed([example.input_text for example in examples])
+        ranker = ranker_for(content, self.embedder, self.now, self.recency_floor)
+        split = [passages(example.input_text) for example in examples]
+        vectors = self.embedder.embed([passage for parts in split for passage in parts])
+        ends = accumulate(map(len, split))
+        queries = [vectors[end - len(parts) : end] for parts, end in zip(split, ends, strict=True)]
         rendered: dict[frozenset[str], tuple[str, str, tuple[str, ...]]] = {}
         prompts = []
         for example, query in zip(examples, queries, strict=True):

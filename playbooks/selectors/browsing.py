@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count, F, FilteredRelation, FloatField, Q, QuerySet, Sum
 from django.db.models.functions import Cast, Coalesce, NullIf
 
+from playbooks.domain import word_search
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.quality import Gate
 from playbooks.domain.roles import Actor
@@ -134,9 +135,9 @@ def tags(playbook: Playbook) -> list[str]:
 
 
 def _with_words(rows: QuerySet[BulletVersion], words: str) -> QuerySet[BulletVersion]:
-    """Each word must occur in the text, or be the bullet's id."""
-    for word in words.split()[:20]:
-        rows = rows.filter(Q(content__icontains=word) | Q(bullet__key=word))
+    """Each word or quoted phrase must occur in the text, or be the bullet's id."""
+    for term in word_search.terms(words):
+        rows = rows.filter(Q(content__iregex=word_search.pattern(term)) | Q(bullet__key=term))
     return rows
 
 

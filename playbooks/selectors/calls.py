@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Min, Q, QuerySet
 
+from playbooks.domain import word_search
 from playbooks.domain.calls import Fault, ModelRole
 from playbooks.models import Job, Rollout
 from playbooks.selectors.common import one
@@ -17,7 +18,9 @@ def calls(job: Job, *, part: str = "", troubled: bool = False, text: str = "") -
         rows = rows.filter(part=part)
     if troubled:
         rows = rows.exclude(fault="", note="", signals_data__isnull=True)
-    return rows.filter(Q(input__icontains=text) | Q(output__icontains=text)) if text else rows
+    for pattern in map(word_search.pattern, word_search.terms(text)):
+        rows = rows.filter(Q(input__iregex=pattern) | Q(output__iregex=pattern))
+    return rows
 
 
 def call(job: Job, call_id: int) -> Rollout:

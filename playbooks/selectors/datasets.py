@@ -3,15 +3,14 @@ from uuid import UUID
 
 from django.db.models import Exists, F, Func, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import JSONArray
-from django.db.models.lookups import IContains
+from django.db.models.lookups import IRegex
 
 from playbooks.domain import examples as values
+from playbooks.domain import word_search
 from playbooks.domain.roles import Actor
 from playbooks.formats.example_files import Columns, Draft
 from playbooks.models import Dataset, Example, Job, Upload
 from playbooks.selectors.common import one
-
-SEARCH_WORDS = 10
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,9 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
     rows = examples(dataset, split=filters.split)
     if filters.answer:
         rows = rows.filter(expected=filters.answer)
-    for word in values.clean_value(filters.q).split()[:SEARCH_WORDS]:
-        found = Q(expected__icontains=word) | Q(alternatives__icontains=word)
+    for term in word_search.terms(values.clean_value(filters.q)):
+        pattern = word_search.pattern(term)
+        found = Q(expected__iregex=pattern) | Q(alternatives__iregex=pattern)
         for name in dataset.input_columns:
             text = Func(
                 F("inputs"),
@@ -78,7 +78,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
                 function="jsonb_extract_path_text",
                 output_field=TextField(),
             )
-            found |= Q(IContains(text, word))
+            found |= Q(IRegex(text, pattern))
         rows = rows.filter(found)
     if filters.finding:
         lines = [n for f in dataset.findings if f["kind"] == filters.finding for n in f["lines"]]

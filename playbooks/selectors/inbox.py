@@ -20,6 +20,7 @@ from django.db.models import (
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce, NullIf
 
+from playbooks.domain import word_search
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
@@ -80,12 +81,13 @@ def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
 
 def _mentions(text: str) -> Q:
     """Matches the op's own words, and those of the bullets that it is about."""
-    if not text:
-        return Q()
-    targets = OperationTarget.objects.filter(
-        operation=OuterRef("pk"), version__content__icontains=text
-    )
-    return Q(words__icontains=text) | Q(Exists(targets))
+    found = Q()
+    for pattern in map(word_search.pattern, word_search.terms(text)):
+        targets = OperationTarget.objects.filter(
+            operation=OuterRef("pk"), version__content__iregex=pattern
+        )
+        found &= Q(words__iregex=pattern) | Q(Exists(targets))
+    return found
 
 
 def row(op: Operation) -> InboxRow:

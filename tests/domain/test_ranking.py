@@ -26,6 +26,14 @@ def test_the_score_is_relevance_by_smoothed_utility_by_recency():
     assert best.score == pytest.approx(0.8 * 0.75**0.5 * 0.5**0.3)
 
 
+@pytest.mark.parametrize(("floor", "first"), [({}, "proven"), ({"recency_floor": 0}, "new")])
+def test_an_old_proven_bullet_outranks_a_new_vague_one_unless_the_floor_is_off(floor, first):
+    proven = Bullet("proven", "s", "A", helpful=200, touched_at=NOW - timedelta(days=180))
+    content = Content("", ("s",), (proven, Bullet("new", "s", "B", touched_at=NOW)))
+    ranks = Ranker(content, np.array([[0.77], [0.46]], dtype=np.float32), NOW, **floor)
+    assert ranks.best(QUERY, Serving(k=1))[0].bullet.id == first
+
+
 def test_pinned_bullets_come_on_top_of_the_best_k_and_irrelevant_ones_never():
     bullets = [
         Bullet(name, "s", name, pinned=name == "pin") for name in ("c", "pin", "a", "b", "far")

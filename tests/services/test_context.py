@@ -79,6 +79,20 @@ def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monke
             assert served.text == ranker.text(best)
 
 
+def test_vectors_of_any_length_give_a_cosine_and_the_recency_floor_is_a_setting(desk, settings):
+    desk.add("Check the refund with care, always.")
+    edition = serving.edition(desk.operator, "support")
+
+    def served():
+        later = timezone.now() + timedelta(days=90)
+        (item,) = context_for([edition], QUERY, now=later).bullets
+        return round(item.relevance, 3), round(item.recency, 3)
+
+    assert served() == (round(3 / (3 * 5) ** 0.5, 3), 0.5)
+    settings.RECENCY_FLOOR = 0
+    assert served()[1] == 0.125
+
+
 def test_only_what_is_new_is_read_or_embedded(desk, word_model, django_assert_num_queries):
     first, second = (desk.add(f"Check the refund {n} times.") for n in (1, 2))
     assert ids(desk) == [second.id, first.id]

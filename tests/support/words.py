@@ -1,9 +1,12 @@
 """A stand-in for the embedding model, for tests of all that surrounds it."""
 
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from playbooks.adapters.embeddings import LocalEmbedder
 
@@ -13,6 +16,7 @@ class WordModel:
 
     def __init__(self):
         self.texts = []
+        self.model = SimpleNamespace(tokenizer=Tokenizer(WordLevel({"[UNK]": 0}, "[UNK]")))
 
     def embed(self, texts, **options):
         for text in texts:
@@ -20,7 +24,7 @@ class WordModel:
             vector = np.zeros(256)
             for word in text.lower().strip(".?").split():
                 vector[zlib.crc32(word.encode()) % 256] += word.isalpha()
-            yield vector / (np.linalg.norm(vector) or 1)
+            yield vector  # of any length, as some real models give it
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import numpy as np
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Split
 from playbooks.domain.text import fold, quotations
+from playbooks.domain.vectors import similarities
 from playbooks.engine.contracts import Embedder
 from playbooks.engine.results import Result
 
@@ -55,7 +56,7 @@ class Coverage:
 
     def sample(self, bullet: Bullet, results: Sequence[Result]) -> Sample:
         """Of the examples that were served it: those that it quotes, then the closest."""
-        closeness = self._inputs @ self._vectors[bullet.id]
+        closeness = similarities(self._inputs, self._vectors[bullet.id])
         for cue in filter(None, map(fold, quotations(bullet.content))):
             closeness[[cue in text for text in self._folded]] = 1
         order = np.argsort(-closeness, kind="stable").tolist()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
+from django.conf import settings
 from django.utils import timezone
 
 from playbooks.adapters.embeddings import embedder
@@ -66,7 +67,7 @@ def _narrowed(
     relevance, rows = snapshot.relevance(query), snapshot.rows
     hidden = set(np.flatnonzero(np.isin(rows["version"], hidden_versions(edition))).tolist())
     relevance[list(hidden)] = 0
-    listed = sorted(shortlist(relevance, rows, now, k).keys() - hidden)
+    listed = sorted(shortlist(relevance, rows, now, k, settings.RECENCY_FLOOR).keys() - hidden)
     texts = texts_of(rows["version"][listed].tolist(), snapshot.sections)
     bullets = tuple(
         replace(
@@ -78,4 +79,5 @@ def _narrowed(
         for row in rows[listed]
     )
     sections = tuple(dict.fromkeys(bullet.section for bullet in bullets))
-    return Ranker(Content(snapshot.description, sections, bullets), snapshot.vectors(listed), now)
+    content = Content(snapshot.description, sections, bullets)
+    return Ranker(content, snapshot.vectors(listed), now, settings.RECENCY_FLOOR)

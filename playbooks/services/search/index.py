@@ -18,6 +18,7 @@ from playbooks.adapters.embeddings import embedder
 from playbooks.domain.limits import MB
 from playbooks.domain.ranking import relevance_to
 from playbooks.domain.recent import Recent
+from playbooks.domain.vectors import stacked
 from playbooks.models import BulletVersion, Playbook
 from playbooks.selectors import content, index_rows
 from playbooks.services.search import vectors
@@ -168,10 +169,10 @@ class _Index:
     def _store(self, found: Mapping[int, Vector]) -> None:
         if not found:
             return
-        block = np.array(list(found.values()))
-        if not self._matrix.size:  # only a vector tells how wide the model's are
+        block = stacked(list(found.values()))
+        if block.shape[1] > self._matrix.shape[1]:  # only a vector tells how wide they are
             self._make_room(len(self._rows), block.shape[1])
-        self._matrix[list(found)] = block
+        self._matrix[list(found), : block.shape[1]] = block
         self._rows["embedded"][list(found)] = True
         self._outdate()
 

@@ -11,6 +11,7 @@ from playbooks.domain import neighbours
 from playbooks.domain.audit import digest
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.neighbours import Neighbour
+from playbooks.domain.vectors import stacked
 from playbooks.models import BulletVersion, Operation, Playbook
 from playbooks.models.content import LIVE
 from playbooks.services.content.revisions import EMBEDDED_ON_DEMAND
@@ -83,7 +84,7 @@ def paraphrases(ops: Sequence[Operation]) -> list[list[Operation]]:
             store.ask_worker(playbook)
     ready = [(op, vectors[key]) for key, op in zip(keys, ops, strict=True) if key in vectors]
     groups = neighbours.paraphrase_groups(
-        [op.content for op, _ in ready], np.array([vector for _, vector in ready])
+        [op.content for op, _ in ready], stacked([vector for _, vector in ready])
     )
     alone = [[op] for key, op in zip(keys, ops, strict=True) if key not in vectors]
     return [[ready[place][0] for place in group] for group in groups] + alone

@@ -49,7 +49,7 @@ def stored(digests: Iterable[str]) -> dict[str, Vector]:
 
 
 def embed(texts: Mapping[str, str]) -> dict[str, Vector]:
-    vectors = dict(zip(texts, embedder().embed(list(texts.values())), strict=True))
+    vectors = dict(zip(texts, embedder().vectors(list(texts.values())), strict=True))
     rows = [
         Embedding(model=embedder().name, digest=k, vector=v.tobytes()) for k, v in vectors.items()
     ]

@@ -54,7 +54,9 @@ class ModelFactory(ExitStack):
         answers = answer_form(self._dataset)
         return Rollouts(
             student=BuiltinStudent(embedder()) if student.is_builtin else self._model(student),
-            prompter=Prompter(self._instruction, answers, setup.serving, embedder(), now),
+            prompter=Prompter(
+                self._instruction, answers, setup.serving, embedder(), now, settings.RECENCY_FLOOR
+            ),
             grader=self._grader(calls),
             calls=calls,
             runs=runs,
