@@ -23,7 +23,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             if options.command == "pull":
                 _pull(server, options.file, options.format)
             else:
-                _push(server, options.file, mirror=options.mirror, preview=options.dry_run)
+                _push(
+                    server,
+                    options.file,
+                    mirror=options.mirror,
+                    preview=options.dry_run,
+                    counts_from=options.counts_from,
+                )
         finally:
             server.close()
     except (Error, OSError, ValueError) as error:
@@ -48,6 +54,12 @@ def _parser() -> argparse.ArgumentParser:
     pull.add_argument("--format", choices=FORMATS, help="by default the one that the file has")
     push.add_argument("--mirror", action="store_true", help="also remove what the file lacks")
     push.add_argument("--dry-run", action="store_true", help="only say what would change")
+    push.add_argument(
+        "--counts-from",
+        default="",
+        metavar="CHOICE",
+        help="where the file's counts come from, if the server asks",
+    )
     return parser
 
 
@@ -90,15 +102,19 @@ def _format_of(file: Path, content: bytes) -> str:
     return "ax" if "playbook" in value or "sections" in value else "native"
 
 
-def _push(server: Server, file: Path, *, mirror: bool, preview: bool) -> None:
+def _push(server: Server, file: Path, *, mirror: bool, preview: bool, counts_from: str) -> None:
     said = server.ask(
         "POST",
         f"{server.playbook}/import",
-        data={"mirror": mirror, "preview": preview},
+        data={"mirror": mirror, "preview": preview}
+        | ({"counts_from": counts_from} if counts_from else {}),
         files={"file": (file.name, file.read_bytes())},
     )
     for warning in said["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
+    if preview:
+        for choice in said.get("count_choices", ()):
+            print("--counts-from {name}: {description} ({sums}).".format(**choice))
     counts = ", ".join(f"{said[n]:,} {n}" for n in ("added", "updated", "removed", "unchanged"))
     fate = "Pushed" if said["applied"] else "Dry run" if preview else "Waiting for a reviewer"
     print(f"{fate}: {counts}.")

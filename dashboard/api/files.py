@@ -16,6 +16,13 @@ class ImportIn(Schema):
     mirror: bool = False
     preview: bool = False
     encoding: str = ""
+    counts_from: str = ""
+
+
+class CountChoiceOut(Schema):
+    name: str
+    description: str
+    sums: str
 
 
 class ImportOut(Schema):
@@ -26,13 +33,17 @@ class ImportOut(Schema):
     removed: int
     warnings: list[str]
     applied: bool
+    count_choices: list[CountChoiceOut]  # for `counts_from`; empty where the counts are certain
 
 
 @router.post("/playbooks/{slug}/import", auth=EDIT, response={200: ImportOut, 202: ImportOut})
 def import_file(
     request: ApiRequest, slug: str, body: Form[ImportIn], file: File[UploadedFile]
 ) -> Status[dict[str, Any]]:
-    """Answers 202 if the playbook's policy makes the import wait for a reviewer."""
+    """Answers 202 if the playbook's policy makes the import wait for a reviewer.
+
+    Answers 409 `counts_unclear` if it needs `counts_from` to tell which votes are new.
+    """
     draft = import_draft(
         actor=request.auth,
         playbook=playbooks.playbook(request.auth, slug),
@@ -41,11 +52,14 @@ def import_file(
         mirror=body.mirror,
         encoding=body.encoding,
     )
+    if body.counts_from:
+        draft.counts_from = {slug: body.counts_from}
     (part,) = (
         import_preview(draft) if body.preview else import_submit(actor=request.auth, staged=draft)
     )
     answer = {"format": part.document.format, "warnings": part.plan.warnings, **part.plan.counts}
     answer["applied"] = not (body.preview or draft.waiting)
+    answer["count_choices"] = part.plan.counting.choices
     return Status(202 if draft.waiting else 200, answer)
 
 

@@ -53,7 +53,9 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
     if request.method == "POST":
         with naming_changes(request, playbooks.playbooks(request.actor)):
             version = posted_version(request.POST)
-            parts = imports.import_submit(actor=request.actor, staged=staged, version=version)
+            parts = imports.import_submit(
+                actor=request.actor, staged=staged, version=version, counts_from=_answers(request)
+            )
         if staged.waiting:
             messages.success(request, "Sent for review. Nothing changes until it is accepted.")
             return go(request, "inbox")
@@ -66,7 +68,7 @@ def preview(request: TeamRequest, import_id: UUID) -> HttpResponse:
         "is_own": any(part.playbook.bars(request.actor, staged.author_key) for part in parts),
         "is_archived": any(part.playbook.archived_at for part in parts),
         "will_wait": any(part.playbook.edits_wait for part in parts),
-        "changes": any(p.plan.comparison or p.plan.tallies or not p.playbook.pk for p in parts),
+        "changes": any(map(_has_effect, parts)),
     }
     return render(request, "files/preview.html", context)
 
@@ -77,12 +79,25 @@ def decide(request: TeamRequest, import_id: UUID) -> HttpResponse:
     if request.POST.get("decision") == "accept":
         with naming_changes(request, playbooks.playbooks(request.actor)):
             version = posted_version(request.POST)
-            parts = imports.import_accept(actor=request.actor, staged=staged, version=version)
+            parts = imports.import_accept(
+                actor=request.actor, staged=staged, version=version, counts_from=_answers(request)
+            )
         return _applied(request, parts)
     reason = request.POST.get("reason", "")
     imports.import_reject(actor=request.actor, staged=staged, reason=reason)
     messages.success(request, "Import rejected.")
     return go(request, "inbox")
+
+
+def _answers(request: TeamRequest) -> dict[str, str]:
+    """Where each playbook's counts come from, by its slug."""
+    fields = ((name.partition("."), request.POST[name]) for name in request.POST)
+    return {slug: str(value) for (field, _, slug), value in fields if field == "counts_from"}
+
+
+def _has_effect(part: imports.Part) -> bool:
+    plan = part.plan
+    return bool(plan.comparison or plan.tallies or plan.counting.choices or not part.playbook.pk)
 
 
 def _applied(request: TeamRequest, parts: list[imports.Part]) -> HttpResponse:

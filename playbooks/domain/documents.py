@@ -12,6 +12,7 @@ from playbooks.domain.bullets import Source
 # to the same format. It is stored as jsonb, which forgets the order of keys.
 Extras = dict[str, dict[str, Any]]
 
+EXPORT_MARK = "desk_export"  # the field of a JSON file that names its export
 LONGEST_NAME = 200  # of a section or an id
 PATH_SEPARATOR = " › "  # between the headings that make a section's name
 
@@ -64,6 +65,7 @@ class Document:
     extras: Extras = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     title: str = ""  # a rule file's heading above all others, which opens the description
+    export_mark: str = ""  # names the export that the file stems from
 
 
 def mark_of(value: object) -> str:

@@ -9,11 +9,10 @@ from typing import Any
 from playbooks.domain import quality, rule_files
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
 from playbooks.domain.comparison import Comparison, compare, interleaved
+from playbooks.domain.counting import Counting, Counts
 from playbooks.domain.documents import Document, Entry, Format, mark_of
 from playbooks.domain.ops import Tally
 from playbooks.domain.text import clean_paragraph, counted, listed
-
-Counts = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -21,13 +20,12 @@ class Known:
     """What the store remembers of a bullet id, live or not."""
 
     created_at: datetime
-    counts: Counts = (0, 0)
-    imported: Counts = (0, 0)  # how much of those counts came from files
     last_import: Mapping[str, Any] = field(default_factory=dict)  # `marks` of the entry, then
     exported: Sequence[Bullet] = ()  # as each export since then showed it
-    fingerprint: str = ""  # of its last text, if it was withdrawn or merged
+    fingerprints: Sequence[str] = ()  # of its texts, oldest first, unless it is live
     withdrawn: bool = False
     merged: bool = False
+    dropped: bool = False  # by an import, so it was not deleted here
 
 
 @dataclass(frozen=True)
@@ -36,16 +34,23 @@ class Plan:
     target: Content
     comparison: Comparison
     entries: dict[str, Entry]  # by the id of the bullet that each one became
-    tallies: list[Tally]
+    said: Counts  # the file's counts, also of bullets that stay out
+    named: set[str]  # the bullets that were here before, and that the file knows by their ids
     warnings: list[str]
+    counting: Counting = field(default_factory=Counting)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return self.counting.tallies
 
     @property
     def counts(self) -> dict[str, int]:
         """A bullet counts as updated if only its votes change."""
         counts = self.comparison.counts
         rewritten = {difference.bullet.id for difference in self.comparison.bullets}
-        counts["updated"] += sum(tally.bullet_id not in rewritten for tally in self.tallies)
-        return counts | {"unchanged": len(self.entries) - counts["added"] - counts["updated"]}
+        voted = {tally.bullet_id for tally in self.tallies} - rewritten
+        unchanged = len(self.entries.keys() - rewritten - voted)
+        return counts | {"updated": counts["updated"] + len(voted), "unchanged": unchanged}
 
 
 def marks(bullet: Entry | Bullet) -> dict[str, str]:
@@ -56,13 +61,7 @@ def marks(bullet: Entry | Bullet) -> dict[str, str]:
 
 def remembered(entry: Entry) -> dict[str, Any]:
     """What the next import finds in `Known.last_import`."""
-    counts = {} if entry.helpful is entry.harmful is None else {"counts": list(_counts_of(entry))}
-    texts = {"fingerprint": fingerprint(entry.content)} | rule_files.remembered(entry)
-    return marks(entry) | texts | counts
-
-
-def _counts_of(entry: Entry) -> Counts:
-    return entry.helpful or 0, entry.harmful or 0
+    return marks(entry) | {"fingerprint": fingerprint(entry.content)} | rule_files.remembered(entry)
 
 
 def combined(documents: Sequence[Document]) -> Document:
@@ -75,6 +74,8 @@ def combined(documents: Sequence[Document]) -> Document:
         sections=tuple(dict.fromkeys(name for d in documents for name in d.sections)),
         entries=tuple(entry for d in documents for entry in d.entries),
         warnings=tuple(warning for d in documents for warning in d.warnings),
+        # Several exports together are none that is known.
+        export_mark="+".join(dict.fromkeys(d.export_mark for d in documents)),
     )
 
 
@@ -102,9 +103,8 @@ class Importer:
             key: replace(self.known[key], last_import=was)
             for key, was in found.last_imports.items()
         }
-        entries = {
-            key: entry for key, entry in self._identified(document) if self._may_enter(key, entry)
-        }
+        identified = dict(self._identified(document))
+        entries = {key: entry for key, entry in identified.items() if self._may_enter(key, entry)}
         bullets = {key: self._bullet(key, entry) for key, entry in entries.items()}
         absent = [key for key in self._live if key not in bullets and key not in found.absorbed]
         if absent and not self.mirror:
@@ -112,7 +112,10 @@ class Importer:
         target = rule_files.without_leftovers(
             self._arranged(document, bullets), self.current, found
         )
-        tallies = [t for key, entry in entries.items() if (t := self._tally(key, entry))]
+        said = self._counts_in(
+            {k: e for k, e in identified.items() if k in entries or k in self.known}
+        )
+        named = {key for key in said if key in self.known and identified[key].id == key}
         self._note_flags([bullet for key, bullet in bullets.items() if key not in self._live])
         warnings = [
             f"{counted(len(keys), 'bullet')} {what}: {listed(keys)}."
@@ -122,7 +125,7 @@ class Importer:
             warnings.append(f"The title “{document.title}” is not in the description, which stays.")
         comparison = compare(self.current, target)
         return Plan(
-            self.current, target, comparison, entries, tallies, [*document.warnings, *warnings]
+            self.current, target, comparison, entries, said, named, [*document.warnings, *warnings]
         )
 
     def _identified(self, document: Document) -> list[tuple[str, Entry]]:
@@ -142,8 +145,9 @@ class Importer:
                 for mark in {fingerprint(bullet.content), was or ""}:
                     by_mark[mark].append(key)
         for key, known in self.known.items():  # so that these stay out under any id
-            if (known.withdrawn or known.merged) and key not in self._live:
-                for mark in {known.fingerprint, known.last_import.get("fingerprint", "")}:
+            if key not in self._live and not known.dropped:
+                last_text = known.fingerprints[-1:] if known.withdrawn or known.merged else ()
+                for mark in {*last_text, known.last_import.get("fingerprint", "")}:
                     by_mark[mark].append(key)
 
         def is_taken(key: str) -> bool:
@@ -182,9 +186,19 @@ class Importer:
         known = self.known.get(key)
         if (known and known.withdrawn) or fingerprint(entry.content) in self.banned:
             self._noted["left out, as withdrawn here"].append(key)
-        elif known and known.merged and key not in self._live and not self.mirror:
+        elif known is None or key in self._live or self.mirror:
+            return True
+        elif known.merged:
             self._noted["left out, as merged into another here"].append(key)
+        elif known.dropped:
+            return True
+        elif fingerprint(entry.content) in (
+            *known.fingerprints,
+            known.last_import.get("fingerprint"),
+        ):
+            self._noted["left out, as deleted here"].append(key)
         else:
+            self._noted["deleted here and changed in the file, so added again"].append(key)
             return True
         return False
 
@@ -206,22 +220,13 @@ class Importer:
                 differing = {k: v for k, v in differing.items() if k not in stale}
         return replace(live, **differing)
 
-    def _tally(self, key: str, entry: Entry) -> Tally | None:
-        """Only what the file's counts have gained or lost, so that votes cast here are kept.
-
-        The file descends from an earlier import or from an export: the nearest is taken for it.
-        """
-        if entry.helpful is entry.harmful is None:
-            return None
-        said, known = _counts_of(entry), self.known.get(key)
-        now = known.counts if known else (0, 0)
-        origins = [now]
-        if known and said != now and not (known.merged and key not in self._live):
-            origins = [known.imported, tuple(known.last_import.get("counts", known.imported))]
-            origins += [(bullet.helpful, bullet.harmful) for bullet in known.exported]
-        origin = min(origins, key=lambda was: abs(said[0] - was[0]) + abs(said[1] - was[1]))
-        change = [max(said[side] - origin[side], -now[side]) for side in (0, 1)]
-        return Tally(key, *change) if any(change) else None
+    def _counts_in(self, entries: Mapping[str, Entry]) -> Counts:
+        """A bullet that comes with an id and no counts is noted too: the file may gain them."""
+        return {
+            key: (entry.helpful or 0, entry.harmful or 0)
+            for key, entry in entries.items()
+            if not (entry.helpful is entry.harmful is None) or (entry.id and key not in self.known)
+        }
 
     def _arranged(self, document: Document, bullets: dict[str, Bullet]) -> Content:
         description = self.current.description

@@ -21,7 +21,7 @@ from playbooks.models.datasets import Dataset, Example, Upload
 from playbooks.models.doubts import LabelDoubt
 from playbooks.models.embeddings import Embedding
 from playbooks.models.identities import Identity
-from playbooks.models.imports import Export, StagedImport
+from playbooks.models.imports import Export, ImportedCopy, StagedImport
 from playbooks.models.jobs import Job, JobSnapshot, Marks, Trial
 from playbooks.models.learning import Backing, LearningPolicy, Signature, Update
 from playbooks.models.mailboxes import Errand, Mailbox
@@ -55,6 +55,7 @@ __all__ = [
     "Feedback",
     "Identity",
     "ImportRecord",
+    "ImportedCopy",
     "Invitation",
     "Job",
     "JobSnapshot",

@@ -194,8 +194,7 @@ class ImportRecord(models.Model):
 
     bullet = models.OneToOneField(Bullet, models.CASCADE, primary_key=True, related_name="imported")
     marks = models.JSONField()
-    helpful = models.BigIntegerField()  # the sum of what imports have added
-    harmful = models.BigIntegerField()
+    dropped_version = models.PositiveIntegerField(null=True)  # the one that an import removed
     extras = models.JSONField()
     at = models.DateTimeField()
 

@@ -19,6 +19,7 @@ class StagedImport(models.Model):
     data = models.BinaryField()
     encoding = models.CharField(max_length=20, blank=True, db_default="", default="")  # if named
     mirror = models.BooleanField(default=False)
+    counts_from = models.JSONField(db_default={}, default=dict)  # the choices made, by slug
     author = models.CharField(max_length=200)
     author_key = models.CharField(max_length=64)
     waiting = models.BooleanField(default=False)  # for a reviewer, under the playbook's policy
@@ -33,13 +34,27 @@ class Export(models.Model):
 
     playbook = models.ForeignKey(Playbook, models.CASCADE, related_name="exports", db_index=False)
     revision = models.PositiveIntegerField()
-    last_vote = models.BigIntegerField()  # the highest id in the ledger
+    format = models.CharField(max_length=16, blank=True)  # unknown, for the first release's
+    digest = models.CharField(max_length=16)  # of its format, revision and counts
+    counts = models.JSONField()  # helpful and harmful, of the bullets with votes
     at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["playbook", "revision", "last_vote"], name="one_export")
-        ]
+        constraints = [models.UniqueConstraint(fields=["playbook", "digest"], name="exported_once")]
 
     def __str__(self) -> str:
         return f"export of revision {self.revision}"
+
+
+class ImportedCopy(models.Model):
+    """A file that gains votes elsewhere, as it was last imported. See `domain.counting`."""
+
+    playbook = models.ForeignKey(Playbook, models.CASCADE, related_name="imported_copies")
+    export = models.ForeignKey(Export, models.CASCADE, null=True, related_name="copies")
+    number = models.PositiveIntegerField()
+    counts = models.JSONField()
+    digests = models.JSONField()
+    at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"copy {self.number} of {self.export or 'a file'}"

@@ -1,17 +1,23 @@
 """A playbook as a document to export, and what importing one would do."""
 
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
-from django.db.models import Sum
+from django.db.models import Exists, Max, OuterRef
 from django.db.models.fields.json import KT
 
 from playbooks.domain.bullets import Bullet, Content, fingerprint
 from playbooks.domain.documents import Document, Entry, Format, mark_of
 from playbooks.domain.importing import Importer, Known, Plan
-from playbooks.models import BulletVersion, Export, ImportRecord, Playbook, Vote
+from playbooks.models import BulletVersion, ImportRecord, Playbook
+from playbooks.models.content import LIVE
+from playbooks.selectors import file_origins
 from playbooks.selectors.content import content_at
 from playbooks.selectors.withdrawals import banned_texts
+
+EXPORTS_COMPARED = 5
 
 
 def document_of(playbook: Playbook) -> Document:
@@ -44,18 +50,21 @@ def document_of(playbook: Playbook) -> Document:
     )
 
 
-def import_plan(playbook: Playbook, document: Document, *, mirror: bool) -> Plan:
+def import_plan(
+    playbook: Playbook, document: Document, *, mirror: bool, counts_from: str = ""
+) -> Plan:
     """The playbook may be one that is not stored yet."""
     if playbook.pk is None:
-        return Importer(playbook.slug, Content(), {}, playbook.lengths, mirror).plan(document)
-    exports = [(export.at, _as_exported(playbook, export)) for export in playbook.exports.all()]
-    descriptions = {playbook.imported_description, *(mark_of(c.description) for _, c in exports)}
-    known = _known(playbook, [(at, content.by_id()) for at, content in exports])
-    banned = banned_texts(playbook)
-    importer = Importer(
-        playbook.slug, content_at(playbook), known, playbook.lengths, mirror, descriptions, banned
-    )
-    return importer.plan(document)
+        importer = Importer(playbook.slug, Content(), {}, playbook.lengths, mirror)
+    else:
+        exports = _exports(playbook, document)
+        marks = {playbook.imported_description, *(mark_of(c.description) for c in exports)}
+        known = _known(playbook, exports)
+        head, banned = content_at(playbook), banned_texts(playbook)
+        importer = Importer(playbook.slug, head, known, playbook.lengths, mirror, marks, banned)
+    plan = importer.plan(document)
+    counting = file_origins.counting_of(playbook, document, plan, counts_from)
+    return replace(plan, counting=counting, warnings=[*plan.warnings, *counting.warnings])
 
 
 def surely_new(playbook: Playbook, document: Document) -> int:
@@ -72,46 +81,52 @@ def surely_new(playbook: Playbook, document: Document) -> int:
     return sum(mark not in seen for mark in marks)
 
 
-def _as_exported(playbook: Playbook, export: Export) -> Content:
-    later = Vote.objects.filter(playbook=playbook, pk__gt=export.last_vote).values_list(
-        "bullet__key"
-    )
-    since = {
-        key: (int(up), int(down))
-        for key, up, down in later.annotate(Sum("helpful"), Sum("harmful"))
-    }
-    content = content_at(playbook, export.revision)
-    bullets = (
-        replace(b, helpful=b.helpful - since[b.id][0], harmful=b.harmful - since[b.id][1])
-        if b.id in since
-        else b
-        for b in content.bullets
-    )
-    return replace(content, bullets=tuple(bullets))
+class _Exported(NamedTuple):
+    description: str
+    bullets: dict[str, Bullet]
+    at: datetime
+    is_origin: bool  # the file's mark names it
+    returned_at: datetime | None  # when a file with that mark was last imported
+
+    def precedes_file(self, record: ImportRecord | None) -> bool:
+        """Whether the file may hold this export's bullet unchanged, given the last import of it."""
+        if record is None or record.at < self.at:
+            return True
+        return self.is_origin and (self.returned_at is None or self.returned_at < record.at)
 
 
-def _known(
-    playbook: Playbook, exports: list[tuple[datetime, dict[str, Bullet]]]
-) -> dict[str, Known]:
-    rows = list(playbook.bullets.select_related("imported").defer("imported__extras"))
-    gone = [row.pk for row in rows if row.withdrawn_at or row.merged_into_id]
-    versions = BulletVersion.objects.filter(bullet_id__in=gone).order_by("number")
-    last_texts = dict(versions.values_list("bullet_id", "fingerprint"))
+def _exports(playbook: Playbook, document: Document) -> list[_Exported]:
+    """The latest few, and the one that the file's mark names."""
+    rows = list(playbook.exports.defer("counts").order_by("-at")[:EXPORTS_COMPARED])
+    returned_at = None
+    if origin := file_origins.marked_export(playbook, document):
+        rows.append(origin)
+        returned_at = origin.copies.aggregate(at=Max("at"))["at"]
+    contents = {number: content_at(playbook, number) for number in {row.revision for row in rows}}
+    sides = {number: (c.description, c.by_id()) for number, c in contents.items()}
+    return [_Exported(*sides[row.revision], row.at, row == origin, returned_at) for row in rows]
+
+
+def _known(playbook: Playbook, exports: list[_Exported]) -> dict[str, Known]:
+    is_live = Exists(BulletVersion.objects.filter(LIVE, bullet=OuterRef("bullet")))
+    gone = BulletVersion.objects.filter(~is_live, playbook=playbook).order_by("number")
+    texts = defaultdict(list)
+    for pk, mark in gone.values_list("bullet_id", "fingerprint"):
+        texts[pk].append(mark)
     known = {}
-    for row in rows:
+    for row in playbook.bullets.select_related("imported").defer("imported__extras"):
         record = getattr(row, "imported", None)
         known[row.key] = Known(
             created_at=row.created_at,
-            counts=(row.helpful, row.harmful),
-            imported=(record.helpful, record.harmful) if record else (0, 0),
             last_import=record.marks if record else {},
             exported=[
-                bullets[row.key]
-                for at, bullets in exports
-                if row.key in bullets and (record is None or at > record.at)
+                export.bullets[row.key]
+                for export in exports
+                if row.key in export.bullets and export.precedes_file(record)
             ],
-            fingerprint=last_texts.get(row.pk, ""),
+            fingerprints=texts.get(row.pk, ()),
             withdrawn=row.withdrawn_at is not None,
             merged=row.merged_into_id is not None,
+            dropped=record is not None and record.dropped_version == row.last_version,
         )
     return known

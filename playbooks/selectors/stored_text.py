@@ -102,6 +102,8 @@ TABLES = (
         {"extras": Eraser.extras},
         plain="marks",
     ),
+    Table(models.Export, "Bullets", _PLAYBOOK, plain="format digest counts"),
+    Table(models.ImportedCopy, "Bullets", _PLAYBOOK, plain="counts digests"),
     Table(models.Revision, "Revisions", _PLAYBOOK, {"summary": TEXT}, kept="author"),
     Table(models.Label, "Labels", _PLAYBOOK, kept="name moved_by"),
     Table(
@@ -158,7 +160,7 @@ TABLES = (
         {"name": TEXT},
         file="data",
         kept="author",
-        plain="author_key encoding",
+        plain="author_key encoding counts_from",
     ),
     Table(
         models.Run,

@@ -8,7 +8,7 @@ from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.models import AuditEvent, Playbook, StagedImport
 from playbooks.selectors import browsing
 from playbooks.services.content import imports
-from playbooks.services.content.bullets import bullets_merge
+from playbooks.services.content.bullets import bullet_delete, bullets_merge
 from playbooks.services.content.cloning import playbook_clone
 from playbooks.services.content.sections import section_rename
 from playbooks.services.content.withdrawals import bullet_withdraw
@@ -99,7 +99,7 @@ def test_an_edited_export_adds_its_own_edits_and_undoes_none_made_here(desk):
         assert (desk.bullet(own.id).helpful, desk.bullet("r-2").helpful) == (5, 8)
     assert desk.bullet(own.id).content == "Round prices down to the cent."
     desk.load(ACE)
-    assert desk.bullet("r-2").helpful == 5 + 2  # the first file again: the votes cast here stay
+    assert desk.bullet("r-2").helpful == 8  # the first file again takes no vote away
 
 
 def test_a_description_edited_here_outlasts_the_same_file(desk):
@@ -181,6 +181,31 @@ def test_withdrawn_and_merged_bullets_do_not_come_back_with_the_file(desk):
         ("o/3", 2, 0),
         ("o-4", 0, 3),
     ]
+
+
+@pytest.mark.parametrize("name", ["ace", "ax", "markdown", "list", "rules"])
+def test_a_bullet_deleted_here_stays_out_until_the_file_changes_it_or_is_mirrored(desk, name):
+    texts = ["Quote prices in euros.", "Round prices up to the cent."]
+    own = {"list": json.dumps(texts), "rules": "".join(f"- {text}\n" for text in texts)}
+    if file := own.get(name):
+        desk.load(file)
+    else:
+        for text in texts:
+            desk.add(text)
+        file = desk.exported(name).decode()
+    for again, options in ((file, {"mirror": True}), (file.replace("euros", "pounds"), {})):
+        bullet_delete(actor=desk.operator, playbook=desk.playbook, bullet_id=desk.bullets()[0].id)
+        plan = desk.load(file)
+        assert [bullet.content for bullet in desk.bullets()] == texts[1:]
+        assert "left out, as deleted here" in plan.warnings[0]
+        assert desk.load(again, **options).counts["added"] == 1
+
+
+def test_a_bullet_that_the_file_dropped_comes_back_with_the_file(desk):
+    desk.load(ACE)
+    desk.load(ACE.replace("[r-2] helpful=5 harmful=1 :: Quote prices in euros.\n", ""), mirror=True)
+    assert desk.load(ACE).counts["added"] == 1
+    assert desk.bullet("r-2").helpful == 5
 
 
 def test_mirroring_makes_the_playbook_match_the_file(desk):

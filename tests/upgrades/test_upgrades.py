@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from django.conf import global_settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.test import Client
 
@@ -115,3 +116,17 @@ def check_the_ledger(api, exported):
     api.post(f"{path}/feedback", {"helpful": ["r-00002"]})
     (merged,) = api.get(f"{path}/bullets").json()["items"]
     assert (merged["helpful_count"], merged["harmful_count"]) == (4, 1)
+
+    # An export from before marks, with two more votes: it or the first file could have had them.
+    exported["playbook"]["sections"]["RULES"][0]["helpfulCount"] += 2
+
+    def push(**fields):
+        file = SimpleUploadedFile("ledger.json", json.dumps(exported).encode())
+        return api.upload(f"{path}/import", file=file, **fields)
+
+    assert push().status_code == 409
+    choices = {c["sums"]: c["name"] for c in push(preview=True).json()["count_choices"]}
+    assert choices["+2 helpful, +1 harmful"] == "file-1"
+    push(counts_from=choices["+2 helpful"])
+    (merged,) = api.get(f"{path}/bullets").json()["items"]
+    assert (merged["helpful_count"], merged["harmful_count"]) == (6, 1)

@@ -3,14 +3,20 @@
 from datetime import datetime
 from typing import Any
 
-from playbooks.domain.documents import Document, Entry, Format
+from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.formats.playbook_files import json_text
 from playbooks.formats.playbook_files.draft import Draft, extras_of
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import Row, last_touched, rows_by_section, with_kept
+from playbooks.formats.playbook_files.rows import (
+    Row,
+    export_mark,
+    last_touched,
+    rows_by_section,
+    with_kept,
+)
 
-_PLAYBOOK_FIELDS = {"version", "sections", "stats", "updatedAt", "description"}
+_PLAYBOOK_FIELDS = {"version", "sections", "stats", "updatedAt", "description", EXPORT_MARK}
 _BULLET_FIELDS = {
     *("id", "section", "content", "helpfulCount", "harmfulCount"),
     *("createdAt", "updatedAt", "tags"),
@@ -47,6 +53,7 @@ def read(root: Node, draft: Draft) -> Document:
         Format.AX,
         description=playbook.get("description").optional_text(),
         extras=extras_of(Format.AX, {part: fields for part, fields in kept.items() if fields}),
+        export_mark=playbook.get(EXPORT_MARK).optional_text(),
     )
 
 
@@ -64,6 +71,7 @@ def write(document: Document) -> str:
             "tokenEstimate": sum(estimate_tokens(row.content) for row in rows),
         },
         "updatedAt": _time(last_touched(rows)),
+        **export_mark(document),  # Ax keeps the playbook's unknown fields, but not the snapshot's
     }
     if document.description:
         playbook["description"] = document.description

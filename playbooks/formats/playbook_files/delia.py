@@ -4,17 +4,17 @@ from datetime import datetime
 from typing import Any
 
 from playbooks.domain.bullets import Source
-from playbooks.domain.documents import Document, Entry, Format
+from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip
 from playbooks.formats.playbook_files import json_text
 from playbooks.formats.playbook_files.draft import Draft, extras_of, first_few
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import Row, last_touched, rows_of, with_kept
+from playbooks.formats.playbook_files.rows import Row, export_mark, last_touched, rows_of, with_kept
 
 _DEFAULT_SECTION = "general_strategies"
 # Delia has no empty sections. It loads a file with this extra field, which lists all of ours.
 _SECTIONS = "desk_sections"
-_FILE_FIELDS = {"schema_version", "task_type", "updated_at", "bullets", _SECTIONS}
+_FILE_FIELDS = {"schema_version", "task_type", "updated_at", "bullets", _SECTIONS, EXPORT_MARK}
 _BULLET_FIELDS = {
     *("id", "section", "content", "helpful_count", "use_count", "harmful_count", "source"),
     *("created_at", "created", "last_used", "source_task", "utility_score"),
@@ -30,8 +30,9 @@ def recognises(value: Any) -> bool:
 
 
 def read(root: Node, draft: Draft) -> Document:
-    bullets, kept = root, {}
+    bullets, kept, mark = root, {}, None
     if isinstance(root.value, dict):
+        mark = root.get(EXPORT_MARK).optional_text()
         bullets, kept = root.get("bullets"), root.without(_FILE_FIELDS)
         for section in root.get(_SECTIONS).items():
             draft.add_section(section.text(), section.where)
@@ -43,7 +44,7 @@ def read(root: Node, draft: Draft) -> Document:
         draft.add(_entry(bullet, source), bullet.where)
     if unknown:
         draft.warnings.append(f"Sources unknown to Delia were ignored: {first_few([*unknown])}.")
-    return draft.finish(Format.DELIA, extras=extras_of(Format.DELIA, kept))
+    return draft.finish(Format.DELIA, extras=extras_of(Format.DELIA, kept), export_mark=mark)
 
 
 def write(document: Document) -> str:
@@ -53,6 +54,7 @@ def write(document: Document) -> str:
         "schema_version": 2,
         "task_type": document.name,
         "updated_at": _time(last_touched(rows)),
+        **export_mark(document),
         "bullets": [_bullet(row) for row in rows],
     }
     if len({row.section for row in rows}) < len(document.sections):

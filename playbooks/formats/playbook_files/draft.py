@@ -70,7 +70,12 @@ class Draft:
             self.warnings.append(f"{message}: {label} {first_few([str(n) for n in lines])}.")
 
     def finish(
-        self, file_format: Format, *, description: str | None = None, extras: Extras | None = None
+        self,
+        file_format: Format,
+        *,
+        description: str | None = None,
+        extras: Extras | None = None,
+        export_mark: str | None = None,
     ) -> Document:
         if not self.sections:
             message = " ".join(["The file has no bullets and no sections.", *self.warnings])
@@ -82,6 +87,7 @@ class Draft:
             description=description,
             extras=extras or {},
             warnings=tuple(self.warnings),
+            export_mark=export_mark or "",
         )
 
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from playbooks.domain.bullets import Source
-from playbooks.domain.documents import Document, Entry, Extras, Format
+from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid
 from playbooks.formats.playbook_files import json_text
 from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, extras_of
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import with_kept
+from playbooks.formats.playbook_files.rows import export_mark, with_kept
 
 MARKER = "playbook_desk"
 VERSION = 1
 
-_FILE_FIELDS = {MARKER, "name", "description", "sections", "bullets", "extras"}
+_FILE_FIELDS = {MARKER, EXPORT_MARK, "name", "description", "sections", "bullets", "extras"}
 _BULLET_FIELDS = {
     *("id", "section", "content", "helpful", "harmful", "source", "tags", "pinned"),
     *("created_at", "touched_at", "extras"),
@@ -46,6 +46,7 @@ def read(root: Node, draft: Draft) -> Document:
         Format.NATIVE,
         description=root.get("description").optional_text(),
         extras=_extras(root, _FILE_FIELDS),
+        export_mark=root.get(EXPORT_MARK).optional_text(),
     )
     return replace(document, name=root.get("name").optional_text() or "")
 
@@ -53,6 +54,7 @@ def read(root: Node, draft: Draft) -> Document:
 def write(document: Document) -> str:
     fields = {
         MARKER: VERSION,
+        **export_mark(document),
         "name": document.name,
         "description": document.description,
         "sections": document.sections,

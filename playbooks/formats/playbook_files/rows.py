@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from playbooks.domain.bullets import Source, new_bullet_id
-from playbooks.domain.documents import Document, Format
+from playbooks.domain.documents import EXPORT_MARK, Document, Format
 
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -63,3 +63,7 @@ def last_touched(rows: list[Row]) -> datetime:
 def with_kept(fields: dict[str, Any], kept: dict[str, Any]) -> dict[str, Any]:
     """Ours first, and never overwritten by what an earlier import kept."""
     return fields | {key: value for key, value in kept.items() if key not in fields}
+
+
+def export_mark(document: Document) -> dict[str, str]:
+    return {EXPORT_MARK: document.export_mark} if document.export_mark else {}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from playbooks.domain.documents import Document, Entry, Format
+from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip, counted
 from playbooks.formats.playbook_files import json_text
 from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, extras_of, first_few
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import Row, rows_of, with_kept
+from playbooks.formats.playbook_files.rows import Row, export_mark, rows_of, with_kept
 
 _CONTEXT, _HARNESS = "context", "harness"
 # A skillbook has only those two sections, and lower-cases its keywords. What that would lose goes
@@ -17,7 +17,7 @@ _CONTEXT, _HARNESS = "context", "harness"
 _SECTIONS, _SECTION, _TAGS = "desk_sections", "desk_section", "desk_tags"
 _FILE_FIELDS = {
     *("schema_version", "skills", "bullets", "sections", "next_id", "similarity_decisions"),
-    _SECTIONS,
+    *(_SECTIONS, EXPORT_MARK),
 }
 _SKILL_FIELDS = {
     *("id", "section", "keywords", "issue", "insight", "content", "active", "status", "embedding"),
@@ -69,7 +69,11 @@ def read(root: Node, draft: Draft) -> Document:
     if own_sections.value is not None:
         order = {name: index for index, name in enumerate(draft.sections)}
         draft.entries.sort(key=lambda entry: order[entry.section])
-    return draft.finish(Format.SKILLBOOK, extras=extras_of(Format.SKILLBOOK, _kept(root, draft)))
+    return draft.finish(
+        Format.SKILLBOOK,
+        extras=extras_of(Format.SKILLBOOK, _kept(root, draft)),
+        export_mark=root.get(EXPORT_MARK).optional_text(),
+    )
 
 
 def write(document: Document) -> str:
@@ -86,6 +90,7 @@ def write(document: Document) -> str:
             _last_number(row.id for row in rows), last_used if isinstance(last_used, int) else 0
         ),
         "similarity_decisions": kept.get("similarity_decisions", {}),
+        **export_mark(document),
     }
     if tuple(sections) != document.sections:
         fields[_SECTIONS] = document.sections

@@ -1,6 +1,7 @@
 """Importing playbook files: stage, preview, then apply as one revision a playbook."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -13,15 +14,17 @@ from django.utils.text import slugify
 from playbooks.domain import importing
 from playbooks.domain.audit import Action, digest
 from playbooks.domain.comparison import changes_between
+from playbooks.domain.counting import Copy
 from playbooks.domain.documents import Document, mark_of
 from playbooks.domain.errors import Conflict, Forbidden
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph, make_storable
 from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.formats.playbook_files import read_playbooks
 from playbooks.models import ImportRecord, Playbook, StagedImport, VoteKind
 from playbooks.selectors.documents import import_plan, surely_new
+from playbooks.selectors.file_origins import namesake
 from playbooks.services.audit import audit_record
 from playbooks.services.common import insert_many
 from playbooks.services.content.playbooks import playbook_create
@@ -88,17 +91,25 @@ def import_draft(
 
 
 def import_preview(staged: StagedImport) -> list[Part]:
-    return [
-        Part(playbook, document, import_plan(playbook, document, mirror=staged.mirror))
-        for playbook, document in _destinations(staged)
-    ]
+    parts = []
+    for playbook, document in _destinations(staged):
+        answer = staged.counts_from.get(playbook.slug, "")
+        plan = import_plan(playbook, document, mirror=staged.mirror, counts_from=answer)
+        parts.append(Part(playbook, document, plan))
+    return parts
 
 
 def preview_version(parts: list[Part]) -> str:
-    """Covers each playbook's changes of text, whether it is new, and whether they would wait."""
+    """Covers each playbook's new text and counts, whether it is new, and whether they wait."""
     return version_of(
         [
-            (p.playbook.slug, p.playbook.pk, p.playbook.edits_wait, p.plan.comparison.version)
+            [
+                p.playbook.slug,
+                p.playbook.pk,
+                p.playbook.edits_wait,
+                p.plan.comparison.version,
+                p.plan.counting.version,
+            ]
             for p in parts
         ]
     )
@@ -106,15 +117,24 @@ def preview_version(parts: list[Part]) -> str:
 
 @transaction.atomic
 def import_submit(
-    *, actor: Actor, staged: StagedImport, version: Version | None = None
+    *,
+    actor: Actor,
+    staged: StagedImport,
+    version: Version | None = None,
+    counts_from: Mapping[str, str] | None = None,
 ) -> list[Part]:
-    """Apply the import; or, if a playbook's policy says so, leave it `waiting` for a reviewer."""
+    """Apply the import; or, if a playbook's policy says so, leave it `waiting` for a reviewer.
+
+    `counts_from` answers, by slug, where a file's counts come from. Raises CountsUnclear if an
+    answer is needed and none is given.
+    """
     actor.require(Ability.EDIT, staged.team_id)
     staged.waiting = _claim(staged).waiting
     if staged.waiting:
         raise Conflict("This import already waits for a reviewer.")
     locked = _locked_destinations(staged)
     _require_previewed(staged, version)
+    staged.counts_from |= counts_from or {}
     if not any(playbook.edits_wait for playbook, _ in locked):
         return _apply(actor, staged, locked)
     staged.waiting, staged.author, staged.author_key = True, actor.name, actor.key
@@ -126,7 +146,11 @@ def import_submit(
 
 @transaction.atomic
 def import_accept(
-    *, actor: Actor, staged: StagedImport, version: Version | None = None
+    *,
+    actor: Actor,
+    staged: StagedImport,
+    version: Version | None = None,
+    counts_from: Mapping[str, str] | None = None,
 ) -> list[Part]:
     actor.require(Ability.REVIEW, staged.team_id)
     staged = _claim_waiting(staged)
@@ -134,6 +158,7 @@ def import_accept(
     if any(playbook.bars(actor, staged.author_key) for playbook, _ in locked):
         raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
     _require_previewed(staged, version)
+    staged.counts_from |= counts_from or {}
     return _apply(actor, staged, locked)
 
 
@@ -150,10 +175,17 @@ def imports_prune() -> None:
 
 
 def document_write(
-    actor: Actor, playbook: Playbook, document: Document, summary: str, *, mirror: bool = False
+    actor: Actor,
+    playbook: Playbook,
+    document: Document,
+    summary: str,
+    *,
+    mirror: bool = False,
+    counts_from: str = "",
 ) -> tuple[importing.Plan, int | None]:
     """Bring a document into a locked playbook. There is no revision if no text changes."""
-    plan = import_plan(playbook, document, mirror=mirror)
+    plan = import_plan(playbook, document, mirror=mirror, counts_from=counts_from)
+    plan.counting.require_answer()
     revision = None
     if plan.comparison:
         created = {key: e.created_at for key, e in plan.entries.items() if e.created_at}
@@ -161,6 +193,8 @@ def document_write(
         revision = revision_write(actor, playbook, changes, summary, created=created)
     ledger_write(playbook, plan.tallies, kind=VoteKind.IMPORT, origin=actor.name)
     _remember(playbook, plan)
+    if plan.counting.chosen:
+        _remember_copy(playbook, plan.counting.chosen.copy)
     playbook.extras |= document.extras
     if document.description:
         playbook.imported_description = mark_of(document.description)
@@ -177,12 +211,17 @@ def _apply(
         if playbook.pk is None:
             playbook = playbook_create(actor=actor, slug=playbook.slug, name=playbook.name)
         summary = f"Imported {staged.name}"
-        plan, revision = document_write(actor, playbook, document, summary, mirror=staged.mirror)
+        answer = staged.counts_from.get(playbook.slug, "")
+        plan, revision = document_write(
+            actor, playbook, document, summary, mirror=staged.mirror, counts_from=answer
+        )
         parts.append(Part(playbook, document, plan))
         revisions.append(revision)
     for part, revision in zip(parts, revisions, strict=True):
         if revision or part.plan.tallies:
             source = {"file": staged.name, "format": part.document.format, "from": staged.author}
+            if part.plan.counting.choices and part.plan.counting.chosen:
+                source["counts_from"] = part.plan.counting.chosen.name
             audit_record(
                 actor,
                 Action.PLAYBOOK_IMPORTED,
@@ -197,24 +236,27 @@ def _apply(
 
 def _remember(playbook: Playbook, plan: importing.Plan) -> None:
     ids = dict(playbook.bullets.values_list("key", "pk"))
-    never: dict[str, Any] = {"marks": {}, "helpful": 0, "harmful": 0, "extras": {}}
+    never: dict[str, Any] = {"marks": {}, "extras": {}, "dropped_version": None}
     stored = ImportRecord.objects.filter(bullet__playbook=playbook).values_list("bullet_id", *never)
     earlier = {pk: dict(zip(never, values, strict=True)) for pk, *values in stored}
-    tallies = {tally.bullet_id: tally for tally in plan.tallies}
     changed = {}
     for key, entry in plan.entries.items():
-        was, tally = earlier.get(ids[key], never), tallies.get(key, Tally(key))
-        record = {
-            "marks": was["marks"] | importing.remembered(entry),
-            "helpful": was["helpful"] + tally.helpful,
-            "harmful": was["harmful"] + tally.harmful,
-            "extras": was["extras"] | entry.extras,
-        }
-        if record != was:
+        was = earlier.get(ids[key], never)
+        marks, extras = was["marks"] | importing.remembered(entry), was["extras"] | entry.extras
+        if (record := never | {"marks": marks, "extras": extras}) != was:
             changed[ids[key]] = record
+    for gone in (d.bullet for d in plan.comparison.bullets if d.type is OpType.REMOVE):
+        changed[ids[gone.id]] = earlier.get(ids[gone.id], never) | {"dropped_version": gone.version}
     ImportRecord.objects.filter(bullet_id__in=changed.keys() & earlier.keys()).delete()
     now = timezone.now()
     insert_many(ImportRecord, [{"bullet_id": pk, "at": now, **r} for pk, r in changed.items()])
+
+
+def _remember_copy(playbook: Playbook, copy: Copy) -> None:
+    which: dict[str, Any] = {"export_id": copy.export and copy.export.id, "number": copy.number}
+    playbook.imported_copies.update_or_create(
+        **which, defaults={"counts": copy.counts, "digests": copy.digests}
+    )
 
 
 def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
@@ -226,14 +268,16 @@ def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
             require_room(playbook, surely_new(playbook, document))
         return [(playbook, document)]
     by_slug: dict[str, list[Document]] = defaultdict(list)
+    existing = list(Playbook.objects.filter(team=staged.team).defer("extras"))
     for document in documents:
         # A name with no Latin letter still gets a slug of its own, and the same one every time.
         slug = slugify(document.name)[:64] or f"imported-{digest(document.name)[:6]}"
-        by_slug[slug].append(document)
-    existing = {p.slug: p for p in Playbook.objects.filter(team=staged.team, slug__in=by_slug)}
+        found = namesake(existing, document, slug)
+        by_slug[found.slug if found else slug].append(document)
+    stored = {playbook.slug: playbook for playbook in existing}
     return [
         (
-            existing.get(slug)
+            stored.get(slug)
             or Playbook(team=staged.team, slug=slug, name=files[0].name[:200] or slug),
             importing.combined(files),
         )

@@ -108,7 +108,7 @@ class Traces:
         )
         records = models.ImportRecord.objects.filter(bullet__in=versions.values("bullet"))
         left = {
-            pk: {name: mark for name, mark in marks.items() if name in ("counts", "pinned")}
+            pk: {name: mark for name, mark in marks.items() if name == "pinned"}
             for pk, marks in records.values_list("pk", "marks")
         }
         update_column(models.ImportRecord, "marks", left)
