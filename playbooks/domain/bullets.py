@@ -2,8 +2,8 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -71,6 +71,15 @@ class Content:
     def only(self, section: str) -> "Content":
         bullets = tuple(bullet for bullet in self.bullets if bullet.section == section)
         return Content(self.description, (section,), bullets)
+
+    def with_sections_renamed(self, renamed: Mapping[str, str]) -> "Content":
+        """Two sections that get one name become one."""
+        names = dict.fromkeys(renamed.get(name, name) for name in self.sections)
+        bullets = (
+            replace(b, section=renamed[b.section]) if b.section in renamed else b
+            for b in self.bullets
+        )
+        return Content(self.description, tuple(names), tuple(bullets))
 
     def by_section(self) -> dict[str, list[Bullet]]:
         """Every section in order, the empty ones too."""

@@ -9,7 +9,7 @@ It reads like the prompt, but indents further lines, so any text comes back exac
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 
 from playbooks.domain.bullets import Bullet, Content
@@ -36,14 +36,19 @@ def write(content: Content) -> str:
     return "\n\n".join("\n".join([f"### {name}", *map(item, items)]) for name, items in sections)
 
 
-def read(text: str, shown: Content, new_id: Callable[[str], str]) -> tuple[Content, dict[str, int]]:
-    """What `shown` has been edited into, and the line on which each of its bullets starts."""
+def read(
+    text: str, shown: Content, new_id: Callable[[str], str], others: Mapping[str, str] | None = None
+) -> tuple[Content, dict[str, int]]:
+    """What `shown` has been edited into, and the line on which each of its bullets starts.
+
+    `others` says, for each of the playbook's other ids, why a line cannot have it.
+    """
     sections, items = _parse(text)
     known = shown.by_id()
     bullets = []
     lines: dict[str, int] = {}
     for item in items:
-        key, content = _split_id(item, known)
+        key, content = _split_id(item, known, others or {})
         if key in lines:
             raise _at(item.line, f"bullet {key} is also on line {lines[key]}. Remove one id.")
         if not content:
@@ -83,12 +88,18 @@ def _parse(text: str) -> tuple[dict[str, None], list[_Item]]:
     return sections, items
 
 
-def _split_id(item: _Item, known: dict[str, Bullet]) -> tuple[str | None, str]:
+def _split_id(
+    item: _Item, known: Container[str], others: Mapping[str, str]
+) -> tuple[str | None, str]:
     """An id may hold any character, so each closing bracket is tried against those shown."""
     if item.text.startswith("["):
-        for bracket in re.finditer(r"\]", item.text[:300]):
-            if (key := item.text[1 : bracket.start()]) in known:
-                return key, clean_paragraph(item.text[bracket.end() :])
+        keys = [item.text[1 : bracket.start()] for bracket in re.finditer(r"\]", item.text[:300])]
+        for key in keys:
+            if key in known:
+                return key, clean_paragraph(item.text[len(key) + 2 :])
+        for key in keys:
+            if key in others:
+                raise _at(item.line, f"bullet {key} {others[key]} A new bullet needs no id.")
     if stray := _LOOKS_LIKE_ID.match(item.text):
         raise _at(item.line, f"there is no bullet {stray[1]} here. A new bullet needs no id.")
     return None, clean_paragraph(item.text)

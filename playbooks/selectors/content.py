@@ -71,6 +71,12 @@ def sections_at(playbook: Playbook, revision: int) -> dict[int, str]:
     return dict(sections.order_by("position", "section_id").values_list("section_id", "name"))
 
 
+def sections_renamed(playbook: Playbook, start: int, end: int) -> dict[str, str]:
+    """The names at revision `start` that are others at `end`, which may be the earlier one."""
+    before, after = sections_at(playbook, start), sections_at(playbook, end)
+    return {name: after[pk] for pk, name in before.items() if after.get(pk, name) != name}
+
+
 def values_of(versions: QuerySet[BulletVersion], names: dict[int, str]) -> tuple[Bullet, ...]:
     """Read as tuples, which for thousands of bullets is far quicker than making models."""
     rows = versions.order_by("position", "bullet_id").values_list(

@@ -15,7 +15,8 @@ def preview(page, address, name, data):
 
 
 def helpful(api, slug, key):
-    return api.get(f"/playbooks/{slug}/bullets/{key}").json()["helpful_count"]
+    bullets = api.get(f"/playbooks/{slug}/bullets").json()["items"]
+    return next(bullet["helpful_count"] for bullet in bullets if bullet["id"] == key)
 
 
 def test_an_import_shows_the_numbers_and_asks(page, api):
@@ -41,3 +42,72 @@ def test_an_import_shows_the_numbers_and_asks(page, api):
 
     preview(page, "/t/main/imports/", "Counted.txt", FILE.encode())
     expect(page.get_by_text("This file changes nothing.")).to_be_visible()
+
+
+def test_an_open_editor_meets_a_withdrawal_a_merge_and_a_new_section_name(page, api):
+    imported(page, api, "retyping")
+    address, check = (
+        "/t/main/playbooks/retyping",
+        page.get_by_role("button", name="Preview the ops"),
+    )
+    other, field = page.context.new_page(), page.locator("textarea")
+    page.goto(f"{address}/text/")
+    field.fill(field.input_value().replace("by name", "by first name"))
+    other.goto(f"{address}/bullet/t-1/")
+    other.locator("summary", has_text="Withdraw").click()
+    other.get_by_role("button", name="Withdraw now").click()
+    expect(other.get_by_role("button", name="Reinstate")).to_be_visible()
+    check.click()
+    expect(page.locator("main")).to_contain_text("bullet t-1 has since been withdrawn")
+    field.fill(field.input_value().replace("[t-1] ", "").replace("first name", "name"))
+    check.click()
+    expect(page.locator("main")).to_contain_text("bullet t-1 said this, and was withdrawn")
+
+    merge = {"type": "MERGE", "bullet_ids": ["m-1", "m-2"], "content": "Give all prices in euros."}
+    proposal = api.post("/playbooks/retyping/proposals", json={"ops": [merge]}).json()
+    api.post(f"/proposals/{proposal['id']}/accept", json={}).raise_for_status()
+    other.goto(f"{address}/sections/")
+    other.get_by_role("link", name="Rename").first.click()
+    other.get_by_label("New name").fill("prices")
+    other.get_by_role("button", name="Save").click()
+    expect(other.get_by_role("link", name="prices", exact=True)).to_be_visible()
+    field.fill(f"### money\n- [m-1] {EUROS.replace('euros', 'whole euros')}\n### tone")
+    check.click()
+    expect(page.locator("main")).to_contain_text("Line 2: someone has since merged bullet m-1 into")
+    check.click()
+    page.get_by_role("button", name="Apply", exact=True).click()
+    expect(page.locator(".bullet")).to_have_count(2)
+    served = api.get("/playbooks/retyping/render").text
+    assert ("### prices" in served, "money" in served, "Thank" in served) == (True, False, False)
+
+    page.goto(f"{address}/text/?section=tone")
+    field.fill(f"### tone\n- [m-1] {EUROS}")
+    check.click()
+    expect(page.locator("main")).to_contain_text("Line 2: bullet m-1 is in section prices")
+
+
+def test_a_merged_bullet_keeps_its_trend_and_a_label_its_ranking(page, api):
+    imported(page, api, "merging")
+    path, task = "/playbooks/merging", {"query": "prices in euros", "label": "production"}
+    api.put(f"{path}/labels/production", json={"revision": 1})
+    for _ in range(3):
+        api.post(f"{path}/feedback", json={"harmful": ["m-1", "m-2"]})
+
+    def utilities():
+        served = api.post(f"{path}/context", json=task).json()["bullets"]
+        return [(bullet["id"], bullet["utility"]) for bullet in served]
+
+    before = utilities()
+    merge = {"type": "MERGE", "bullet_ids": ["m-1", "m-2"], "content": "Give all prices in euros."}
+    proposal = api.post(f"{path}/proposals", json={"ops": [merge]}).json()
+    api.post(f"/proposals/{proposal['id']}/accept", json={}).raise_for_status()
+    assert before
+    assert utilities() == before
+    page.goto(f"/t/main{path}/trends/")
+    page.get_by_role("link", name="Give all prices in euros.").first.click()
+    expect(page.locator("main")).to_contain_text("Votes per day, in UTC.")
+
+    page.locator("summary", has_text="Withdraw").click()
+    page.get_by_role("button", name="Withdraw now").click()
+    expect(page.get_by_role("button", name="Reinstate")).to_be_visible()
+    assert "euro" not in api.get(f"{path}/render?label=production").text

@@ -8,7 +8,9 @@ from playbooks.domain.errors import Conflict, Invalid
 from playbooks.formats import outline
 from playbooks.selectors import content
 from playbooks.services.content.bullets import BulkAction, bullets_change
+from playbooks.services.content.sections import section_rename
 from playbooks.services.content.text_edits import TextEdit, text_apply, text_plan, text_shown
+from playbooks.services.reviewing.review import op_accept
 
 TEXTS = ["Quote prices in euros.", "Round prices up to the cent.", "Thank the customer by name."]
 
@@ -125,3 +127,37 @@ def test_a_bad_line_is_named_and_nothing_changes(desk, three, added, message):
     with pytest.raises(Invalid, match=message):
         text_apply(actor=desk.operator, playbook=desk.playbook, edit=edit)
     assert desk.playbook.revision == 3
+
+
+def test_an_imported_id_from_outside_the_text_is_not_taken_for_words(desk):
+    desk.load(f"## money\n[m-00001] {TEXTS[0]}\n[m-00002] {TEXTS[1]}\n## tone\n[t-1] {TEXTS[2]}")
+    change(desk, [desk.bullet("m-00002")], "delete")
+    for key, why in (("m-00001", "is in section money"), ("m-00002", "is no longer in")):
+        edit = edit_of(desk, lambda text, key=key: f"{text}\n- [{key}] Wrap each parcel.", "tone")
+        with pytest.raises(Invalid, match=f"Line 3: bullet {key} {why}"):
+            text_plan(desk.playbook, edit)
+    edit = edit_of(desk, lambda text: f"{text}\n- [EU] Wrap each parcel.", "tone")
+    assert text_plan(desk.playbook, edit).target.bullets[-1].content == "[EU] Wrap each parcel."
+
+
+@pytest.mark.parametrize("section", ["", "money"])
+def test_a_section_that_was_renamed_meanwhile_keeps_its_new_name(desk, section):
+    first = desk.add(TEXTS[0], "money")
+    edit = edit_of(desk, lambda text: f"{text}\n- {TEXTS[1]}", section)
+    section_rename(actor=desk.operator, playbook=desk.playbook, name="money", new_name="prices")
+    text_apply(actor=desk.operator, playbook=desk.playbook, edit=edit)
+    assert texts(desk) == [("prices", first.content), ("prices", TEXTS[1])]
+    assert "money" not in desk.rendered()
+
+
+@pytest.mark.parametrize("line", ["- [{}] Wrap each parcel twice.", ""])
+def test_a_bullet_that_was_merged_meanwhile_is_called_merged(desk, three, line):
+    first = three[0]
+    old = f"- [{first.id}] {first.content}"
+    edit = edit_of(desk, lambda text: text.replace(old, line.format(first.id)))
+    op = desk.propose("MERGE", *three[:2], content="Quote whole euro cents.")
+    merged = op_accept(actor=desk.reviewer, op=op).made.key
+    with pytest.raises(Conflict, match=f"merged bullet {first.id} into {merged}, which reads"):
+        text_plan(desk.playbook, edit)
+    plan = text_plan(desk.playbook, replace(edit, warned_at=desk.playbook.revision))
+    assert plan.comparison.counts == {"added": int(bool(line)), "updated": 0, "removed": 0}

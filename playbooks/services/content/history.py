@@ -86,17 +86,13 @@ def _require_labels(playbook: Playbook, version: Version | None) -> None:
 
 def _under_old_names(playbook: Playbook, revision: int) -> tuple[Content, dict[str, str]]:
     """The head with its sections renamed back, so that they keep their votes and their ops."""
-    then = content.sections_at(playbook, content.revision_number(playbook, revision))
-    now = content.sections_at(playbook, playbook.revision)
-    renamed = {name: then[pk] for pk, name in now.items() if then.get(pk, name) != name}
-    names = [renamed.get(name, name) for name in now.values()]
+    number = content.revision_number(playbook, revision)
+    renamed = content.sections_renamed(playbook, playbook.revision, number)
     head = content.content_at(playbook)
-    if len(set(names)) < len(names):  # a newer section has taken an old name; the bullets move
+    as_then = head.with_sections_renamed(renamed)
+    if len(as_then.sections) < len(head.sections):  # a newer one has an old name; the bullets move
         return head, {}
-    bullets = (
-        replace(b, section=renamed[b.section]) if b.section in renamed else b for b in head.bullets
-    )
-    return Content(head.description, tuple(names), tuple(bullets)), renamed
+    return as_then, renamed
 
 
 def _lock(actor: Actor, playbook: Playbook) -> Playbook:

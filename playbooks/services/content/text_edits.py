@@ -1,6 +1,6 @@
 """Editing a section or a whole playbook as text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.conf import settings
@@ -16,7 +16,8 @@ from playbooks.domain.text import counted
 from playbooks.domain.versions import Version, require_version
 from playbooks.formats import outline
 from playbooks.models import Playbook, Proposal
-from playbooks.selectors.content import content_at
+from playbooks.selectors.content import content_at, sections_renamed
+from playbooks.selectors.feedback import successors_of
 from playbooks.selectors.withdrawals import banned_texts
 from playbooks.services.audit import audit_record
 from playbooks.services.content.applying import Applied
@@ -62,10 +63,21 @@ def text_plan(playbook: Playbook, edit: TextEdit) -> TextPlan:
         taken.add(key := new_bullet_id(playbook.slug, content, taken.__contains__))
         return key
 
-    edited, lines = outline.read(edit.text, shown, new_id)
+    others = dict.fromkeys(taken, "is no longer in the playbook.") | {
+        bullet.id: f"is in section {bullet.section}, and was not in this text. To move it, "
+        "edit the whole playbook as it is now."
+        for bullet in head.bullets
+    }
+    edited, lines = outline.read(edit.text, shown, new_id, others)
+    renamed = sections_renamed(playbook, edit.revision, playbook.revision)
+    if edit.section:  # any other heading was typed, and means what it says today
+        renamed = {old: new for old, new in renamed.items() if old == edit.section}
+    shown, edited = shown.with_sections_renamed(renamed), edited.with_sections_renamed(renamed)
     known = shown if edit.warned_at is None else content_at(playbook, edit.warned_at)
     changed = {difference.bullet.id for difference in compare(shown, edited).bullets}
-    _refuse_clashes(head, known, edited, changed & shown.by_id().keys(), lines)
+    touched = changed & shown.by_id().keys()
+    _refuse_withdrawn(playbook, touched & lines.keys(), lines)
+    _refuse_clashes(head, known, edited, touched, lines, _merged(playbook, touched, head))
     target = _onto(head, shown, edited, changed)
     comparison = compare(head, target)
     if len(comparison.bullets) > (limit := settings.LIMITS.proposal_ops):
@@ -109,8 +121,29 @@ def text_apply(
     return None
 
 
+def _refuse_withdrawn(playbook: Playbook, ids: set[str], lines: dict[str, int]) -> None:
+    stopped = playbook.bullets.filter(key__in=ids).exclude(withdrawn_at=None)
+    if keys := sorted(stopped.values_list("key", flat=True), key=lines.__getitem__):
+        raise Invalid(
+            f"Line {lines[keys[0]]}: bullet {keys[0]} has since been withdrawn. Remove the line.",
+            field="text",
+        )
+
+
+def _merged(playbook: Playbook, ids: set[str], head: Content) -> dict[str, str]:
+    """What those of the bullets that have left the head were merged into."""
+    gone = playbook.bullets.filter(key__in=ids - head.by_id().keys())
+    successors = successors_of({row.key: row for row in gone})
+    return {key: row.key for key, row in successors.items() if row.key != key}
+
+
 def _refuse_clashes(
-    head: Content, known: Content, edited: Content, changed: set[str], lines: dict[str, int]
+    head: Content,
+    known: Content,
+    edited: Content,
+    changed: set[str],
+    lines: dict[str, int],
+    merged: Mapping[str, str],
 ) -> None:
     """Name every bullet that both the editor and someone else have changed, and not alike."""
     live, seen, mine = head.by_id(), known.by_id(), edited.by_id()
@@ -121,6 +154,8 @@ def _refuse_clashes(
             mine.get(key, seen[key]).content,
         ):
             fate = f"edited bullet {key}. It now reads “{live[key].content}”"
+        elif (into := merged.get(key)) in live:
+            fate = f"merged bullet {key} into {into}, which reads “{live[merged[key]].content}”"
         elif key not in live and key in mine:
             fate = f"deleted bullet {key}."
         else:
@@ -128,7 +163,8 @@ def _refuse_clashes(
         place = f"Line {lines[key]}: someone" if key in lines else "Someone"
         clashes.append(f"{place} has since {fate}")
     if clashes:
-        raise Conflict(" ".join(clashes) + " Preview again to put your text in its place.")
+        then = "go ahead; a merged bullet stays" if merged else "put your text in its place"
+        raise Conflict(f"{' '.join(clashes)} Preview again to {then}.")
 
 
 def _onto(head: Content, shown: Content, edited: Content, changed: set[str]) -> Content:
