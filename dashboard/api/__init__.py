@@ -24,6 +24,7 @@ from dashboard.api import (
     webhooks,
 )
 from dashboard.api.common import BodyParser, Utf8Renderer
+from dashboard.api.unknown_fields import refuse_unknown_fields
 from dashboard.errors import error_response, json_error, past_a_limit
 from playbooks.domain.errors import DeskError, Invalid
 
@@ -55,6 +56,8 @@ for module in (
     audit,
     erasures,
 ):
+    if module is not serving:  # whose POSTs are reads
+        refuse_unknown_fields(module.router)
     api.add_router("", module.router)
 
 

@@ -114,9 +114,13 @@ def edit_bullet(
 @router.delete(
     "/playbooks/{slug}/bullets/{path:bullet_id}", auth=EDIT, response={204: None, 202: ProposalOut}
 )
-def delete_bullet(request: ApiRequest, slug: str, bullet_id: str) -> Status[dict[str, Any] | None]:
+def delete_bullet(
+    request: ApiRequest, slug: str, bullet_id: str, version: int | None = None
+) -> Status[dict[str, Any] | None]:
     playbook = playbooks.playbook(request.auth, slug)
-    waiting = bullets.bullet_delete(actor=request.auth, playbook=playbook, bullet_id=bullet_id)
+    waiting = bullets.bullet_delete(
+        actor=request.auth, playbook=playbook, bullet_id=bullet_id, version=version
+    )
     return Status(202, proposal_out(request.auth, waiting)) if waiting else Status(204, None)
 
 

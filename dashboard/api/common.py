@@ -12,6 +12,7 @@ from ninja import Field, Schema
 from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.roles import Ability, Actor
@@ -98,9 +99,26 @@ class Utf8Renderer(JSONRenderer):
     json_dumps_params = {"ensure_ascii": False}
 
 
-class NewSlug(Schema):
-    model_config = {"extra": "forbid"}
+class Report(BaseModel):
+    """What an app reports. It is stored despite an unknown field, which the answer names."""
 
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def ignored(self) -> list[str]:
+        return list(self.model_extra or {})
+
+    def given(self) -> dict[str, Any]:
+        """The known fields that are not null."""
+        values = {name: getattr(self, name) for name in type(self).model_fields}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class Versioned(Schema):
+    version: str | None = Field(None, description="As it was read. 409 if it is another by now.")
+
+
+class NewSlug(Schema):
     slug: str
 
 

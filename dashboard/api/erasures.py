@@ -11,8 +11,6 @@ router = Router(tags=["audit"])
 
 
 class ErasureIn(Schema):
-    model_config = {"extra": "forbid"}  # a misspelt `preview` must not erase
-
     text: str
     whole_words: bool = True
     preview: bool = False

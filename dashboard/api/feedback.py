@@ -6,7 +6,7 @@ from typing import Any
 from ninja import Field, Query, Router, Schema
 from pydantic import BaseModel, ConfigDict
 
-from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Window
+from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Report, Window
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.domain.learning import Learning
 from playbooks.domain.runs import RunReport
@@ -18,7 +18,7 @@ from playbooks.services.live.runs import run_record
 router = Router(tags=["feedback"])
 
 
-class FeedbackIn(Schema):
+class FeedbackIn(Report):
     key: str | None = None
     helpful: list[str] | None = None
     harmful: list[str] | None = None
@@ -30,6 +30,7 @@ class FeedbackOut(Schema):
     counted: int
     unknown: list[str]
     repeated: bool
+    ignored: list[str]
 
 
 class SignalIn(BaseModel):
@@ -40,7 +41,7 @@ class SignalIn(BaseModel):
     message: str
 
 
-class RunIn(Schema):
+class RunIn(Report):
     signals: list[SignalIn] | None = Field(None, max_length=1000)
     key: str | None = None
     target: str | None = None
@@ -53,7 +54,7 @@ class RunIn(Schema):
     trace_url: str | None = None
 
     def report(self) -> RunReport:
-        given: dict[str, Any] = {name: value for name, value in self if value is not None}
+        given = self.given()
         given["signals"] = [
             s.model_dump(mode="json", exclude_unset=True) for s in self.signals or ()
         ]
@@ -65,6 +66,7 @@ class RunRecordedOut(Schema):
     job: JobOut | None
     learning: str
     note: str
+    ignored: list[str]
 
 
 class RunOut(Schema):
@@ -88,10 +90,13 @@ class RunOut(Schema):
 def send_feedback(request: ApiRequest, slug: str, body: FeedbackIn) -> dict[str, Any]:
     """Vote on bullets. A repeated `key` counts nothing."""
     playbook = playbooks.playbook(request.auth, slug)
-    receipt = feedback_record(
-        actor=request.auth, playbook=playbook, **body.model_dump(exclude_none=True)
-    )
-    return {"counted": receipt.counted, "unknown": receipt.unknown, "repeated": not receipt.is_new}
+    receipt = feedback_record(actor=request.auth, playbook=playbook, **body.given())
+    return {
+        "counted": receipt.counted,
+        "unknown": receipt.unknown,
+        "repeated": not receipt.is_new,
+        "ignored": body.ignored,
+    }
 
 
 @router.post("/playbooks/{slug}/runs", auth=PROPOSE, response=RunRecordedOut)
@@ -105,6 +110,7 @@ def report_run(request: ApiRequest, slug: str, body: RunIn) -> dict[str, Any]:
         "job": update and job_out(update.job),
         "learning": run.learning,
         "note": run.learning_described,
+        "ignored": body.ignored,
     }
 
 

@@ -3,16 +3,21 @@ from typing import Any
 from django.http import HttpResponse
 from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
 
-from dashboard.api.common import EDIT, SERVE, ApiRequest
+from dashboard.api.common import EDIT, SERVE, ApiRequest, Versioned
 from dashboard.downloads import playbook_download
 from playbooks.domain.documents import Format
 from playbooks.selectors import playbooks
-from playbooks.services.content.imports import import_draft, import_preview, import_submit
+from playbooks.services.content.imports import (
+    import_draft,
+    import_preview,
+    import_submit,
+    preview_version,
+)
 
 router = Router(tags=["files"])
 
 
-class ImportIn(Schema):
+class ImportIn(Versioned):
     mirror: bool = False
     preview: bool = False
     encoding: str = ""
@@ -34,6 +39,7 @@ class ImportOut(Schema):
     warnings: list[str]
     applied: bool
     count_choices: list[CountChoiceOut]  # for `counts_from`; empty where the counts are certain
+    version: str | None = None  # of a preview
 
 
 @router.post("/playbooks/{slug}/import", auth=EDIT, response={200: ImportOut, 202: ImportOut})
@@ -55,11 +61,15 @@ def import_file(
     if body.counts_from:
         draft.counts_from = {slug: body.counts_from}
     (part,) = (
-        import_preview(draft) if body.preview else import_submit(actor=request.auth, staged=draft)
+        import_preview(draft)
+        if body.preview
+        else import_submit(actor=request.auth, staged=draft, version=body.version)
     )
     answer = {"format": part.document.format, "warnings": part.plan.warnings, **part.plan.counts}
     answer["applied"] = not (body.preview or draft.waiting)
     answer["count_choices"] = part.plan.counting.choices
+    if body.preview:
+        answer["version"] = preview_version([part])
     return Status(202 if draft.waiting else 200, answer)
 
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema, Status
 
-from dashboard.api.common import READ, REVIEW, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import READ, REVIEW, SERVE, ApiRequest, Listing, Versioned, Window
 from dashboard.api.playbooks import PlaybookOut, playbook_out
 from playbooks.models import Label
 from playbooks.selectors import history, playbooks
@@ -17,7 +17,7 @@ from playbooks.services.content.withdrawals import bullet_withdraw
 router = Router(tags=["history"])
 
 
-class RevisionIn(Schema):
+class RevisionIn(Versioned):
     revision: int
 
 
@@ -49,9 +49,7 @@ def list_revisions(request: ApiRequest, slug: str, window: Query[Window]) -> dic
 @router.post("/playbooks/{slug}/revert", auth=REVIEW, response=PlaybookOut)
 def revert(request: ApiRequest, slug: str, body: RevisionIn) -> PlaybookOut:
     playbook = playbooks.playbook(request.auth, slug)
-    return playbook_out(
-        playbook_revert(actor=request.auth, playbook=playbook, revision=body.revision)
-    )
+    return playbook_out(playbook_revert(actor=request.auth, playbook=playbook, **body.model_dump()))
 
 
 @router.post(
@@ -75,10 +73,13 @@ def list_labels(request: ApiRequest, slug: str, window: Query[Window]) -> dict[s
 @router.put("/playbooks/{slug}/labels/{name}", auth=REVIEW, response=LabelOut)
 def move_label(request: ApiRequest, slug: str, name: str, body: RevisionIn) -> Label:
     playbook = playbooks.playbook(request.auth, slug)
-    return label_set(actor=request.auth, playbook=playbook, name=name, revision=body.revision)
+    return label_set(actor=request.auth, playbook=playbook, name=name, **body.model_dump())
 
 
 @router.delete("/playbooks/{slug}/labels/{name}", auth=REVIEW, response={204: None})
-def delete_label(request: ApiRequest, slug: str, name: str) -> Status[None]:
-    label_delete(actor=request.auth, playbook=playbooks.playbook(request.auth, slug), name=name)
+def delete_label(
+    request: ApiRequest, slug: str, name: str, version: str | None = None
+) -> Status[None]:
+    playbook = playbooks.playbook(request.auth, slug)
+    label_delete(actor=request.auth, playbook=playbook, name=name, version=version)
     return Status(204, None)

@@ -4,9 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import BaseModel, ConfigDict
 
-from dashboard.api.common import ADMINISTER, PROPOSE, READ, ApiRequest, Listing, Window
+from dashboard.api.common import ADMINISTER, PROPOSE, READ, ApiRequest, Listing, Versioned, Window
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.learning import Prompted, Standing
@@ -41,9 +40,7 @@ class UpdateIn(Schema):
         )
 
 
-class LearningIn(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class LearningIn(Versioned):
     from_failures: bool | None = None
     min_signals: int | None = None
     dedupe: bool | None = None
@@ -92,8 +89,8 @@ def get_learning(request: ApiRequest, slug: str) -> dict[str, Any]:
 def set_learning(request: ApiRequest, slug: str, body: LearningIn) -> dict[str, Any]:
     """What is left out stays."""
     playbook = playbooks.playbook(request.auth, slug)
-    changes = body.model_dump(exclude={"calls_today"})
-    learning_set(actor=request.auth, playbook=playbook, changes=changes)
+    changes = body.model_dump(exclude={"calls_today", "version"})
+    learning_set(actor=request.auth, playbook=playbook, changes=changes, version=body.version)
     return _learning_out(playbook)
 
 

@@ -4,7 +4,17 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, EDIT, READ, SERVE, ApiRequest, Listing, NewSlug, Window
+from dashboard.api.common import (
+    ADMINISTER,
+    EDIT,
+    READ,
+    SERVE,
+    ApiRequest,
+    Listing,
+    NewSlug,
+    Versioned,
+    Window,
+)
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import ConnectionKind, Target
 from playbooks.domain.ranking import Serving, ServingMode
@@ -58,6 +68,10 @@ class ProgramFields(Schema):
     serving: ServingFields | None = None
 
 
+class ProgramIn(ProgramFields, Versioned):
+    pass
+
+
 class TryIn(Schema):
     inputs: dict[str, str] = Field(min_length=1)
     expected: str = ""
@@ -105,7 +119,7 @@ def get_program(request: ApiRequest, slug: str) -> dict[str, Any]:
 
 
 @router.put("/playbooks/{slug}/program", auth=EDIT, response=ProgramFields)
-def set_program(request: ApiRequest, slug: str, body: ProgramFields) -> dict[str, Any]:
+def set_program(request: ApiRequest, slug: str, body: ProgramIn) -> dict[str, Any]:
     program = program_set(
         actor=request.auth,
         playbook=playbooks.playbook(request.auth, slug),

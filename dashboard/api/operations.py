@@ -3,7 +3,6 @@ from datetime import datetime
 from typing import Any
 
 from ninja import Query, Router, Schema, Status
-from pydantic import ConfigDict
 
 from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
 from playbooks.domain.errors import Conflict
@@ -33,20 +32,17 @@ class ProposalIn(Schema):
 
 
 class ProposalAcceptIn(Schema):
-    model_config = ConfigDict(extra="forbid")
-
     versions: dict[int, int] | None = None
 
 
 class AcceptIn(Schema):
-    model_config = ConfigDict(extra="forbid")  # a misspelt `version` must not accept unchecked
-
     version: int | None = None
     content: str | None = None
     override_reason: str | None = None
 
 
 class RejectIn(Schema):
+    version: int | None = None
     reason: str | None = None
 
 
@@ -196,8 +192,8 @@ def accept_op(request: ApiRequest, op_id: int, body: AcceptIn | None = None) -> 
 @router.post("/operations/{int:op_id}/reject", auth=REVIEW, response=OpOut)
 def reject_op(request: ApiRequest, op_id: int, body: RejectIn | None = None) -> dict[str, Any]:
     op = operations.operation(request.auth, op_id)
-    reason = (body.reason if body else "") or ""
-    return ops_out([review.op_reject(actor=request.auth, op=op, reason=reason)])[0]
+    given = body.model_dump(exclude_none=True) if body else {}
+    return ops_out([review.op_reject(actor=request.auth, op=op, **given)])[0]
 
 
 @router.post("/operations/{int:op_id}/undo", auth=REVIEW, response=OpOut)

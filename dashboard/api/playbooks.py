@@ -3,11 +3,21 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, EDIT, REVIEW, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import (
+    ADMINISTER,
+    EDIT,
+    READ,
+    REVIEW,
+    SERVE,
+    ApiRequest,
+    Listing,
+    Versioned,
+    Window,
+)
 from playbooks.domain.policy import Rule
 from playbooks.domain.quality import Lengths
 from playbooks.models import Playbook
-from playbooks.selectors import content, playbooks
+from playbooks.selectors import content, playbooks, versions
 from playbooks.services.content.playbooks import (
     playbook_archive,
     playbook_create,
@@ -24,7 +34,7 @@ class PlaybookIn(Schema):
     description: str | None = None
 
 
-class PlaybookPatch(Schema):
+class PlaybookPatch(Versioned):
     name: str | None = None
     description: str | None = None
     token_budget: int | None = Field(None, ge=1, le=10**9)
@@ -36,6 +46,20 @@ class Policy(Schema):
     rule: Rule = Rule.NOTHING
     shortest_bullet: int = Lengths.shortest
     longest_bullet: int = Lengths.longest
+
+
+class PolicyIn(Policy, Versioned):
+    pass
+
+
+class VersionsOut(Schema):
+    head: str
+    details: str
+    policy: str
+    program: str
+    learning: str
+    labels: str
+    tidy_schedule: str
 
 
 class Stats(Schema):
@@ -89,6 +113,12 @@ def get_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
     return playbook_out(playbooks.playbook(request.auth, slug))
 
 
+@router.get("/playbooks/{slug}/versions", auth=READ, response=VersionsOut)
+def get_versions(request: ApiRequest, slug: str) -> dict[str, str]:
+    """Read these before the parts themselves, and send one as `version` with a change."""
+    return versions.of_parts(playbooks.playbook(request.auth, slug))
+
+
 @router.patch("/playbooks/{slug}", auth=EDIT, response=PlaybookOut)
 def update_playbook(request: ApiRequest, slug: str, body: PlaybookPatch) -> PlaybookOut:
     playbook = playbooks.playbook(request.auth, slug)
@@ -111,7 +141,7 @@ def unarchive_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
 
 
 @router.put("/playbooks/{slug}/policy", auth=ADMINISTER, response=Policy)
-def set_policy(request: ApiRequest, slug: str, body: Policy) -> Playbook:
+def set_policy(request: ApiRequest, slug: str, body: PolicyIn) -> Playbook:
     playbook = playbooks.playbook(request.auth, slug)
     policy = Policy.from_orm(playbook).model_dump() | body.model_dump(exclude_unset=True)
     return policy_set(actor=request.auth, playbook=playbook, **policy)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Window
+from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Versioned, Window
 from playbooks.domain.worth import Finding
 from playbooks.models import TidySchedule
 from playbooks.selectors import datasets, jobs, playbooks, worths
@@ -27,7 +27,7 @@ class WorthOut(Schema):
     high: float | None
 
 
-class ScheduleIn(Schema):
+class ScheduleIn(Versioned):
     every_days: int
     dataset: str | None = None
     max_calls: int | None = None
@@ -67,6 +67,7 @@ def set_tidy_schedule(request: ApiRequest, slug: str, body: ScheduleIn) -> dict[
         every_days=body.every_days,
         dataset=datasets.dataset(request.auth, body.dataset) if body.dataset else None,
         max_calls=body.max_calls,
+        version=body.version,
     )
     return _out(schedule)
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, ApiRequest, Listing, Window
+from dashboard.api.common import ADMINISTER, ApiRequest, Listing, Versioned, Window
+from playbooks.domain.versions import version_of
 from playbooks.domain.webhooks import SUBSCRIBABLE, DeliveryStatus, Event, Preset
 from playbooks.models import Delivery, Webhook
 from playbooks.selectors import webhooks
@@ -29,7 +30,7 @@ class WebhookIn(WebhookFields):
     url: str = Field(max_length=2000)
 
 
-class WebhookChanges(Schema):
+class WebhookChanges(Versioned):
     """What is left out stays. A `playbook` of null means every playbook."""
 
     name: str | None = None
@@ -42,6 +43,7 @@ class WebhookChanges(Schema):
 
 class WebhookOut(WebhookFields):
     id: int
+    version: str
     origin: str = Field(description="The URL's scheme and host. The rest is never shown.")
 
 
@@ -64,7 +66,8 @@ class DeliveryOut(Schema):
 
 
 def _shown(webhook: Webhook) -> dict[str, Any]:
-    return {"id": webhook.pk, **described(webhook)}
+    fields = described(webhook)
+    return {"id": webhook.pk, "version": version_of(fields), **fields}
 
 
 @router.get("/webhooks", response=Listing[WebhookOut])
@@ -90,8 +93,11 @@ def change_webhook(request: ApiRequest, webhook_id: int, body: WebhookChanges) -
     fields = WebhookFields(**described(webhook)).model_dump() | body.model_dump(exclude_none=True)
     if "playbook" in body.model_fields_set:
         fields["playbook"] = body.playbook
-    details = WebhookDetails(**fields)
-    return _shown(services.webhook_update(actor=request.auth, webhook=webhook, details=details))
+    version = fields.pop("version", None)
+    changed = services.webhook_update(
+        actor=request.auth, webhook=webhook, details=WebhookDetails(**fields), version=version
+    )
+    return _shown(changed)
 
 
 @router.delete(ONE, response={204: None})

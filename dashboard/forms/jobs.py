@@ -11,8 +11,8 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.text import counted
 from playbooks.domain.versions import version_of
 from playbooks.models import Connection, Dataset, TidySchedule
+from playbooks.selectors import versions
 from playbooks.services.running.kinds.base import FormLayout
-from playbooks.services.running.tidy_schedules import described
 from playbooks.services.setups.programs import STUDENT_KINDS
 
 
@@ -124,7 +124,7 @@ class TidyScheduleForm(VersionedForm):
     def __init__(
         self, *args: Any, datasets: Iterable[Dataset], schedule: TidySchedule | None
     ) -> None:
-        now = described(schedule)
+        now = versions.tidy_schedule(schedule)
         super().__init__(*args, initial=now, version=version_of(now))
         self.offer("dataset", [("", "None: votes and similarity"), *_dataset_choices(datasets)])
 

@@ -5,8 +5,8 @@ from typing import Any
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.comparison import Difference
 from playbooks.domain.versions import Change, version_of
-from playbooks.models import Playbook
-from playbooks.selectors import content
+from playbooks.models import Playbook, TidySchedule
+from playbooks.selectors import content, learning, playbooks, worths
 from playbooks.selectors.revision_diff import RevisionDiff
 
 POLICY = ("edits_wait", "second_reviewer", "rule", "shortest_bullet", "longest_bullet")
@@ -22,6 +22,23 @@ def details(playbook: Playbook) -> dict[str, Any]:
 
 def policy(playbook: Playbook) -> dict[str, Any]:
     return {name: getattr(playbook, name) for name in POLICY}
+
+
+def tidy_schedule(schedule: TidySchedule | None) -> dict[str, Any]:
+    return {name: getattr(schedule, name, None) for name in ("every_days", "dataset", "max_calls")}
+
+
+def of_parts(playbook: Playbook) -> dict[str, str]:
+    """The current version of each part of a playbook that is changed as a whole."""
+    return {
+        "head": head_version(playbook),
+        "details": version_of(details(playbook)),
+        "policy": version_of(policy(playbook)),
+        "program": playbooks.program(playbook).setup.version,
+        "learning": version_of(learning.settings_of(playbook).model_dump()),
+        "labels": labels_version(playbook),
+        "tidy_schedule": version_of(tidy_schedule(worths.tidy_schedule(playbook))),
+    }
 
 
 def head_version(playbook: Playbook) -> str:

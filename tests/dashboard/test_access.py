@@ -246,6 +246,7 @@ ROUTES = {
     "POST /webhooks/{webhook_id}/deliveries/{delivery_id}/redeliver": ADMIN,
     "GET /audit": VIEWER,
     "POST /erasures": ADMIN,
+    "GET /playbooks/{slug}/versions": VIEWER,
     "PATCH /playbooks/{slug}": EDITOR,
     "PUT /playbooks/{slug}/policy": ADMIN,
     "GET /playbooks/{slug}/revisions": VIEWER,
@@ -257,12 +258,11 @@ ROUTES = {
     "POST /playbooks/{slug}/import": EDITOR,
     "GET /playbooks/{slug}/export": ANY_TOKEN,
 }
-# One body that every JSON route finds well-formed, so that no 422 hides a missing check.
+# Each JSON route gets the fields that it knows, so that no 422 hides a missing check.
 BODY = {
     **dict.fromkeys(("slug", "name", "section", "model", "instruction", "query"), "new"),
     "content": "Thank the customer by name.",
     **dict.fromkeys(("example", "prediction", "feedback"), "wet box"),
-    "version": 1,
     "revision": 0,
     "every_days": 7,
     "ops": [{"type": "ADD", "section": "s", "content": "Apologise once, and only once."}],
@@ -274,6 +274,7 @@ BODY = {
 }
 SECRET = "private"  # in the name or text of everything that the team owns
 
+SCHEMA = api.get_openapi_schema(path_prefix="/")
 PAGE_PATTERNS = {name: route for name, route in url_table() if not route.startswith("/api/")}
 
 
@@ -357,11 +358,22 @@ def visit(client, method, name, things):
     return tried(lambda: getattr(client, method.lower())(url, data))
 
 
+def known_fields(route, body):
+    method, path = route.split()
+    described = SCHEMA["paths"][path][method.lower()].get("requestBody", {}).get("content", {})
+    names = set()
+    for content in described.values():
+        for part in content["schema"].get("anyOf", [content["schema"]]):
+            named = SCHEMA["components"]["schemas"].get(part.get("$ref", "").split("/")[-1], part)
+            names.update(named.get("properties", ()))
+    return {name: value for name, value in body.items() if name in names}
+
+
 def call(client, route, things):
     method, path = route.format(**things).split()
     if route in ("POST /datasets", "POST /datasets/{slug}/append"):
         file = SimpleUploadedFile("a.csv", parcels.CSV.encode())
-        return tried(lambda: client.upload(path, slug="new", file=file))
+        return tried(lambda: client.upload(path, file=file, **known_fields(route, {"slug": "new"})))
     if route.endswith("/client-jobs"):
         return tried(lambda: client.upload(path, dataset=SECRET))
     if route.endswith("/import"):
@@ -370,20 +382,18 @@ def call(client, route, things):
     body = "" if method == "GET" else BODY | dict.fromkeys(("base_url", "url"), things["model_url"])
     if route == "POST /erasures":
         body = {"text": SECRET, "preview": True}
+    if route == "PATCH /playbooks/{slug}/bullets/{bullet_id}":
+        body |= {"version": 1}
     if route == "POST /connections":
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":
         body = {"min_signals": 2}
-    if route in ("PATCH /datasets/{slug}", "PATCH /connections/{slug}"):
-        body = {"slug": "renamed"}
-    if route.endswith("/accept"):
-        body = {}
-    return tried(lambda: client.send(method, path, body))
+    return tried(lambda: client.send(method, path, body and known_fields(route, body)))
 
 
 def test_the_tables_cover_every_route():
     assert set(PAGE_PATTERNS) == set(PAGES) | WITHOUT_A_TEAM
-    paths = api.get_openapi_schema(path_prefix="/")["paths"]
+    paths = SCHEMA["paths"]
     assert {f"{verb.upper()} {path}" for path in paths for verb in paths[path]} == set(ROUTES)
     served = {
         re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route).removeprefix("/api/v1")
@@ -441,9 +451,10 @@ def test_a_route_is_not_there_for_another_team(things, outsider):
             assert response.json()["error"]["code"] == "not_found", route
         else:
             assert SECRET not in response.text, route
+    job = {"kind": "verified_evolve", "dataset": SECRET}
     assert client.get(f"/audit?playbook={SECRET}").status_code == 404
-    assert client.post("/playbooks/support/jobs", BODY).status_code == 404
-    borrowed = BODY | {"student": SECRET}
+    assert client.post("/playbooks/support/jobs", job).status_code == 404
+    borrowed = {"instruction": "new", "student": SECRET}
     assert client.send("PUT", "/playbooks/support/program", borrowed).status_code == 422
 
 

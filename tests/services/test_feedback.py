@@ -48,9 +48,9 @@ def test_an_imported_id_counts_once_and_an_unknown_one_is_reported(desk):
     (tone,), other, api = desk.bullets(), add(desk, 1)[0], desk.api("app")
     body = {"key": "k", "helpful": ["[tone_rules-00002]", " TONE_RULES-00002", "[b-99]"]}
     first = api.post(f"{P}/feedback", body | {"run_key": "r", "comment": "Kind."}).json()
-    assert first == {"counted": 1, "unknown": ["[b-99]"], "repeated": False}
+    assert first == {"counted": 1, "unknown": ["[b-99]"], "repeated": False, "ignored": []}
     again = api.post(f"{P}/feedback", body | {"harmful": [other.id]}).json()
-    assert again == {"counted": 0, "unknown": ["[b-99]"], "repeated": True}
+    assert again == {"counted": 0, "unknown": ["[b-99]"], "repeated": True, "ignored": []}
     assert counts(desk, tone, other) == [(1, 0), (0, 0)]
     stored = Feedback.objects.get()
     assert (stored.run_key, stored.comment, stored.unknown) == ("r", "Kind.", ["[b-99]"])

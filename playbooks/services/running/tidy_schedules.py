@@ -1,7 +1,6 @@
 """Tidying a playbook every so many days."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -13,7 +12,7 @@ from playbooks.domain.jobs import ACTIVE
 from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.models import Dataset, OpStatus, Playbook, TidySchedule
-from playbooks.selectors import datasets, worths
+from playbooks.selectors import datasets, versions, worths
 from playbooks.services.audit import audit_record
 from playbooks.services.content.revisions import playbook_lock
 from playbooks.services.running.jobs import job_start
@@ -41,7 +40,7 @@ def tidy_schedule_set(
     if max_calls is not None and not 1 <= max_calls <= MOST_CALLS:
         raise Invalid(f"The budget must be from 1 to {MOST_CALLS:,} calls.", field="max_calls")
     playbook = playbook_lock(playbook)
-    before, schedule = described(worths.tidy_schedule(playbook)), None
+    before, schedule = versions.tidy_schedule(worths.tidy_schedule(playbook)), None
     require_version(version, version_of(before), "The schedule")
     if every_days is None:
         TidySchedule.objects.filter(playbook=playbook).delete()
@@ -54,7 +53,7 @@ def tidy_schedule_set(
             "skipped": "",
         }
         schedule = TidySchedule.objects.update_or_create(values, playbook=playbook)[0]
-    if (after := described(schedule)) != before:
+    if (after := versions.tidy_schedule(schedule)) != before:
         action = Action.TIDY_SCHEDULED
         audit_record(actor, action, playbook.slug, before=before, after=after, playbook=playbook)
     return schedule
@@ -87,7 +86,3 @@ def _take_turn(playbook: Playbook, schedule: TidySchedule) -> None:
         schedule.skipped = str(error)
     schedule.next_at = timezone.now() + timedelta(days=schedule.every_days)
     schedule.save()
-
-
-def described(schedule: TidySchedule | None) -> dict[str, Any]:
-    return {name: getattr(schedule, name, None) for name in ("every_days", "dataset", "max_calls")}

@@ -1,0 +1,151 @@
+"""Deciding on a page that a teammate has made out of date."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import playbook_with_ops, press, statuses
+from tests.browser.test_review import TEXTS, one_by_one
+from tests.browser.test_workbench import imported
+
+SIGN, NEVER = (
+    "Sign each reply with the agent first name.",
+    "Never sign a reply with the name of an agent.",
+)
+
+
+def alert(page):
+    return page.locator("main [role=alert]").filter(has_text="since")
+
+
+def ops_of(api, slug):
+    return api.get(f"/playbooks/{slug}/operations").json()["items"]
+
+
+def add(api, slug, text):
+    api.post(f"/playbooks/{slug}/bullets", json={"section": "tone", "content": text})
+
+
+def test_the_inbox_accepts_no_words_that_it_did_not_show(page, api):
+    playbook_with_ops(api, "reworded", [SIGN])
+    (op,) = ops_of(api, "reworded")
+    page.goto("/t/main/inbox/?playbook=reworded")
+    teammate = page.context.new_page()
+    teammate.goto(f"/t/main/ops/{op['id']}/?edit")
+    teammate.get_by_label("Bullet", exact=True).fill(NEVER)
+    teammate.get_by_role("button", name="Verify the edit first").click()
+    expect(teammate.locator(".change ins").first).to_be_visible()
+
+    page.get_by_label(f"Select op {op['id']}").check()
+    page.get_by_role("button", name="Accept", exact=True).click()
+
+    expect(alert(page)).to_contain_text(f"It now reads: “{NEVER}”")
+    expect(page.locator(".bullet")).to_contain_text(NEVER)
+    assert api.get("/playbooks/reworded/render").text == ""
+
+
+@pytest.mark.parametrize("way", ["restore", "mirror"])
+def test_a_bullet_added_after_the_preview_is_named_before_it_goes(page, api, way):
+    imported(page, api, way)
+    if way == "restore":
+        page.goto(f"/t/main/playbooks/{way}/revisions/")
+        page.get_by_role("link", name="Restore revision 0").click()
+        button = page.get_by_role("button", name="Restore revision 0")
+    else:
+        page.goto(f"/t/main/playbooks/{way}/files/")
+        file = {"name": "a.json", "mimeType": "text/plain", "buffer": f'["{SIGN}"]'.encode()}
+        page.locator("input[type=file]").set_input_files(file)
+        page.get_by_label("Mirror").check()
+        page.get_by_role("button", name="Preview").click()
+        button = page.get_by_role("button", name="Apply the import")
+    expect(button).to_be_visible()
+    add(api, way, NEVER)
+
+    button.click()
+
+    expect(alert(page)).to_contain_text(NEVER)
+    assert NEVER in api.get(f"/playbooks/{way}/render").text
+    button.click()
+    expect(page.locator("#toasts p")).to_be_visible()
+    assert NEVER not in api.get(f"/playbooks/{way}/render").text
+
+
+def test_a_reason_typed_after_w_rejects_the_selection(page, api):
+    one_by_one(page, playbook_with_ops(api, "why-not", TEXTS))
+    for place in (2, 3):
+        page.get_by_label(f"Select op {place}").check()
+    press(page, "w")
+    page.keyboard.type("Orders go by post.")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toasts")).to_contain_text("Rejected 2 ops.")
+    assert statuses(api, "why-not") == ["pending", "rejected", "rejected", "pending"]
+    page.goto(f"/t/main/ops/{ops_of(api, 'why-not')[2]['id']}/")
+    expect(page.locator(".card")).to_contain_text("“Orders go by post.”")
+
+
+def test_undo_in_the_inbox_names_its_op_and_passes_a_restore(page, api):
+    page.goto(playbook_with_ops(api, "undoing", [SIGN, TEXTS[0]]))
+    press(page, "o")
+    for place in (1, 2):
+        expect(page.locator(".stepper")).to_contain_text(f"{place} of 2")
+        press(page, "a")
+    served = page.get_by_role("region", name="Where it is served")
+    expect(served).to_contain_text("The head holds all 2")
+    api.post("/playbooks/undoing/revert", json={"revision": 1})
+    page.reload()
+    expect(served).to_contain_text("The head holds 1 of the 2")
+
+    page.goto("/t/main/inbox/")
+    undo = page.get_by_role("button", name="Undo my last decision")
+    expect(undo).to_have_accessible_description(f"You accepted Add “{SIGN}” in undoing.")
+    undo.click()
+    expect(page.locator("#toasts")).to_contain_text("Undone.")
+    assert statuses(api, "undoing") == ["pending", "accepted"]
+
+
+def test_an_old_policy_or_program_form_keeps_both_peoples_changes(page, api):
+    imported(page, api, "two-forms")
+    path = "/playbooks/two-forms"
+    page.goto(f"/t/main{path}/settings/")
+    api.put(f"{path}/policy", json={"edits_wait": True, "second_reviewer": True})
+    page.locator("[name=longest_bullet]").fill("250")
+    page.get_by_role("button", name="Save policy").click()
+    expect(alert(page)).to_contain_text("wait for review")
+    page.get_by_role("button", name="Save policy").click()
+    expect(page.locator("#toasts")).to_contain_text("Policy saved.")
+    policy = api.get(path).json()["policy"]
+    assert (policy["edits_wait"], policy["second_reviewer"]) == (True, True)
+    assert policy["longest_bullet"] == 250
+
+    page.goto(f"/t/main{path}/program/")
+    api.put(f"{path}/program", json={"instruction": SIGN, "student": "builtin"})
+    page.locator("[name=metric]").select_option("label")
+    page.get_by_role("button", name="Save program").click()
+    expect(alert(page)).to_contain_text(SIGN)
+    page.get_by_role("button", name="Save program").click()
+    expect(page.locator("#toasts")).to_contain_text("Program saved.")
+    program = api.get(f"{path}/program").json()
+    assert (program["instruction"], program["metric"]) == (SIGN, "label")
+
+
+def test_an_edit_conflict_keeps_both_peoples_tags(page, api):
+    imported(page, api, "tags")
+    page.locator(".bullet", has_text="Thank the customer").get_by_role("link", name="Edit").click()
+    page.get_by_label("Tags").fill("mine")
+    api.patch("/playbooks/tags/bullets/t-1", json={"version": 1, "tags": ["theirs"]})
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_label("Tags")).to_have_value("theirs, mine")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".editor")).to_have_count(0)
+    assert api.get("/playbooks/tags/bullets?tag=mine").json()["items"][0]["tags"] == [
+        "theirs",
+        "mine",
+    ]
+
+
+def test_deleting_a_selection_that_was_edited_shows_the_edit_and_keeps_the_ticks(page, api):
+    imported(page, api, "ticks")
+    page.get_by_label("Select t-1").check()
+    api.patch("/playbooks/ticks/bullets/t-1", json={"version": 1, "content": NEVER})
+    page.get_by_role("button", name="Delete").click()
+    expect(alert(page)).to_contain_text("Bullet t-1 was edited")
+    expect(page.get_by_label("Select t-1")).to_be_checked()
