@@ -77,3 +77,27 @@ def test_a_short_range_repeats_no_label_and_shows_no_seconds(page, api):
     expect(ticks.first).to_be_visible()
     for label in ticks.all_text_contents():
         assert (label.count(":"), label.count(".")) == (1, 0)
+
+
+def test_make_example_asks_about_a_mistyped_label_and_lets_go_of_a_deleted_one(page, api):
+    rows = "".join(f"parcel {n},{('freight', 'billing')[n % 2]}\n" for n in range(12))
+    file = {"file": ("a.csv", f"ticket,label\n{rows}")}
+    api.post("/datasets", data={"slug": "typo-live"}, files=file).raise_for_status()
+    address = with_bullets(api, "typo", 1)
+    run = api.post("/playbooks/typo/runs", json={"input": "A wet box", "signals": []}).json()
+    page.goto(f"{address}runs/{run['id']}/")
+    page.get_by_role("link", name="Make example").click()
+    answer = page.get_by_role("combobox", name="Expected answer")
+    answer.fill("frieght")
+    page.get_by_role("button", name="Save example").click()
+    expect(page.get_by_role("alert")).to_contain_text("Did you mean “freight”?")
+    page.get_by_label("I mean this answer").check()
+    page.get_by_role("button", name="Save example").click()
+    expect(page.locator("#toasts")).to_contain_text("Saved as an example")
+
+    page.goto("/t/main/datasets/typo-live/examples/12/")
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete example").click()
+    expect(page.locator("#toasts")).to_contain_text("Example deleted.")
+    page.goto(f"{address}runs/{run['id']}/")
+    expect(page.get_by_role("link", name="Make example")).to_be_visible()
