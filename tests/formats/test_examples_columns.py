@@ -134,3 +134,34 @@ def test_squads_questions_come_with_their_context_and_any_span_is_right():
         (example,) = read(json.dumps(whole)).examples
         assert example.inputs == {"context": "Ada Bell rows.", "question": "Who?"}
         assert (example.expected, example.alternatives) == ("Ada", ("Ada Bell",))
+
+
+@pytest.mark.parametrize("chosen", [{}, {"expected": "output"}])
+@pytest.mark.parametrize("layout", ["### Task: {}\n### Response: {}", "[INST] {} [/INST] {} </s>"])
+def test_a_text_to_train_on_is_no_input(chosen, layout):
+    rows = [("Name a tree", "An oak."), ("Name a fish", "A trout.")]
+    records = (
+        {"instruction": q, "input": "", "output": a, "text": layout.format(q, a)} for q, a in rows
+    )
+    found = read(jsonl(*records), **chosen)
+    assert found.columns.inputs == ("instruction", "input")
+    assert "will not see “text”" in found.warnings[0]
+
+
+def test_a_text_that_only_ends_with_the_answer_stays_an_input():
+    found = read(
+        "instruction,input,output\nFind the order,It is 17,17\nFind the day,On Monday,Monday"
+    )
+    assert found.columns.inputs == ("instruction", "input")
+
+
+def test_beside_a_named_answer_working_is_withheld_and_a_reply_is_pointed_out():
+    found = read("ask,cot,response,kind\nStop it,So a stop,Stopped,stop", expected="kind")
+    assert found.columns.inputs == ("ask", "response")
+    assert "see “response”, which may give the answer away" in found.warnings[0]
+
+
+def test_any_alias_of_an_answer_is_right():
+    answer = {"aliases": ["Bombay", "Mumbai"], "value": "Mumbai"}
+    (example,) = read(jsonl({"question": "Which city?", "answer": answer})).examples
+    assert (example.expected, example.alternatives) == ("Mumbai", ("Bombay",))

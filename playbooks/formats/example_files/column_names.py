@@ -31,6 +31,7 @@ TOOL_LISTS = {"tools", "functions"}
 PROSE = {
     *("description", "note", "notes", "comment", "comments", "remark", "remarks"),
     *("explanation", "rationale", "reasoning", "prediction", "labeltext", "labelname"),
+    *("exp", "justification", "cot", "cotcontent", "chainofthought", "thinking"),
 }
 _COMPANIONS = {"context", "passage", "document", "instruction", "subject"}
 _OPTION = re.compile(r"(?:option|opt|op|choice|ending|sol)_?(?:[a-j]|\d)|(?:answer)?[a-j]")

@@ -7,7 +7,7 @@ from playbooks.domain.examples import Split
 from playbooks.domain.text import clip, fold, listed
 from playbooks.formats.example_files import column_names as names
 from playbooks.formats.example_files.column_names import is_bookkeeping, is_known, plain
-from playbooks.formats.example_files.leaks import gives_away
+from playbooks.formats.example_files.leaks import gives_away, is_training_text
 from playbooks.formats.example_files.table import Columns, Table
 
 SPLIT_NAMES = {
@@ -54,6 +54,9 @@ def suggest(table: Table, chosen: Columns, *, like: Columns | None = None) -> Co
         doubt = f"The student will not see {quoted(free)}. Choose the inputs yourself if it should."
     elif len(guessed) > 1 and not was_named and (len(expected) > 1 or not is_known(guessed)):
         doubt = f"The student will see {quoted(guessed)}. If that is wrong, choose the inputs."
+    if len(guessed) > 1 and (replies := list(filter(names.may_be_the_answer, guessed))):
+        warning = f"The student will see {quoted(replies)}, which may give the answer away."
+        doubt = f"{warning} {doubt or 'If so, choose the inputs.'}"
     return Columns(inputs, expected, split, doubt)
 
 
@@ -85,6 +88,7 @@ def _guess_inputs(
     """
     if expected and len(free) == 1:
         return (free[0],)
+    free = [n for n in free if not any(is_training_text(table, n, answer) for answer in expected)]
     asked = [n for n in free if plain(n) in names.INPUTS or names.is_companion(n, free)]
     if not was_named and _only(free, names.INPUTS):
         return tuple(asked)

@@ -179,7 +179,9 @@ def _answers(row: Row, columns: Columns, lists: Lists | None, notes: Notes) -> t
 
 
 def _spans(value: Any) -> list[Any] | None:
-    """The texts of SQuAD's answers, given span by span or field by field."""
+    """The texts of SQuAD's answers, span by span or field by field, or TriviaQA's aliases."""
+    if isinstance(value, dict) and "value" in value and isinstance(value.get("aliases"), list):
+        return [value["value"], *value["aliases"]]
     spans = value if isinstance(value, list) else [value]
     if not spans or not all(
         isinstance(s, dict) and {"text", "answer_start"} <= set(s) for s in spans
