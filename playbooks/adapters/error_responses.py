@@ -33,6 +33,7 @@ _CAUSES: list[tuple[Cause, tuple[int, ...], str]] = [
     (Cause.RATE_LIMITED, (402,), r"in_flight_budget_exhausted"),
     (Cause.OUT_OF_CREDIT, (402,), r""),
     (Cause.OUT_OF_CREDIT, (), r"insufficient_quota|budget_exceeded|credit.balance"),
+    (Cause.OUT_OF_CREDIT, (), r"(?:spend|organization_usage)_limit_exceeded|billing_hard_limit"),
     (Cause.DAILY_QUOTA, (429,), r"quotaId\W+\w+PerDay"),
     (Cause.ABOVE_RATE_LIMIT, (413, 429), r"request too large for"),
     (Cause.RATE_LIMITED, (429,), r""),

@@ -90,7 +90,7 @@ CASES = [
     ),
     Case(
         "Gemini's window is passed",
-        REPORTED,
+        "github.com/google-gemini/gemini-cli/issues/6678",
         gemini_error(400, "The input token count (1200000) exceeds the maximum number of tokens"),
         Fault.TOO_LONG,
     ),
@@ -106,19 +106,32 @@ CASES = [
         error(400, "messages: text content blocks must be non-empty"),
         Fault.REJECTED,
     ),
-    Case("Groq withholds invalid JSON", REPORTED, INVALID_JSON, Fault.REJECTED),
-    Case("GPT-5 thinks its tokens away", REPORTED, NO_ROOM),
-    Case("DeepSeek lacks resources", REPORTED, completion("gen", "insufficient_system_resource")),
+    Case(
+        "Groq withholds invalid JSON",
+        "github.com/thepersonalaicompany/amurex-backend/issues/38",
+        INVALID_JSON,
+        Fault.REJECTED,
+    ),
+    Case("GPT-5 thinks its tokens away", "github.com/spiceai/spiceai/issues/7126", NO_ROOM),
+    Case(
+        "DeepSeek lacks resources",
+        "docs.rs/crate/ds-api/latest/source/src/raw/response/non_streaming/finish_reason.rs",
+        completion("gen", "insufficient_system_resource"),
+    ),
     Case("DeepSeek aborts", REPORTED, completion("", "aborted")),
     Case(
         "OpenRouter has too much in flight",
         "openrouter.ai/docs/features/limits",
         error(402, "Retry later.", code=402, metadata={"reason": "in_flight_budget_exhausted"}),
     ),
-    Case("Gemini says how long to wait", REPORTED, gemini_quota(PER_MINUTE, "0.001s")),
+    Case(
+        "Gemini says how long to wait",
+        "github.com/dcdpr/jp/pull/1061",
+        gemini_quota(PER_MINUTE, "0.001s"),
+    ),
     Case(
         "Gemini's quota for the day is spent",
-        REPORTED,
+        "github.com/diegosouzapw/OmniRoute/issues/9504",
         gemini_quota("GenerateRequestsPerDayPerProjectPerModel", "59s"),
         final="quota for the day",
     ),
@@ -135,6 +148,12 @@ CASES = [
         final=r"out of credit \(HTTP 429\)\. None left",
     ),
     Case(
+        "OpenAI's spend limit is reached",
+        REPORTED,
+        error(429, "Limit reached.", code="project_spend_limit_exceeded"),
+        final="out of credit.*project_spend_limit_exceeded",
+    ),
+    Case(
         "LiteLLM's budget is spent",
         "docs.litellm.ai/docs/proxy/budget_exceeded_errors",
         error(422, "Over the key's budget.", type="budget_exceeded", code="422"),
@@ -142,7 +161,7 @@ CASES = [
     ),
     Case(
         "OpenAI's rate limit is below one request",
-        REPORTED,
+        "github.com/DrShushen/climb/issues/13",
         error(429, TOO_LARGE, type="tokens", code="rate_limit_exceeded"),
         final="larger than its whole rate limit.*Limit 6000",
     ),
@@ -160,7 +179,7 @@ CASES = [
     ),
     Case(
         "DeepSeek refuses the connection's max_tokens",
-        REPORTED,
+        "github.com/deepseek-ai/DeepSeek-V3/issues/69",
         DEEPSEEK_LIMIT,
         final="higher limit on a reply's tokens.*8192",
     ),
