@@ -35,3 +35,23 @@ def test_deleting_asks_in_a_dialog_and_cancel_keeps_the_selection(page, api):
         expect(dialog).to_contain_text(title)
         page.keyboard.press("Escape")
         expect(dialog).to_be_hidden()
+
+
+def test_a_dataset_and_a_connection_are_renamed_and_then_deleted(page, api, model_server):
+    file = {"file": ("a.csv", "ticket,label\nwet box,freight\nbig bill,billing\n")}
+    api.post("/datasets", data={"slug": "misnamed"}, files=file).raise_for_status()
+    connection = {"slug": "misnamed", "kind": "agent", "base_url": model_server.url}
+    api.post("/connections", json=connection).raise_for_status()
+    for kind in ("dataset", "connection"):
+        page.goto(f"/t/main/{kind}s/misnamed/")
+        page.get_by_role("link", name="Rename or delete").click()
+        page.get_by_label("slug").fill("renamed")
+        page.get_by_role("button", name="Rename").click()
+        expect(page.locator("#toasts")).to_contain_text("renamed.")
+        page.goto(f"/t/main/{kind}s/renamed/rename/")
+        page.get_by_role("button", name=f"Delete {kind}").click()
+        page.get_by_role("dialog").get_by_role("button", name=f"Delete {kind}").click()
+        expect(page.locator("#toasts")).to_contain_text("deleted.")
+        assert not {"misnamed", "renamed"} & {
+            i["slug"] for i in api.get(f"/{kind}s").json()["items"]
+        }

@@ -111,3 +111,38 @@ def test_a_merged_bullet_keeps_its_trend_and_a_label_its_ranking(page, api):
     page.get_by_role("button", name="Withdraw now").click()
     expect(page.get_by_role("button", name="Reinstate")).to_be_visible()
     assert "euro" not in api.get(f"{path}/render?label=production").text
+
+
+def test_a_restore_an_undo_and_reinstating_bring_back_only_what_they_should(page, api):
+    imported(page, api, "returning")
+    path = "/playbooks/returning"
+    api.put(f"{path}/labels/production", json={"revision": 1})
+    api.patch(f"{path}/bullets/m-1", json={"version": 1, "content": "Quote prices in pounds."})
+    twin = api.post(f"{path}/bullets", json={"section": "money", "content": EUROS}).json()["id"]
+    api.delete(f"{path}/bullets/{twin}").raise_for_status()
+    page.goto(f"/t/main{path}/bullet/{twin}/")
+    page.locator("summary", has_text="Withdraw").click()
+    page.get_by_role("button", name="Withdraw now").click()
+    expect(page.get_by_role("button", name="Reinstate")).to_be_visible()
+    assert EUROS not in api.get(f"{path}/render?label=production").text
+
+    page.goto(f"/t/main{path}/revisions/compare/?to=1&restore")
+    expect(page.locator("main")).to_contain_text("1 bullet of revision 1 is withdrawn")
+    page.get_by_role("button", name="Restore revision 1").click()
+    expect(page.locator("#toasts p")).to_be_visible()
+    page.goto(f"/t/main{path}/bullet/{twin}/")
+    page.get_by_role("button", name="Reinstate").click()
+    expect(page.locator("#toasts")).to_contain_text("No bullet returns to the playbook.")
+    assert EUROS not in api.get(f"{path}/render").text
+    assert EUROS in api.get(f"{path}/render?label=production").text
+
+    removal = {"type": "REMOVE", "bullet_ids": ["t-1"]}
+    proposal = api.post(f"{path}/proposals", json={"ops": [removal]}).json()
+    page.goto(f"/t/main/proposals/{proposal['id']}/")
+    page.get_by_role("button", name="Accept").first.click()
+    undo = page.get_by_role("button", name="Undo").first
+    expect(undo).to_be_visible()
+    api.post(f"{path}/bullets", json={"section": "tone", "content": "Thank the customer by name."})
+    undo.click()
+    expect(page.locator("main")).to_contain_text("now says the same")
+    assert api.get(f"{path}/render").text.count("Thank the customer") == 1

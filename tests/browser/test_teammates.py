@@ -1,5 +1,7 @@
 """Deciding on a page that a teammate has made out of date."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -130,10 +132,10 @@ def test_an_old_policy_or_program_form_keeps_both_peoples_changes(page, api):
 def test_an_edit_conflict_keeps_both_peoples_tags(page, api):
     imported(page, api, "tags")
     page.locator(".bullet", has_text="Thank the customer").get_by_role("link", name="Edit").click()
-    page.get_by_label("Tags").fill("mine")
+    page.get_by_label("Tags", exact=True).fill("mine")
     api.patch("/playbooks/tags/bullets/t-1", json={"version": 1, "tags": ["theirs"]})
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_label("Tags")).to_have_value("theirs, mine")
+    expect(page.get_by_label("Tags", exact=True)).to_have_value("theirs, mine")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".editor")).to_have_count(0)
     assert api.get("/playbooks/tags/bullets?tag=mine").json()["items"][0]["tags"] == [
@@ -149,3 +151,70 @@ def test_deleting_a_selection_that_was_edited_shows_the_edit_and_keeps_the_ticks
     page.get_by_role("button", name="Delete").click()
     expect(alert(page)).to_contain_text("Bullet t-1 was edited")
     expect(page.get_by_label("Select t-1")).to_be_checked()
+
+
+@pytest.fixture(scope="module")
+def editor(product, chromium):
+    """The page of a second person, who may edit and may not review."""
+    password = "a second person's password"
+    command = ("create_user", "eddie", "--team", "main", "--role", "editor", "--password-stdin")
+    assert product.manage(*command, stdin=password).returncode == 0
+    with chromium.new_context(base_url=product.url) as context:
+        page = context.new_page()
+        page.goto("/")
+        page.get_by_label("Username").fill("eddie")
+        page.get_by_label("Password").fill(password)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url("/t/main/")
+        yield page
+
+
+def test_where_edits_wait_an_editor_changes_no_instruction_and_a_redo_stays_theirs(
+    page, api, editor
+):
+    imported(page, api, "waiting")
+    path = "/playbooks/waiting"
+    api.put(f"{path}/policy", json={"edits_wait": True, "second_reviewer": True})
+    editor.goto(f"/t/main{path}/program/")
+    expect(editor.get_by_label("Instruction")).not_to_be_editable()
+
+    for text in (SIGN, NEVER):
+        editor.goto(f"/t/main{path}/edit/t-1/")
+        editor.get_by_label("Bullet", exact=True).fill(text)
+        with editor.expect_response(lambda response: response.request.method == "POST"):
+            editor.get_by_label("Bullet", exact=True).press("Control+Enter")
+    first, second = ops_of(api, "waiting")
+    api.post(f"/operations/{first['id']}/accept", json={}).raise_for_status()
+    page.goto(f"/t/main/ops/{second['id']}/")
+    page.get_by_role("button", name="Redo on the current text").click()
+    page.get_by_role("button", name="Accept A", exact=True).click()  # whoever redid it may
+    expect(page.get_by_role("region", name="Where it is served")).to_be_visible()
+    assert NEVER in api.get(f"{path}/render").text
+
+
+def test_the_inbox_says_what_each_op_does_and_an_archived_playbook_offers_no_accept(page, api):
+    imported(page, api, "telling")
+    path = "/playbooks/telling"
+    api.put(f"{path}/policy", json={"edits_wait": True})
+    api.post(f"{path}/bullets", json={"section": "tone", "content": SIGN, "pinned": True})
+    pounds = "Always quote prices in pounds."
+    ops = [
+        {"type": "UPDATE", "bullet_ids": ["m-1"], "content": pounds},
+        {"type": "REMOVE", "bullet_ids": ["t-1"]},
+    ]
+    api.post(f"{path}/proposals", json={"ops": ops}).raise_for_status()
+    rows = page.locator(".bullet")
+    page.goto("/t/main/inbox/?playbook=telling")
+    expect(rows.filter(has_text="pounds").locator("del")).to_have_text("euros")
+    expect(rows.filter(has_text=SIGN)).to_contain_text("pinned")
+    page.get_by_role("searchbox").last.fill("thank")
+    page.get_by_role("searchbox").last.press("Enter")
+    expect(rows).to_have_text([re.compile("Remove")])
+
+    card = f"/t/main/ops/{ops_of(api, 'telling')[0]['id']}/"
+    page.goto(card)
+    expect(page.locator(".card")).to_contain_text("pinned")
+    expect(page.get_by_role("button", name="Accept A", exact=True)).to_be_enabled()
+    api.post(f"{path}/archive").raise_for_status()
+    page.reload()
+    expect(page.get_by_role("button", name="Accept")).to_have_count(0)

@@ -1,6 +1,10 @@
 """What the review pages show before a decision, and say after one."""
 
+import re
+
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
 from playbooks.domain.errors import Forbidden
@@ -143,6 +147,18 @@ def test_only_the_first_job_offers_by_default_to_save_its_metric(desk, browser, 
     desk.dataset(tasks.QUESTIONS, "more")
     form = form_for(browser.get(f"{P}/jobs/?dataset=more"), "jobs")
     assert (form.values["metric"], "save_metric" in form.unticked) == (["judge"], True)
+
+
+def test_starting_a_job_locks_the_dataset_before_the_audit_as_dataset_edits_do(desk, browser):
+    desk.dataset()
+    opened = form_for(browser.get(f"{P}/jobs/"), "jobs")
+    with CaptureQueriesContext(connection) as queries:
+        browser.post(f"{P}/jobs/", opened.values | {"metric": "exact_match", "save_metric": "on"})
+    locked = re.findall(
+        r'FROM "playbooks_(\w+)".* FOR .*UPDATE', "\n".join(q["sql"] for q in queries)
+    )
+    assert playbooks.program(desk.playbook).metric == "exact_match"
+    assert locked.index("dataset") < locked.index("audithead")
 
 
 def test_where_edits_wait_only_a_reviewer_changes_what_apps_are_served(desk):

@@ -7,6 +7,7 @@ against a model that knows what was shown, what was withdrawn and which votes we
 import random
 import re
 from collections import Counter, defaultdict
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -19,6 +20,7 @@ from playbooks.domain.erasing import MARK, Eraser
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.ops import OpType
 from playbooks.domain.rendering import bullet_texts
+from playbooks.domain.versions import Outdated
 from playbooks.formats import outline
 from playbooks.models import OpStatus
 from playbooks.selectors import content, serving, versions
@@ -100,6 +102,8 @@ class Machine:
         before = content.content_at(self.desk.playbook)
         try:
             shown, outcome = write() or Shown(), "done"
+        except Outdated:
+            shown, outcome = Shown(), "outdated"
         except (Conflict, Invalid, NotFound):
             shown, outcome = Shown(), "refused"
         self.log.append(f"{kind} {outcome}")
@@ -215,8 +219,8 @@ class Machine:
 
         return write
 
-    def open_reword(self, who):
-        op = self.pick(op for op in self.ops(OpStatus.PENDING) if op.content)
+    def open_reword(self, who, op=None):
+        op = op or self.pick(op for op in self.ops(OpStatus.PENDING) if op.content)
 
         def write():
             review.op_reword(**who, op=op, version=op.version, content=self.new_text())
@@ -237,7 +241,11 @@ class Machine:
         return write
 
     def open_accept(self, who):
-        op = self.pick(self.ops(OpStatus.PENDING)[-3:])
+        """Often the other person has the same op open, to reword it."""
+        op = self.pick(self.ops(OpStatus.PENDING)[-2:])
+        if op.content and self.random.random() < 0.4:
+            (other,) = [person for person in self.people if person is not who["actor"]]
+            self.views.append(("reword", self.open_reword({"actor": other}, copy(op))))
         seen, version = op.as_value().seen, op.version
         shown = Shown(
             {rule(op.final_content)} if op.content and op.type != OpType.REMOVE else set(),
@@ -421,6 +429,6 @@ def test_what_was_shown_goes_live_no_withdrawn_text_returns_and_each_vote_counts
             machine.step()
         outcomes += machine.outcomes
     assert {kind for kind, outcome in outcomes if outcome == "done"} == {*KINDS, "apply_text"}
-    stale = {"accept", "edit", "import", "restore", "apply_text"}
-    assert stale <= {kind for kind, outcome in outcomes if outcome == "refused"}
+    assert all(outcomes[kind, "outdated"] for kind in ("accept", "import", "restore"))
+    assert all(outcomes[kind, "refused"] for kind in ("edit", "apply_text"))
     assert outcomes["import", "asked"]
