@@ -31,6 +31,8 @@ def test_an_import_shows_the_numbers_and_asks(page, api):
     expect(page.get_by_text("1 bullet left out, as deleted here: t-1.")).to_be_visible()
     cells = page.get_by_role("row").filter(has_text="m-1").locator(".helpful")
     expect(cells).to_contain_text(["12", "14", "14", "17", "26", "14", "12"])
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.get_by_role("button", name="Apply the import").click()
     expect(page.get_by_role("radio").first).to_be_focused()
     assert helpful(api, "Counted", "m-1") == 12
