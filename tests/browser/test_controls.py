@@ -1,5 +1,6 @@
 """Controls that only a browser can judge: selections, hidden fields and charts' axes."""
 
+import socket
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
@@ -101,3 +102,27 @@ def test_make_example_asks_about_a_mistyped_label_and_lets_go_of_a_deleted_one(p
     expect(page.locator("#toasts")).to_contain_text("Example deleted.")
     page.goto(f"{address}runs/{run['id']}/")
     expect(page.get_by_role("link", name="Make example")).to_be_visible()
+
+
+def test_worse_opens_the_worst_run_though_none_failed(page, api):
+    address = with_bullets(api, "worse", 1)
+    for revision, score in [(0, 1.0)] * 200 + [(1, 0.72)] + [(1, 0.8)] * 200:
+        run = {"revision": revision, "score": score, "input": f"Scored {score}"}
+        api.post("/playbooks/worse/runs", json=run).raise_for_status()
+    page.goto(f"{address}trends/outcomes/")
+    page.get_by_role("link", name="Worse").first.click()
+    expect(page.get_by_text("Scored 0.").first).to_contain_text("0.72")
+
+
+def test_a_refused_call_is_told_in_plain_words(page, api):
+    with socket.socket() as deaf:  # ours, and not listening
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        connection = {"slug": "deaf", "kind": "agent", "base_url": url}
+        api.post("/connections", json=connection).raise_for_status()
+        page.goto("/t/main/connections/")
+        row = page.get_by_role("listitem").filter(has_text="deaf")
+        row.get_by_role("button", name="Test").click()
+        expect(row).to_contain_text("nothing listens at that address")
+    expect(row).not_to_contain_text("Errno")
+    api.delete("/connections/deaf").raise_for_status()

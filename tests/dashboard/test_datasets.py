@@ -50,7 +50,7 @@ def test_examples_are_searched_by_their_values_alone(desk):
     desk.dataset(TICKETS + "ÉTÉ,delay\n")
     api = desk.api()
     for query, lines in {
-        "q=ÉT": [4, 5, 6],
+        "q=ÉTÉ": [4, 5, 6],
         "q=%25": [3],
         "q=text": [],
         "q=été+FREI": [5],
