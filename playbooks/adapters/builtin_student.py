@@ -27,6 +27,10 @@ class BuiltinStudent(Model):
     def identity(self) -> str:
         return f"builtin:2:{self._embedder.name}"
 
+    @property
+    def is_pinned(self) -> bool:
+        return True
+
     def answer(self, prompt: Prompt, run: int) -> Reply:
         labels, vectors = self._candidates(prompt.labels, prompt.playbook)
         query = self._embedder.embed([prompt.input])[0]

@@ -13,8 +13,9 @@ import numpy as np
 
 from playbooks.domain.text import one_line, quotations
 from playbooks.domain.vectors import similarities
-from playbooks.engine import curation, lessons, reflection
+from playbooks.engine import curation, reflection
 from playbooks.engine.contracts import Embedder, Model, Prompt, Reply
+from playbooks.engine.verified_evolve import prompts
 
 SECTION = "labels"
 NEAR_ENOUGH = 0.5  # cosine similarity of a cue to the input, for its bullet to get a tag
@@ -33,7 +34,7 @@ class BuiltinTeacher(Model):
     def answer(self, prompt: Prompt, run: int) -> Reply:
         assert prompt.form is not None
         write = {
-            lessons.FORM.name: self._lesson,
+            prompts.ONE_FORMAT.name: self._lesson,
             reflection.FORM.name: self._reflection,
             curation.FORM.name: _curation,
         }[prompt.form.name]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from fractions import Fraction
 
 from pydantic import Field
 
@@ -38,10 +37,6 @@ class MetricOptions(Options):
     fields: tuple[str, ...] = ()  # none: every field of the expected object
     pattern: str = ""  # none: each expected answer is a pattern
     rubric: str = Field(default="", max_length=20_000)
-
-    @property
-    def passes_at(self) -> Fraction:
-        return Fraction(str(self.threshold))
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from fractions import Fraction
 from typing import Any, Self
 
 from playbooks.domain.audit import canonical, digest
 from playbooks.domain.evidence import Record
-from playbooks.domain.metrics import MetricOptions
+from playbooks.domain.metrics import Metric, MetricOptions
 from playbooks.domain.ranking import Serving
 from playbooks.domain.versions import version_of
 
@@ -84,6 +85,13 @@ class ProgramConfig(Record):
     metric_options: MetricOptions = MetricOptions()
     judge: ModelChoice | None = None  # whoever scores, for the metrics that ask someone
     target: Target = Target.ACTOR
+
+    @property
+    def passes_at(self) -> Fraction:
+        """The score below which an example fails. A JSON answer fails by any wrong field."""
+        if self.metric == Metric.JSON_FIELDS:
+            return Fraction(1)
+        return Fraction(str(self.metric_options.threshold))
 
     @property
     def uses_builtin(self) -> bool:

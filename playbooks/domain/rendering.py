@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from playbooks.domain.bullets import Bullet, Content
 
+TITLE = "## Context Playbook"
 _BULLET = re.compile(r"^- \[[^\]\n]*\] (.*?)(?=\n- \[|\n\n### |\Z)", re.MULTILINE | re.DOTALL)
 _LINE_START = re.compile(r"(?P<dash>[-*•]\s+)?(?:\[(?P<id>[^\]\n]+)\]:?\s+)?")
 _OWN_ID = re.compile(r"b-[0-9a-f]{8}")
@@ -23,7 +24,7 @@ def render_lines(description: str, sections: Mapping[str, Sequence[str]]) -> str
     description = description.strip()
     if not any(sections.values()) and not description:
         return ""
-    head = f"## Context Playbook\n{description}" if description else "## Context Playbook"
+    head = f"{TITLE}\n{description}" if description else TITLE
     blocks = [
         f"### {name}\n" + ("\n".join(lines) or "_(empty)_") for name, lines in sections.items()
     ]

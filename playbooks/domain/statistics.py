@@ -18,6 +18,13 @@ def sign_test(fixed: int, broke: int) -> float:
     return float(bdtr(broke, fixed + broke, 0.5)) if fixed else 1.0
 
 
+def discovery_level(p_values: Sequence[float], comparisons: int) -> float:
+    """The largest p-value that counts, with false discoveries held to 5% (Benjamini-Hochberg)."""
+    step = SIGNIFICANCE / max(comparisons, len(p_values), 1)
+    ranks = [rank for rank, p in enumerate(sorted(p_values), 1) if p <= rank * step]
+    return max(ranks, default=1) * step
+
+
 def score_interval(score: Score) -> tuple[float, float]:
     """Wilson's. Partial credit varies less than right-or-wrong, so for it this errs wide."""
     if score.mean is None:

@@ -42,10 +42,17 @@ class Calls:
     def budget(self) -> Budget:
         return self.progress.budget
 
-    def unknown(self, part: ModelRole, model: Model, requests: Sequence[Request]) -> int:
+    def unknown(
+        self,
+        part: ModelRole,
+        model: Model,
+        requests: Sequence[Request],
+        *,
+        may_borrow: bool = False,
+    ) -> int:
         """How many calls `ask` would make."""
         keys = {call_key(model.identity, *request) for request in requests}
-        return len(keys) - len(self.store.load(part, keys))
+        return len(keys) - len(self.store.load(part, keys, may_borrow=may_borrow))
 
     def ask(
         self,
@@ -53,13 +60,14 @@ class Calls:
         model: Model,
         requests: Sequence[Request],
         *,
+        may_borrow: bool = False,
         is_reusable: Callable[[Reply], bool] = lambda reply: True,
         progressed: Callable[[float], None] | None = None,
     ) -> list[Reply]:
         """The replies in the order of the requests, whatever order they came in."""
         keys = [call_key(model.identity, *request) for request in requests]
         wanted = dict(zip(keys, requests, strict=True))
-        replies = dict(self.store.load(part, wanted))
+        replies = dict(self.store.load(part, wanted, may_borrow=may_borrow))
         missing = {key: request for key, request in wanted.items() if key not in replies}
         self.budget.ensure(len(missing))
 

@@ -88,5 +88,6 @@ def _by_topic(failures: Sequence[Result], embedder: Embedder) -> list[Cluster]:
     # One failure is too little to learn a rule from, but strays may share a fault of manner.
     strays = [group.failures[0] for group in clusters if len(group.failures) == 1]
     if len(strays) > 1:
+        clusters = [group for group in clusters if len(group.failures) > 1]
         clusters.append(Cluster((), "Wrong answers on unrelated inputs", tuple(strays)))
     return clusters

@@ -66,6 +66,7 @@ class Reply:
     transient: str = ""  # what went wrong, if an outage may be why: see `outages`
     note: str = ""  # what had to be retried or left out to get it
     cost: float = 0
+    is_borrowed: bool = False  # from an earlier job, so the model may have changed since
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +84,11 @@ class Model(Protocol):
     @property
     def identity(self) -> str:
         """All that decides an answer, apart from the prompt and the run number."""
+
+    @property
+    def is_pinned(self) -> bool:
+        """Whether its identity fixes its answers for good. A server's model can be swapped."""
+        return False
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
         """Called from several threads at once."""
@@ -131,8 +137,10 @@ class Embedder(Protocol):
 
 
 class CallStore(Protocol):
-    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
-        """The replies already known for any of these keys."""
+    def load(
+        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+    ) -> Mapping[str, Reply]:
+        """The job's own replies for any of these keys, and if it may borrow, earlier jobs' too."""
 
     def save(self, calls: Sequence[Call]) -> None: ...
 

@@ -15,11 +15,11 @@ from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import clip, fold, listed, one_line
 from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.lessons import DEFAULT_SECTION
 from playbooks.engine.reflection import Reflection, those_that_fit
 from playbooks.engine.replies import DATA_NOTICE, TEXT, TEXTS, UnusableReply, object_of
 from playbooks.engine.teacher import Teacher, as_shown
 
+DEFAULT_SECTION = "lessons"
 MOST_OPS = 10
 
 INSTRUCTIONS = f"""\
@@ -66,8 +66,8 @@ class _Curation(BaseModel):
     operations: list[Any] = Field(validation_alias=AliasChoices("operations", "ops"))
 
 
-class _Asked(BaseModel):
-    """An op as the curator wrote it."""
+class WrittenOp(BaseModel):
+    """An op as a teacher wrote it."""
 
     type: str = ""
     bullet_ids: list[str] | str | None = Field(
@@ -92,6 +92,11 @@ class _Asked(BaseModel):
         """On one line, so that it cannot pose as another bullet or section."""
         return one_line(self.content or "")
 
+    def section_in(self, draft: Draft) -> str:
+        """The section's name, spelt as in the draft if it is there."""
+        name = clip(one_line(self.section or ""), 80)
+        return next((known for known in draft.content.sections if fold(known) == fold(name)), name)
+
 
 @dataclass(frozen=True)
 class Refused:
@@ -110,11 +115,11 @@ class Curated:
     applied: tuple[Proposed, ...] = ()
 
 
-class _Mendable(Invalid):
+class RepairableOp(Invalid):
     pass
 
 
-class _Malformed(Invalid):
+class MalformedOp(Invalid):
     pass
 
 
@@ -179,7 +184,7 @@ class Curator:
         refused = [Refused(f"A reply may hold {MOST_OPS} ops.")] * (len(written) > MOST_OPS)
         for item in written[:MOST_OPS]:
             try:
-                asked.append(_Asked.model_validate(item))
+                asked.append(WrittenOp.model_validate(item))
             except ValidationError:
                 refused.append(
                     Refused(f"This is not an op: {clip(repr(item), 120)}", is_malformed=True)
@@ -189,7 +194,7 @@ class Curator:
             try:
                 op = self._checked(one, draft, start)
             except Invalid as error:
-                flags = isinstance(error, _Mendable), isinstance(error, _Malformed)
+                flags = isinstance(error, RepairableOp), isinstance(error, MalformedOp)
                 refused.append(Refused(str(error), one.kind, clip(one.text, 2000), *flags))
                 continue
             proposed = Proposed(op, clip(one_line(one.reason or insight), 1000))
@@ -200,39 +205,25 @@ class Curator:
                 draft = draft.after(proposed)
         return Curated(draft, tuple(votes), tuple(refused), tuple(applied))
 
-    def _checked(self, asked: _Asked, draft: Draft, start: Draft) -> Op:
+    def _checked(self, asked: WrittenOp, draft: Draft, start: Draft) -> Op:
         if (kind := asked.kind) is None:
-            raise _Malformed(f"There is no op “{clip(asked.type, 40)}”.")
+            raise MalformedOp(f"There is no op “{clip(asked.type, 40)}”.")
         # An ADD's id is the model's invention, and harmless: the bullet gets one of its own.
         seen = tuple(cited(draft, key) for key in asked.ids if kind is not OpType.ADD)
         if kind in (OpType.REMOVE, OpType.MERGE) and any(bullet.pinned for bullet in seen):
             raise Invalid("A pinned bullet cannot be removed or merged by a job.")
         if not kind.writes_text:
             return Op(kind, seen, source=Source.REFLECTOR)
-        section = clip(one_line(asked.section or ""), 80)
-        section = next((s for s in draft.content.sections if fold(s) == fold(section)), section)
+        section = asked.section_in(draft)
         if kind is OpType.ADD:
             section = self.section or section or DEFAULT_SECTION
         if section and not self.may_add_sections and section not in draft.content.sections:
             names = listed(draft.content.sections, most=40)
-            raise _Mendable(f"There is no section {section}. Choose from: {names}.")
+            raise RepairableOp(f"There is no section {section}. Choose from: {names}.")
         op = Op(kind, seen, section, draft.without_echo(asked.text), source=Source.REFLECTOR)
-        self._check_text(op, draft)
+        check_text(op, draft)
         self._check_room(op, draft, start)
         return op
-
-    @staticmethod
-    def _check_text(op: Op, draft: Draft) -> None:
-        text = op.content or op.seen[0].content
-        twin = draft.duplicate_of(text)
-        if twin and twin not in [bullet.id for bullet in op.seen]:
-            raise Invalid(f"Quality gate “duplicate”: bullet {twin} already says this.")
-        if twin and op.type is OpType.UPDATE and op.section in ("", op.seen[0].section):
-            raise Invalid(f"It changes nothing in bullet {twin}.")
-        if not twin and (findings := quality.inspect(text, draft.snapshot.lengths)):
-            raise _Mendable(" ".join(map(str, findings)))
-        if not twin and draft.snapshot.was_rejected(text):
-            raise Invalid("A reviewer has already rejected this bullet.")
 
     def _check_room(self, op: Op, draft: Draft, start: Draft) -> None:
         """A section that is already past the limit, as an imported one may be, cannot grow."""
@@ -240,10 +231,24 @@ class Curator:
             return
         now, before = (len(d.content.by_section().get(op.section, ())) for d in (draft, start))
         if now >= max(self.max_section_size, before):
-            raise _Mendable(
+            raise RepairableOp(
                 f"Section {op.section} is full, at {now} bullets. It takes another only beside a "
                 "MERGE or a REMOVE."
             )
+
+
+def check_text(op: Op, draft: Draft) -> None:
+    """Refuse words that repeat a bullet, fail a quality gate or were rejected before."""
+    text = op.content or op.seen[0].content
+    twin = draft.duplicate_of(text)
+    if twin and twin not in [bullet.id for bullet in op.seen]:
+        raise Invalid(f"Quality gate “duplicate”: bullet {twin} already says this.")
+    if twin and op.type is OpType.UPDATE and op.section in ("", op.seen[0].section):
+        raise Invalid(f"It changes nothing in bullet {twin}.")
+    if not twin and (findings := quality.inspect(text, draft.snapshot.lengths)):
+        raise RepairableOp(" ".join(map(str, findings)))
+    if not twin and draft.snapshot.was_rejected(text):
+        raise Invalid("A reviewer has already rejected this bullet.")
 
 
 def cited(draft: Draft, key: str) -> Bullet:
@@ -251,7 +256,7 @@ def cited(draft: Draft, key: str) -> Bullet:
     for spelling in (key, key.strip(), key.strip().strip("[]").strip()):
         if spelling in draft.bullets:
             return draft.bullets[spelling]
-    raise _Malformed(f"There is no bullet {clip(one_line(key), 80)}.")
+    raise MalformedOp(f"There is no bullet {clip(one_line(key), 80)}.")
 
 
 def _cautioned(applied: Sequence[Proposed], refused: Sequence[Refused]) -> tuple[Proposed, ...]:

@@ -30,7 +30,10 @@ def evaluate(
     for side, name in zip(sides, names, strict=True):
         side.rollouts.progress.enter(len(results), len(sides))
         try:
-            results.append(side.rollouts.baseline(side.content, examples, step=f"Scoring {name}"))
+            step = f"Scoring {name}"
+            results.append(
+                side.rollouts.baseline(side.content, examples, step=step, may_borrow=True)
+            )
         except BudgetSpent:
             if not results:
                 raise

@@ -98,9 +98,7 @@ class Evolve:
         self._progress.enter(100 * number - 1, 100 * self._options.max_epochs)
         proposal = self._learner.proposal()
         draft = self._start.after(*proposal)
-        results = self._rollouts.rerun(
-            draft.content, judged, step=f"Scoring epoch {number}"
-        ).results
+        results = self._rollouts.rerun(draft.content, judged, step=f"Scoring epoch {number}")
         epoch = Epoch(
             number=number,
             examples=examples,
@@ -119,7 +117,7 @@ class Evolve:
         draft = chosen.draft if chosen else self._start
         final: list[Result] = []
         with suppress(BudgetSpent):
-            final = self._rollouts.rerun(draft.content, baseline, step="Scoring the result").results
+            final = self._rollouts.rerun(draft.content, baseline, step="Scoring the result")
         tested = of_split(final, Split.TEST)
         outcome, reason = Outcome.KEPT, ""
         if not chosen:

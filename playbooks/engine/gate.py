@@ -1,37 +1,37 @@
-"""Whether a change is kept, and how far its evidence can be trusted."""
+"""Whether a change is kept, and the evidence that it is kept on."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
-from playbooks.domain.bullets import Content
 from playbooks.domain.evidence import Case, Evidence, Verdict
-from playbooks.domain.examples import Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.statistics import FEWEST_FIXES, SIGNIFICANCE, sign_test
 from playbooks.domain.text import clip, counted
-from playbooks.engine.results import Result, mean, of_split, scores, total
-from playbooks.engine.rollouts import Rerun, Rollouts
+from playbooks.engine.comparison import Pair
+from playbooks.engine.results import Result, scores, total
 
 CASES_KEPT = 50  # of each kind; the counts always cover all
 CASE_CHARS = 2000
+LARGE_TRAIN = 500  # examples, among which a lone one that is fixed is more likely mislabelled
+WITHIN_NOISE = "Its gain on train is within what this student's noise gives by chance."
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    min_gain: Fraction
+    min_gain: Fraction | None  # None: any gain beyond the student's noise
     epsilon: Fraction
     must_gain: bool = True
+    significance: float = SIGNIFICANCE  # at which a gain counts as beyond noise
 
     @classmethod
-    def of(cls, options: JobOptions, train_size: int) -> "Thresholds":
-        """A fixed gain of 0.05 would refuse every real fix of one class on a large set."""
+    def of(cls, options: JobOptions) -> "Thresholds":
         gain = options.min_held_in_gain
-        default = min(Fraction(1, 20), Fraction(2, train_size or 1))
         # Through str, because the float 0.05 is a little more than one twentieth.
-        return cls(default if gain is None else Fraction(str(gain)), Fraction(str(options.epsilon)))
+        return cls(None if gain is None else Fraction(str(gain)), Fraction(str(options.epsilon)))
 
     @classmethod
     def for_shrinking(cls, options: JobOptions) -> "Thresholds":
@@ -39,125 +39,152 @@ class Thresholds:
         epsilon = Fraction(str(options.epsilon))
         return cls(-epsilon, epsilon, must_gain=False)
 
+    @property
+    def needs_gain(self) -> bool:
+        return self.min_gain is None or self.min_gain > 0
+
 
 @dataclass(frozen=True)
-class _Move:
+class Move:
     """How one distinct input fared. Its repeats and its runs count once, together."""
 
     before: Result
     after: Result
     change: Fraction
-    shown: bool
+    is_exposed: bool
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Compares the train and validation results without and with one change."""
+    """Judges a change by the examples that it moves. All others count as they are in `base`."""
 
-    start: Sequence[Result]  # the job's baseline
-    before: Sequence[Result]
-    shown: Collection[str]  # the keys of the inputs that the teacher has seen
+    base: Sequence[Result]
+    train: Collection[int]  # places; the others are validation
+    exposed: Collection[str]  # the keys of the inputs that the change's author has seen
     thresholds: Thresholds
+    drift: Fraction = Fraction()
 
-    def check(
-        self, rollouts: Rollouts, candidate: Content, *, step: str, stop_early: bool
-    ) -> tuple[Evidence, list[Result]]:
-        """Every rule is easier to meet with a higher score, so stopping changes no decision."""
-        is_hopeless = (lambda best_case: bool(self.refusal(best_case))) if stop_early else None
-        rerun = rollouts.rerun(candidate, self.before, step=step, is_hopeless=is_hopeless)
-        return self.judge(rerun), rerun.results
-
-    def judge(self, rerun: Rerun) -> Evidence:
-        after = rerun.results
-        moves = _moves(self.before, after, self.shown)
-        fixed, broke = _unseen_counts(moves)
-        p_value = sign_test(fixed, broke)
-        if (refusal := self.refusal(rerun.best_case)) and rerun.unrun:
-            refusal += f" That is at best: {counted(rerun.unrun, 'example')} did not need running."
-        grade = Verdict.VERIFIED if p_value <= SIGNIFICANCE else Verdict.WEAK
-        inputs = {result.example.input_key for result in self.before}
+    def judge(
+        self, pairs: Mapping[int, Pair], *, is_beyond_noise: bool = True, refusal: str = ""
+    ) -> Evidence:
+        """The evidence, as rejected or weak. Only the job's error budget can make it verified."""
+        refusal = refusal or self.refusal(changes_in(pairs))
+        if not (refusal or is_beyond_noise) and self.thresholds.needs_gain:
+            refusal = WITHIN_NOISE
+        moves = moves_in(pairs.values(), self.exposed)
+        fixed, broke = unseen_counts(moves)
+        inputs = set(self._keys)
         could_not_verify = fixed < FEWEST_FIXES and self.thresholds.must_gain
+        before, after = (
+            [pairs[place][side] if place in pairs else r for place, r in enumerate(self.base)]
+            for side in (0, 1)
+        )
         return Evidence(
-            verdict=Verdict.REJECTED if refusal else grade,
+            verdict=Verdict.REJECTED if refusal else Verdict.WEAK,
             refusal=refusal,
             fixed=fixed,
             broke=broke,
-            unchanged=len(inputs.difference(self.shown)) - fixed - broke,
-            p_value=p_value,
-            shown_fixed=sum(move.shown and move.change > 0 for move in moves),
-            shown_broke=sum(move.shown and move.change < 0 for move in moves),
-            before=scores(self.before),
+            unchanged=len(inputs.difference(self.exposed)) - fixed - broke,
+            p_value=sign_test(fixed, broke),
+            shown_fixed=sum(move.is_exposed and move.change > 0 for move in moves),
+            shown_broke=sum(move.is_exposed and move.change < 0 for move in moves),
+            before=scores(before),
             after=scores(after),
-            cases=_cases(moves),
-            examples_needed=self._examples_needed(len(inputs)) if could_not_verify else None,
-            unrun=rerun.unrun,
+            cases=cases_of(moves),
+            examples_needed=self._examples_needed(before) if could_not_verify else None,
             had_to_gain=self.thresholds.must_gain,
         )
 
-    def refusal(self, after: Sequence[Result]) -> str:
-        limit = self.thresholds
-        gain = mean(of_split(after, Split.TRAIN)) - mean(of_split(self.before, Split.TRAIN))
-        if gain < limit.min_gain:
-            moved = f"{'rose' if gain > 0 else 'fell'} by {_points(abs(gain))}"
-            rule = "it had to rise by" if limit.must_gain else "the most allowed is"
-            bound = _points(abs(limit.min_gain))
-            return f"The train score {moved if gain else 'stood still'}; {rule} {bound}."
-        validation = mean(of_split(after, Split.VALIDATION))
-        for reference, name in ((self.before, "the last step"), (self.start, "the job's start")):
-            drop = mean(of_split(reference, Split.VALIDATION)) - validation
-            if drop > limit.epsilon:
+    def refusal(self, changes: Mapping[int, Fraction]) -> str:
+        """Why a change that moves these places' scores by so much is not kept, or nothing."""
+        if refusal := self.refusal_on_train(changes):
+            return refusal
+        epsilon, shift = self.thresholds.epsilon, self.validation_change(changes)
+        for drop, name in ((-shift, "the last step"), (-shift - self.drift, "the job's start")):
+            if drop > epsilon:
                 return (
-                    f"The validation score fell {_points(drop)} below {name}; "
-                    f"the most allowed is {_points(limit.epsilon)}."
+                    f"The validation score fell {points(drop)} below {name}; "
+                    f"the most allowed is {points(epsilon)}."
                 )
         # New words could just memorise what their author saw. Fewer words cannot.
-        shown, noun = (self.shown, "unseen example") if limit.must_gain else ((), "example")
-        fixed, broke = _unseen_counts(_moves(self.before, after, shown))
-        if broke > fixed:
+        must_gain = self.thresholds.must_gain
+        by_input: dict[str, Fraction] = defaultdict(Fraction)
+        for place, change in changes.items():
+            if not (must_gain and self._keys[place] in self.exposed):
+                by_input[self._keys[place]] += change
+        fixed = sum(change > 0 for change in by_input.values())
+        if (broke := sum(change < 0 for change in by_input.values())) > fixed:
+            noun = "unseen example" if must_gain else "example"
             return f"It broke {counted(broke, noun)} and fixed only {fixed}."
         return ""
 
-    def _examples_needed(self, inputs: int) -> int | None:
+    def refusal_on_train(self, changes: Mapping[int, Fraction]) -> str:
+        own = [change for place, change in changes.items() if place in self.train]
+        gain, least = total(own) / max(len(self.train), 1), self.thresholds.min_gain
+        moved = f"{'rose' if gain > 0 else 'fell'} by {points(abs(gain))}"
+        said = f"The train score {moved if gain else 'stood still'}"
+        if least is None:
+            if gain <= 0:
+                return f"{said}; it had to rise."
+            if len(self.train) >= LARGE_TRAIN and sum(change > 0 for change in own) < 2:
+                return f"It fixed only one of {len(self.train):,} train examples; that takes two."
+        elif gain < least:
+            rule = "it had to rise by" if self.thresholds.must_gain else "the most allowed is"
+            return f"{said}; {rule} {points(abs(least))}."
+        return ""
+
+    def validation_change(self, changes: Mapping[int, Fraction]) -> Fraction:
+        own = (change for place, change in changes.items() if place not in self.train)
+        return total(own) / max(len(self.base) - len(self.train), 1)
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [result.example.input_key for result in self.base]
+
+    def _examples_needed(self, before: Sequence[Result]) -> int | None:
         """If too few unseen inputs were left to fix, the size of a dataset that would leave enough.
 
         It assumes the same rate of failure, and a fifth of the rows set aside for the test split.
         """
-        failing = {result.example.input_key for result in self.before if result.mean < 1}
-        fixable = len(failing.difference(self.shown))
+        failing = {result.example.input_key for result in before if result.mean < 1}
+        fixable = len(failing.difference(self.exposed))
         if fixable >= FEWEST_FIXES:
             return None
         wanted = len(failing) - fixable + FEWEST_FIXES
-        return math.ceil(inputs * wanted / max(len(failing), 1) / 0.8 / 10) * 10
+        return math.ceil(len(set(self._keys)) * wanted / max(len(failing), 1) / 0.8 / 10) * 10
 
 
-def _unseen_counts(moves: Sequence[_Move]) -> tuple[int, int]:
-    changes = [move.change for move in moves if not move.shown]
+def changes_in(pairs: Mapping[int, Pair]) -> dict[int, Fraction]:
+    return {place: now.mean - was.mean for place, (was, now) in pairs.items()}
+
+
+def unseen_counts(moves: Sequence[Move]) -> tuple[int, int]:
+    """How many unseen inputs were fixed, and how many broken."""
+    changes = [move.change for move in moves if not move.is_exposed]
     return sum(change > 0 for change in changes), sum(change < 0 for change in changes)
 
 
-def _points(share: Fraction) -> str:
+def points(share: Fraction) -> str:
     number = f"{float(share * 100):.3g}"
     return f"{number} point{'' if number == '1' else 's'}"
 
 
-def _moves(
-    before: Sequence[Result], after: Sequence[Result], shown: Collection[str]
-) -> list[_Move]:
-    pairs: dict[str, list[tuple[Result, Result]]] = defaultdict(list)
-    for was, now in zip(before, after, strict=True):
-        if was is not now and was.mean != now.mean:
-            pairs[was.example.input_key].append((was, now))
+def moves_in(pairs: Iterable[Pair], exposed: Collection[str]) -> list[Move]:
+    by_input: dict[str, list[Pair]] = defaultdict(list)
+    for was, now in sorted(pairs, key=lambda pair: pair[0].example.line):
+        if was.mean != now.mean:
+            by_input[was.example.input_key].append((was, now))
     moves = []
-    for key, repeats in pairs.items():
+    for key, repeats in by_input.items():
         changes = [now.mean - was.mean for was, now in repeats]
         change = total(changes)
         clearest = changes.index(max(changes) if change > 0 else min(changes))
-        moves.append(_Move(*repeats[clearest], change, key in shown))
+        moves.append(Move(*repeats[clearest], change, key in exposed))
     return moves
 
 
-def _cases(moves: Sequence[_Move]) -> tuple[Case, ...]:
-    unseen_first = sorted(moves, key=lambda move: move.shown)
+def cases_of(moves: Sequence[Move]) -> tuple[Case, ...]:
+    unseen_first = sorted(moves, key=lambda move: move.is_exposed)
     broken = [move for move in unseen_first if move.change < 0][:CASES_KEPT]
     fixed = [move for move in unseen_first if move.change > 0][:CASES_KEPT]
     return tuple(
@@ -169,13 +196,21 @@ def _cases(moves: Sequence[_Move]) -> tuple[Case, ...]:
             before=move.before.answers(CASE_CHARS),
             after=move.after.answers(CASE_CHARS),
             fixed=move.change > 0,
-            shown_to_teacher=move.shown,
+            shown_to_teacher=move.is_exposed,
+            key=move.before.example.input_key,
         )
         for move in (*broken, *fixed)
     )
 
 
 def why_kept(evidence: Evidence) -> str:
+    if evidence.left_out:
+        lost, won = evidence.fixed + evidence.shown_fixed, evidence.broke + evidence.shown_broke
+        least = "at least " if evidence.is_sample else ""
+        return (
+            f"Without this, {least}{counted(lost, 'example')} {'goes' if lost == 1 else 'go'} "
+            f"wrong and {won or 'none'} right; {evidence.fixed or 'none'} of them unseen."
+        )
     strength = "more than" if evidence.verdict is Verdict.VERIFIED else "no more than"
     return (
         f"It passed the gate. Among unseen examples it fixed {evidence.fixed} and broke "

@@ -33,6 +33,7 @@ class Grade:
     is_unread: bool = False  # no answer could be made out in the output
     label: str = ""  # the label that the output was taken for
     flaw: str = ""  # equal for answers that are wrong in the same way
+    fields: tuple[tuple[str, str], ...] = ()  # of a JSON answer: each, with its fault if it has one
 
 
 Compare = Callable[[str, str], Grade]
@@ -61,21 +62,22 @@ def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade
     """The share of the expected fields that are right. Further fields cost nothing."""
     wanted = as_json(expected)
     given = next((value for value in json_values(output) if type(value) is type(wanted)), None)
-    if given is None:
-        return Grade(Fraction(0), "It holds no whole JSON value.", flaw="No JSON in the answer")
-    found = dict(_leaves(given))
     leaves = _compared(wanted, fields)
-    wrong = [
-        path
+    if given is None:
+        note, flaw = "It holds no whole JSON value.", "No JSON in the answer"
+        return Grade(Fraction(0), note, flaw=flaw, fields=tuple((path, flaw) for path in leaves))
+    found = dict(_leaves(given))
+    faults = {
+        path: f"{path}: expected {_shown(value)}, got {_shown(found.get(path, _MISSING))}."
         for path, value in leaves.items()
         if not is_same_value(found.get(path, _MISSING), value)
-    ]
-    notes = [
-        f"{path}: expected {_shown(leaves[path])}, got {_shown(found.get(path, _MISSING))}."
-        for path in wrong[:5]
-    ]
-    flaw = f"Wrong {', '.join(wrong[:5])}" if wrong else ""
-    return Grade(1 - Fraction(len(wrong), len(leaves) or 1), " ".join(notes), flaw=flaw)
+    }
+    return Grade(
+        1 - Fraction(len(faults), len(leaves) or 1),
+        " ".join([*faults.values()][:5]),
+        flaw=f"Wrong {', '.join([*faults][:5])}" if faults else "",
+        fields=tuple((path, faults.get(path, "")) for path in leaves),
+    )
 
 
 def _compared(wanted: Any, fields: Sequence[str]) -> dict[str, Any]:

@@ -109,16 +109,18 @@ def _mended(teacher: Teacher, form: ResponseFormat, data: dict[str, Any]) -> Ref
         return teacher.ask(INSTRUCTIONS, form, data | {"your_last_fault": str(error)}, Reflection)
 
 
-def those_that_fit(bullets: Sequence[Bullet], run: Interaction) -> list[Bullet]:
+def those_that_fit(
+    bullets: Sequence[Bullet], run: Interaction, room: int = PLAYBOOK_CHARS
+) -> list[Bullet]:
     """All of them if the teacher has room; otherwise those sharing most words with the run."""
     sizes = [len(bullet.content) + 80 for bullet in bullets]
-    if sum(sizes) <= PLAYBOOK_CHARS:
+    if sum(sizes) <= room:
         return list(bullets)
     words = set(
         fold(" ".join([run.input, run.output, run.expected, *map(str, run.signals)])).split()
     )
     shared = [len(words.intersection(bullet.content.casefold().split())) for bullet in bullets]
-    chosen, room = [], PLAYBOOK_CHARS
+    chosen = []
     for n in sorted(range(len(bullets)), key=lambda n: -shared[n]):
         if sizes[n] <= room:
             chosen.append(n)

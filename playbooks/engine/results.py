@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from playbooks.domain.calls import Fault
-from playbooks.domain.evidence import Answer, Change, Score, Scores
+from playbooks.domain.evidence import Answer, Change, FieldScore, Score, Scores
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.statistics import paired_change
 from playbooks.domain.text import clip
 from playbooks.engine.contracts import Reply
 from playbooks.engine.metrics import Grade
+
+FIELDS_LISTED = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +29,14 @@ class Result:
     example: Example
     attempts: tuple[Attempt, ...]
     passes_at: Fraction = Fraction(7, 10)
-    prompt_key: str = ""  # equal for equal prompts
+    prompt_key: str = ""  # equal for equal prompts, and for their replicates
     bullet_ids: tuple[str, ...] = ()  # that were served
     mean: Fraction = field(init=False)
     failed: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        self.mean = total(attempt.grade.score for attempt in self.attempts) / len(self.attempts)
+        first, *others = (attempt.grade.score for attempt in self.attempts)
+        self.mean = total([first, *others]) / len(self.attempts) if others else first
         self.failed = self.mean < self.passes_at
 
     @property
@@ -77,10 +80,36 @@ def mean(results: Sequence[Result]) -> Fraction:
 
 def score(results: Sequence[Result]) -> Score:
     runs = zip(*(result.attempts for result in results), strict=True)
+    fields = _field_scores(results)
+    whole = sum(
+        sum(attempt.grade.score == 1 for attempt in result.attempts) / len(result.attempts)
+        for result in results
+        if fields
+    )
     return Score(
         points=float(total(result.mean for result in results)),
         count=len(results),
         runs=tuple(float(total(attempt.grade.score for attempt in run)) for run in runs),
+        fields=fields,
+        wholly_right=whole if fields else None,
+    )
+
+
+def _field_scores(results: Sequence[Result]) -> tuple[FieldScore, ...]:
+    """The commonest fields, in the order of the answers. A run with no answer has none right."""
+    counts: Counter[str] = Counter()
+    points: dict[str, float] = defaultdict(float)
+    for result in results:
+        marks = [mark for attempt in result.attempts for mark in attempt.grade.fields]
+        for name in dict(marks):
+            counts[name] += 1
+        for name, fault in marks:
+            points[name] += (not fault) / len(result.attempts)
+    listed = dict(counts.most_common(FIELDS_LISTED))
+    return tuple(
+        FieldScore(name=name, points=points[name], count=count)
+        for name, count in counts.items()
+        if name in listed
     )
 
 

@@ -1,35 +1,29 @@
 """Running examples through a student under one playbook, and scoring the answers."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from playbooks.domain.bullets import Content
 from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.errors import ModelUnavailable
-from playbooks.domain.examples import Example, Split
+from playbooks.domain.examples import Example
 from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
-from playbooks.engine.contracts import Model, Prompt, Reply, Request, call_key
+from playbooks.engine.contracts import Model, Prompt, Reply, Request, text_digest
 from playbooks.engine.grading import Grader, Submission, by_checks
 from playbooks.engine.metrics import Grade
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.results import Attempt, Result
 from playbooks.engine.serving import Prompter
 
-SMALLEST_BATCH = 16
-BATCHES = 8
-_PERFECT = (Attempt(Reply(""), Grade(Fraction(1))),)
 
-Task = tuple[Example, Prompt]
-
-
-@dataclass(frozen=True)
-class Rerun:
-    results: list[Result]  # an example that was not run keeps its earlier result
-    best_case: list[Result]  # and here it counts as perfect
-    unrun: int = 0
+@dataclass(frozen=True, slots=True)
+class Task:
+    example: Example
+    prompt: Prompt
+    prompt_key: str  # of the prompt as it would be served, before any perturbing
 
 
 @dataclass(frozen=True)
@@ -52,9 +46,11 @@ class Rollouts:
     def most_calls(self, examples: int) -> int:
         return examples * self.runs * (1 + self.grader.calls_each)
 
-    def baseline(self, content: Content, examples: Sequence[Example], *, step: str) -> list[Result]:
+    def baseline(
+        self, content: Content, examples: Sequence[Example], *, step: str, may_borrow: bool = False
+    ) -> list[Result]:
         """As `run`, but a setting that spoils most answers is an error, not a score of nothing."""
-        results = self.run(content, examples, step=step)
+        results = self.score(self.tasks(content, examples), step=step, may_borrow=may_borrow)
         faults = Counter(a.reply.fault for result in results for a in result.attempts)
         for fault in Fault:
             if fault.remedy and faults[fault] * 2 > faults.total():
@@ -65,73 +61,72 @@ class Rollouts:
         return results
 
     def run(self, content: Content, examples: Sequence[Example], *, step: str = "") -> list[Result]:
-        """Score the examples under this content. Without a `step`, progress is the caller's."""
-        if step:
-            self.progress.begin(step, len(examples))
-        tasks = list(zip(examples, self.prompter.prompts(content, examples), strict=True))
-        self._ensure(tasks)
-        return self._scored(tasks, done=0 if step else None)
+        """Score the examples under this content."""
+        return self.score(self.tasks(content, examples), step=step)
 
-    def rerun(
-        self,
-        content: Content,
-        before: Sequence[Result],
-        *,
-        step: str,
-        is_hopeless: Callable[[Sequence[Result]], bool] | None = None,
-    ) -> Rerun:
-        """Score the same examples under other content, running only those whose prompt changed.
-
-        Train examples that could gain go first. After each batch `is_hopeless` is shown the best
-        that could still happen, and can call the rest off. The batches depend on no timing.
-        """
-        self.progress.begin(step, len(before))
-        prompts = self.prompter.prompts(content, [result.example for result in before])
-        changed = [n for n, was in enumerate(before) if was.prompt_key != self._key(prompts[n])]
-        self._ensure([(before[n].example, prompts[n]) for n in changed])
+    def rerun(self, content: Content, before: Sequence[Result], *, step: str) -> list[Result]:
+        """Score the same examples under other content, running only those whose prompt changed."""
+        tasks = self.tasks(content, [result.example for result in before])
+        changed = [n for n, was in enumerate(before) if was.prompt_key != tasks[n].prompt_key]
+        scored = dict(zip(changed, self.score([tasks[n] for n in changed], step=step), strict=True))
         self.budget.answers += (len(before) - len(changed)) * self.runs
-        results, best_case, unrun = list(before), list(before), len(changed)
-        for n in changed:
-            best_case[n] = Result(before[n].example, _PERFECT)
-        for batch in _batches(changed, before) if is_hopeless else [changed]:
-            if is_hopeless and is_hopeless(best_case):
-                break
-            tasks = [(before[n].example, prompts[n]) for n in batch]
-            for n, result in zip(batch, self._scored(tasks, len(before) - unrun), strict=True):
-                results[n] = best_case[n] = result
-            unrun -= len(batch)
-        self.budget.skipped += unrun * self.runs
-        return Rerun(results, best_case, unrun)
+        return [scored.get(n, was) for n, was in enumerate(before)]
 
-    def _key(self, prompt: Prompt) -> str:
-        return call_key(self.student.identity, prompt, 0)
+    def tasks(
+        self, content: Content, examples: Sequence[Example], replicate: int = 0
+    ) -> list[Task]:
+        """Each example with its prompt. Any replicate but 0 perturbs it, to get a new draw."""
+        prompts = self.prompter.prompts(content, examples)
+        return [
+            Task(
+                example,
+                self.prompter.perturbed(prompt, replicate) if replicate else prompt,
+                text_digest(prompt.system),
+            )
+            for example, prompt in zip(examples, prompts, strict=True)
+        ]
 
-    def _requests(self, tasks: Sequence[Task]) -> list[Request]:
-        return [(prompt, run) for _, prompt in tasks for run in range(self.runs)]
+    def score(
+        self, tasks: Sequence[Task], *, step: str = "", may_borrow: bool = False
+    ) -> list[Result]:
+        """Run and grade the tasks. Without a `step`, progress is the caller's."""
 
-    def _ensure(self, tasks: Sequence[Task]) -> None:
-        if self.budget.is_limited:
-            unknown = self.calls.unknown(ModelRole.STUDENT, self.student, self._requests(tasks))
-            self.budget.ensure(unknown * (1 + self.grader.calls_each))
-
-    def _scored(self, tasks: Sequence[Task], done: int | None) -> list[Result]:
         def progressed(share: float) -> None:
-            self.progress.report(None if done is None else done + int(share * len(tasks)))
+            self.progress.report(int(share * len(tasks)) if step else None)
 
-        requests = self._requests(tasks)
-        replies = self.calls.ask(ModelRole.STUDENT, self.student, requests, progressed=progressed)
+        if step:
+            self.progress.begin(step, len(tasks))
+        role, may_borrow = ModelRole.STUDENT, may_borrow or self.student.is_pinned
+        requests = [(task.prompt, run) for task in tasks for run in range(self.runs)]
+        self._ensure(requests, may_borrow)
+        replies = self.calls.ask(
+            role, self.student, requests, may_borrow=may_borrow, progressed=progressed
+        )
         self.budget.answers += len(requests)
-        attempts = iter(self._graded([example for example, _ in tasks], replies))
+        attempts = self._graded([task.example for task in tasks], replies)
         return [
             Result(
-                example,
-                tuple(next(attempts) for _ in range(self.runs)),
+                task.example,
+                tuple(attempts[n * self.runs : (n + 1) * self.runs]),
                 self.passes_at,
-                self._key(prompt),
-                prompt.bullet_ids,
+                task.prompt_key,
+                task.prompt.bullet_ids,
             )
-            for example, prompt in tasks
+            for n, task in enumerate(tasks)
         ]
+
+    def ensure(self, content: Content, examples: Sequence[Example], *, may_borrow: bool) -> None:
+        """Raise BudgetSpent unless the budget covers scoring these examples."""
+        if self.budget.is_limited:
+            tasks = self.tasks(content, examples)
+            requests = [(task.prompt, run) for task in tasks for run in range(self.runs)]
+            self._ensure(requests, may_borrow)
+
+    def _ensure(self, requests: Sequence[Request], may_borrow: bool) -> None:
+        if self.budget.is_limited:
+            role, student = ModelRole.STUDENT, self.student
+            unknown = self.calls.unknown(role, student, requests, may_borrow=may_borrow)
+            self.budget.ensure(unknown * (1 + self.grader.calls_each))
 
     def _graded(self, examples: Sequence[Example], replies: Sequence[Reply]) -> list[Attempt]:
         grades: dict[int, Grade] = {}
@@ -153,14 +148,3 @@ def _explained(grade: Grade, reply: Reply) -> Grade:
         return grade
     said = reply.fault.described
     return replace(grade, note=f"{said} {grade.note}".strip(), flaw=said.removesuffix("."))
-
-
-def _batches(changed: Sequence[int], before: Sequence[Result]) -> list[list[int]]:
-    """All that could raise train; then validation, where a loss is soonest fatal; then the rest."""
-    is_train = {n: before[n].example.split is Split.TRAIN for n in changed}
-    gainers = [n for n in changed if is_train[n] and before[n].mean < 1]
-    others = [n for n in changed if not is_train[n] or before[n].mean == 1]
-    others.sort(key=lambda n: (is_train[n], before[n].mean, before[n].example.input_key))
-    size = max(SMALLEST_BATCH, len(others) // BATCHES)
-    batches = [gainers, *(others[start : start + size] for start in range(0, len(others), size))]
-    return [batch for batch in batches if batch]

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
@@ -13,7 +13,7 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
 from playbooks.domain.passages import passages
 from playbooks.domain.ranking import RECENCY_FLOOR, Ranker, Serving, ServingMode
-from playbooks.domain.rendering import render
+from playbooks.domain.rendering import TITLE, render
 from playbooks.domain.tool_calls import NO_TOOLS
 from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
 
@@ -64,6 +64,12 @@ class Prompter:
     embedder: Embedder
     now: datetime
     recency_floor: float = RECENCY_FLOOR
+
+    def perturbed(self, prompt: Prompt, replicate: int) -> Prompt:
+        """The prompt with a line that means nothing. At temperature 0, a repeat would be a copy."""
+        rest = prompt.playbook.removeprefix(TITLE)
+        served = self._served(f"{TITLE}\nEdition {replicate}.{rest}", prompt.bullet_ids)
+        return replace(prompt, system=served[0], playbook=served[1])
 
     def prompts(self, content: Content, examples: Sequence[Example]) -> list[Prompt]:
         if self.serving.mode is ServingMode.FULL or not content.bullets:

@@ -113,16 +113,20 @@ class Teacher:
         self, instructions: str, form: ResponseFormat, data: Mapping[str, Any], shape: type[Shape]
     ) -> Shape:
         """Raises UnusableReply. Once a prompt proves too long, it and all later ones are cut."""
-        data = {"task": self._task, **data}
         reply = self._reply(instructions, form, data)
         if reply.fault is Fault.TOO_LONG and not self._is_terse:
             self._is_terse = True
             reply = self._reply(instructions, form, data)
         return replies.parse(reply, shape)
 
-    def _reply(self, instructions: str, form: ResponseFormat, data: dict[str, Any]) -> Reply:
-        prompt = replies.data_prompt(instructions, form, _terse(data) if self._is_terse else data)
+    def ask_whole(self, instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Reply:
+        """The reply as it came, for a caller that fits the prompt to the window itself."""
+        prompt = replies.data_prompt(instructions, form, {"task": self._task, **data})
         return self._calls.ask(ModelRole.TEACHER, self._model, [(prompt, 0)])[0]
+
+    def _reply(self, instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Reply:
+        data = {"task": self._task, **data}
+        return self.ask_whole(instructions, form, _terse(data) if self._is_terse else data)
 
 
 def _terse(value: Any) -> Any:

@@ -1,16 +1,18 @@
 """Verify: measuring ops that are in review already."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from playbooks.domain.evidence import Evidence, Verdict
+from playbooks.domain.evidence import EarlierCheck, Evidence, Verdict
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
-from playbooks.domain.ops import Op, OpType
+from playbooks.domain.ops import Op
+from playbooks.engine import plans
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.gate import Gate, Thresholds, why_kept
+from playbooks.engine.gate import Thresholds, why_kept
 from playbooks.engine.learner import trial_of
-from playbooks.engine.results import scores
+from playbooks.engine.measuring import Measurer
 from playbooks.engine.rollouts import Rollouts
 from playbooks.engine.teacher import PlaybookSnapshot
 
@@ -24,36 +26,66 @@ def verify(
     options: JobOptions,
     earlier: Sequence[Evidence] = (),
 ) -> JobOutput:
-    """Put the ops through the gate as one change. `shown` is what their author had seen."""
+    """Put the ops through the gate as one change.
+
+    `shown` is what their authors had seen, and `earlier` the evidence that they have now.
+    """
     gated = [example for example in examples if example.split is not Split.TEST]
+    measurer = Measurer(rollouts, gated, limit=plans.verify_answers(len(gated)))
+    measurer.exposed.update(shown)
     start = Draft.of(snapshot)
     draft = start.after_ops(ops.values())
     rollouts.progress.enter(0, 2)
-    before = rollouts.baseline(start.content, gated, step="Scoring the playbook without the change")
-    thresholds = Thresholds.for_shrinking(options)
-    if any(op.type in (OpType.ADD, OpType.UPDATE) for op in ops.values()):
-        thresholds = Thresholds.of(options, sum(e.split is Split.TRAIN for e in gated))
+    before = measurer.baseline(start.content, "Scoring the playbook without the change")
+    must_gain = any(map(_has_new_words, ops.values()))
+    thresholds = Thresholds.of(options) if must_gain else Thresholds.for_shrinking(options)
+    record = max(map(_record_of, earlier), key=len, default=())
+    # Each check that fell short raises the bar, so that pressing again cannot pass by luck.
+    tries = 1 + sum(one.verdict is not Verdict.VERIFIED for one in record)
+    thresholds = replace(thresholds, significance=thresholds.significance / tries**2)
     rollouts.progress.enter(1, 2)
-    evidence, after = Gate(before, before, shown, thresholds).check(
-        rollouts, draft.content, step="Scoring it with the change", stop_early=False
+    check = measurer.check(
+        measurer.gate(before, thresholds),
+        start.content,
+        draft.content,
+        step="Scoring it with the change",
+        stop_early=False,
     )
-    assumed = snapshot.assumed.model_copy(update={"together": tuple(ops) * (len(ops) > 1)})
-    evidence = evidence.model_copy(update={"assumed": assumed})
-    passed = evidence.verdict is not Verdict.REJECTED
-    reason = why_kept(evidence) if passed else f"It failed the gate. {evidence.refusal}"
-    outcome = Outcome.KEPT if passed else Outcome.REFUSED
-    trials = [
-        trial_of(n, Proposed(op), outcome, "", evidence) for n, op in enumerate(ops.values(), 1)
-    ]
+    comparisons = max([tries**2, *(one.comparisons for one in earlier if len(ops) == 1)])
+    assumed = snapshot.assumed.model_copy(update={"together": tuple(ops) if len(ops) > 1 else ()})
+    evidence = measurer.graded(check.evidence, comparisons).model_copy(
+        update={"assumed": assumed, "earlier_checks": record}
+    )
+    assert evidence.before and evidence.after  # noqa: PT018
+    outcome = Outcome.KEPT if check.passed else Outcome.REFUSED
     rollouts.progress.begin("Done")
     result = JobResult(
-        before=scores(before),
-        after=scores(after),
+        before=evidence.before,
+        after=evidence.after,
         tokens=(start.tokens, draft.tokens),
-        best_score=scores(after if passed else before).validation.mean,
+        best_score=(evidence.after if check.passed else evidence.before).validation.mean,
         proposals_tried=len(ops),
-        kept=len(ops) * passed,
+        kept=len(ops) if check.passed else 0,
         stop=Stop.FINISHED,
-        summary=reason,
+        summary=why_kept(evidence) if check.passed else f"It failed the gate. {evidence.refusal}",
+    )
+    trials = (
+        trial_of(n, Proposed(op), outcome, "", evidence) for n, op in enumerate(ops.values(), 1)
     )
     return JobOutput(result, tuple(trials))
+
+
+def _has_new_words(op: Op) -> bool:
+    return op.type.writes_text and all(op.content != bullet.content for bullet in op.seen)
+
+
+def _record_of(evidence: Evidence) -> tuple[EarlierCheck, ...]:
+    """All of an op's checks so far, the latest last."""
+    if evidence.after is None:
+        return evidence.earlier_checks
+    latest = EarlierCheck(
+        job=evidence.assumed.job,
+        dataset=evidence.assumed.dataset,
+        **evidence.model_dump(include={"verdict", "fixed", "broke", "p_value"}),
+    )
+    return (*evidence.earlier_checks, latest)

@@ -21,7 +21,7 @@ class Show(StrEnum):
 
 
 def marks(job: Job, show: str = Show.ALL) -> QuerySet[Marks]:
-    threshold = job.setup.metric_options.threshold
+    threshold = float(job.setup.passes_at)
     wanted = {
         Show.WRONG.value: Q(a_score__lt=threshold) | Q(b_score__lt=threshold),
         Show.FIXED.value: Q(b_score__gt=F("a_score")),

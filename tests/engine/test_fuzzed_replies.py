@@ -5,12 +5,12 @@ from dataclasses import asdict
 
 from hypothesis import given
 from hypothesis import strategies as st
+from playbooks.engine.lessons import Lesson
 
 from playbooks.adapters import completions
 from playbooks.domain import answers
 from playbooks.engine import curation, grading, replies
 from playbooks.engine.contracts import Reply
-from playbooks.engine.lessons import Lesson
 from playbooks.engine.reflection import Reflection
 from tests.support.damage import damaged, fuzzing, is_storable_json
 

@@ -19,7 +19,7 @@ from tests.support.engine import Memory, Run, lesson_of, parcel_examples
 
 
 class Forgetful(Memory):
-    def load(self, part, keys):
+    def load(self, part, keys, may_borrow=False):
         return {}
 
 

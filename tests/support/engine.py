@@ -78,7 +78,7 @@ class Memory:
     def calls(self, concurrency=1, **budgets):
         return Calls(self, ProgressReporter(self, Budget(**budgets)), concurrency)
 
-    def load(self, part, keys):
+    def load(self, part, keys, may_borrow=False):
         return {key: self.replies[key] for key in keys if key in self.replies}
 
     def save(self, calls):

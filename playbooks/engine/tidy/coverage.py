@@ -10,14 +10,14 @@ from playbooks.domain.examples import Split
 from playbooks.domain.text import fold, quotations
 from playbooks.domain.vectors import similarities
 from playbooks.engine.contracts import Embedder
-from playbooks.engine.results import Result
+from playbooks.engine.draws import Results
 
 # Among Banking77's card messages, bullets on a card intent reach 0.55, and nine in ten of those
 # on its other intents do not. At serving's 0.4, half of those others would count as exercised.
 ABOUT = 0.55
 FEWEST = 2  # distinct inputs that a bullet must be about
 POOL = 5000
-SMALLEST_SAMPLE, LARGEST_SAMPLE = 4, 32
+SMALLEST_SAMPLE, LARGEST_SAMPLE = 4, 40
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Sample:
 
 class Coverage:
     def __init__(
-        self, bullets: Sequence[Bullet], results: Sequence[Result], embedder: Embedder
+        self, bullets: Sequence[Bullet], results: Results, embedder: Embedder, allowance: float
     ) -> None:
         distinct = {
             result.example.input_key: place
-            for place, result in enumerate(results)
+            for place, result in results.items()
             if result.example.split is Split.TRAIN
         }
         self.pool = [distinct[key] for key in sorted(distinct)[:POOL]]
@@ -47,14 +47,16 @@ class Coverage:
         self._inputs, self._folded = embedder.embed(texts), [fold(text) for text in texts]
         vectors = embedder.embed([bullet.content for bullet in bullets])
         self._vectors = {bullet.id: vector for bullet, vector in zip(bullets, vectors, strict=True)}
-        self._size = min(max(len(self.pool) // 10, SMALLEST_SAMPLE), LARGEST_SAMPLE)
+        # A tenth of the examples, or as many more as half the allowance buys for every bullet.
+        size = max(len(self.pool) // 10, allowance / 2 / max(len(bullets), 1), SMALLEST_SAMPLE)
+        self._size = int(min(size, LARGEST_SAMPLE))
         shared: dict[tuple[str, ...], frozenset[str]] = {}
         self._served = [
             shared.get(ids) or shared.setdefault(ids, frozenset(ids))
             for ids in (results[place].bullet_ids for place in self.pool)
         ]
 
-    def sample(self, bullet: Bullet, results: Sequence[Result]) -> Sample:
+    def sample(self, bullet: Bullet, results: Results) -> Sample:
         """Of the examples that were served it: those that it quotes, then the closest."""
         closeness = similarities(self._inputs, self._vectors[bullet.id])
         for cue in filter(None, map(fold, quotations(bullet.content))):

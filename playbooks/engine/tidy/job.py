@@ -11,10 +11,11 @@ from playbooks.domain.jobs import JobOutput, JobResult, Stop
 from playbooks.domain.text import counted
 from playbooks.domain.worth import BulletEffect, Finding
 from playbooks.engine.budget import BudgetSpent
+from playbooks.engine.comparison import Moves
 from playbooks.engine.draft import Draft, Proposed
+from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import change, of_split, scores, total
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.tidy.ablation import Moves
 from playbooks.engine.tidy.candidates import (
     TidyInput,
     best_voted_first,
@@ -35,27 +36,26 @@ class Tidy:
     def __init__(self, brief: TidyInput, examples: Sequence[Example], rollouts: Rollouts) -> None:
         self._brief, self._rollouts = brief, rollouts
         self._budget, self._progress = rollouts.budget, rollouts.progress
-        self._gated = [example for example in examples if example.split is not Split.TEST]
-        self._test = [example for example in examples if example.split is Split.TEST]
+        self._measurer = Measurer(rollouts, examples)
         self._open = {bullet.id: bullet for bullet in brief.open_bullets}
         self.worths: dict[str, BulletEffect] = {}
 
     def run(self) -> JobOutput:
         start, rollouts = Draft.of(self._brief.snapshot), self._rollouts
         self._progress.enter(0, 50)
-        step = "Scoring the playbook as it is"
-        baseline = rollouts.baseline(start.content, [*self._gated, *self._test], step=step)
-        gated, test = baseline[: len(self._gated)], baseline[len(self._gated) :]
-        opening = JobResult(before=scores(baseline))
+        measurer, step = self._measurer, "Scoring the playbook as it is"
+        gated = measurer.baseline(start.content, step)
+        test = list(measurer.sampler.baseline(start.content, measurer.test, step).values())
+        opening = JobResult(before=scores([*gated.values(), *test]))
         self._progress.observer.measured(opening)
-        self._shrinking = shrinking = Shrinking(start, gated, rollouts, self._brief.options)
+        self._shrinking = shrinking = Shrinking(start, gated, measurer, self._brief.options)
 
         self._budget.reserved_calls = rollouts.most_calls(len(test))
-        stop = self._shrink(spent=rollouts.most_calls(len(baseline) + len(test)))
+        stop = self._shrink(spent=rollouts.most_calls(len(gated) + 2 * len(test)))
         self._budget.reserved_calls = 0
-        final, step = list(shrinking.results), "Scoring the result"
+        final, step = list(shrinking.results.values()), "Scoring the result"
         try:
-            final += rollouts.rerun(shrinking.draft.content, test, step=step).results
+            final += rollouts.rerun(shrinking.draft.content, test, step=step)
         except BudgetSpent:  # tokens and money are only foreseen, and can run out early
             stop = Stop.BUDGET
         self._progress.begin("Done")
@@ -67,19 +67,21 @@ class Tidy:
                 "change": change(test, tested) if tested else None,
                 "tokens": tokens,
                 "best_score": after.validation.mean,
-                "proposals_tried": shrinking.tried,
+                "proposals_tried": len(shrinking.trials),
                 "kept": len(shrinking.kept),
                 "stop": stop,
                 "summary": summary(list(shrinking.kept.values()), tokens, stop),
             }
         )
-        return JobOutput(result, tuple(shrinking.trials))
+        return JobOutput(result, shrinking.trials)
 
     def _shrink(self, spent: int) -> Stop:
         ablation, embedder = self._shrinking.ablation, self._rollouts.prompter.embedder
         self._progress.begin("Finding the examples that each bullet is about")
-        self._coverage = Coverage(ablation.content.bullets, ablation.results, embedder)
-        self._survey = Survey(ablation, self._coverage, (self._budget.affordable_calls - spent) / 2)
+        allowance = (self._budget.affordable_calls - spent) / 2
+        answers = allowance / self._rollouts.most_calls(1)
+        self._coverage = Coverage(ablation.content.bullets, ablation.results, embedder, answers)
+        self._survey = Survey(ablation, self._coverage, allowance)
         with suppress(BudgetSpent):  # the other half is for acting on what it found
             self._survey.run()
         self.worths = dict(self._survey.worths)
@@ -103,9 +105,9 @@ class Tidy:
         suspects.sort(key=lambda bullet: -self._survey.moves[bullet.id].net)
         for number, bullet in enumerate(suspects):
             self._progress.enter(2 * len(suspects) + number, 4 * len(suspects))
-            self._convict_if_harmful([bullet])
+            self._remove_if_harmful([bullet])
 
-    def _convict_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
+    def _remove_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
         """One bullet, or a set of twins. The check measures it anew, on every example."""
         if (moves := self._left_out(bullets)).net <= 0:
             return False
@@ -114,7 +116,7 @@ class Tidy:
         reason = f"Harmful: leaving {what} out fixes {fixed} and breaks {len(moves.broken)}."
         before, removals = self._shrinking.results, [removal(bullet, reason) for bullet in bullets]
         is_kept = self._shrinking.as_one(removals, self._places(bullets))
-        effect = change(self._shrinking.results, before)
+        effect = change([*self._shrinking.results.values()], [*before.values()])
         for bullet in bullets:
             del self._open[bullet.id]
             if is_kept and effect and effect.mean < 0:
@@ -136,7 +138,7 @@ class Tidy:
     def _remove_useless(self, units: Sequence[list[Bullet]]) -> bool:
         """False if the budget cut it short. Two checks are kept back: for its last, and merges."""
         batch, is_whole = list[Proposed](), False
-        kept_back = self._rollouts.most_calls(2 * len(self._gated))
+        kept_back = self._rollouts.most_calls(2 * len(self._measurer.gated))
         self._budget.reserved_calls += kept_back
         with suppress(BudgetSpent):
             self._screen(units, batch)
@@ -156,7 +158,7 @@ class Tidy:
                     reason, caution = "No example is about it.", UNEXERCISED
             elif (moves := self._left_out(unit, batch)).net > 0:
                 self._remove(batch)
-                self._convict_if_harmful(unit)
+                self._remove_if_harmful(unit)
             elif not moves.broken and not _are_liked_twins(unit):
                 nearest = counted(len(self._places(unit)), "example")
                 reason = f"Useless: leaving {_it(unit)} out loses none of the {nearest} closest."
@@ -171,16 +173,20 @@ class Tidy:
         """Check these removals, and empty the list."""
         live = self._shrinking.draft.bullets  # a budget may have cut their last check short
         self._shrinking.together([one for one in batch if one.op.seen[0].id in live])
+        for bullet in (one.op.seen[0] for one in batch):
+            # It may have helped only against a harmful bullet that has gone since.
+            if self._is_helpful(bullet) and bullet.id not in self._shrinking.draft.bullets:
+                self.worths[bullet.id] = BulletEffect(finding=Finding.NO_EFFECT)
         for bullet_id in self._open.keys() - self._shrinking.draft.bullets.keys():
             del self._open[bullet_id]
         batch.clear()
 
     def _merge(self, units: Sequence[list[Bullet]]) -> None:
-        """Harm that others were hiding may show by now, and a merge would shelter it."""
+        """Test each group of duplicates for harm again, then merge the rest."""
         mergers = []
         for unit in units:
             twins = [bullet for bullet in unit if bullet.id in self._open]
-            if len(twins) > 1 and not self._convict_if_harmful(twins):
+            if len(twins) > 1 and not self._remove_if_harmful(twins):
                 is_exercised = all(map(self._is_exercised, twins))
                 mergers.append(merger(twins, "" if is_exercised else UNEXERCISED))
         for start in range(0, len(mergers), GROUP):

@@ -6,11 +6,13 @@ from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Trial
 from playbooks.domain.text import counted, listed
+from playbooks.engine.attribution import attribute
+from playbooks.engine.comparison import Moves
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.gate import Gate, Thresholds
+from playbooks.engine.draws import Results
+from playbooks.engine.gate import Thresholds, changes_in
 from playbooks.engine.learner import trial_of
-from playbooks.engine.results import Result
-from playbooks.engine.rollouts import Rollouts
+from playbooks.engine.measuring import Check, Measurer
 from playbooks.engine.tidy.ablation import Ablation
 
 BLAMED_AT_ONCE = 16  # examples
@@ -22,29 +24,38 @@ class EnoughOps(Exception):
 
 class Shrinking:
     def __init__(
-        self, draft: Draft, results: list[Result], rollouts: Rollouts, options: JobOptions
+        self, draft: Draft, results: Results, measurer: Measurer, options: JobOptions
     ) -> None:
         self.draft, self.results = draft, results
         self.kept: dict[int, Proposed] = {}  # by the number of its trial
-        self.tried = 0
-        self.trials: list[Trial] = []
-        self._start, self._rollouts, self._options = results, rollouts, options
+        self._trials: list[tuple[Trial, bool]] = []  # and whether its check was its alone
+        self._measurer, self._options = measurer, options
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        """Graded among all of the job's checks. A group's gain is no one op's."""
+        return tuple(
+            trial.model_copy(update={"evidence": self._measurer.graded(trial.evidence)})
+            if is_alone and trial.evidence
+            else trial
+            for trial, is_alone in self._trials
+        )
 
     @property
     def ablation(self) -> Ablation:
-        return Ablation(self._rollouts, self.draft.content, self.results)
+        return Ablation(self._measurer.sampler, self.draft.content, self.results)
 
     def as_one(self, change: Sequence[Proposed], seen: Collection[int]) -> bool:
         """The gate alone decides. `seen` drew suspicion on the bullets, so they prove nothing."""
         if len(self._fitting(change)) < len(change):
             raise EnoughOps
         shown = {self.results[place].example.input_key for place in seen}
-        candidate, evidence, results = self._check(change, shown)
-        if evidence.verdict is Verdict.REJECTED:
-            self._record(change, Outcome.REFUSED, evidence)
+        candidate, check = self._check(change, shown)
+        if check.passed:
+            self._adopt(change, candidate, check)
         else:
-            self._adopt(change, candidate, evidence, results)
-        return evidence.verdict is not Verdict.REJECTED
+            self._record(change, Outcome.REFUSED, check.evidence)
+        return check.passed
 
     def together(self, group: Sequence[Proposed]) -> None:
         """Ops that should change nothing share one check. One that breaks an example drops out.
@@ -54,16 +65,16 @@ class Shrinking:
         asked, group = len(group), self._fitting(group) if group else []
         is_cut = len(group) < asked
         while group:
-            candidate, evidence, results = self._check(group, ())
-            if culprits := self._culprits(group, candidate, results):
-                for index, places in culprits.items():
+            candidate, check = self._check(group, ())
+            if harmful := self._harmful(group, candidate, check.results):
+                for index, places in harmful.items():
                     self._refuse(group[index], places)
-                group = [one for index, one in enumerate(group) if index not in culprits]
+                group = [one for index, one in enumerate(group) if index not in harmful]
                 continue
-            if evidence.verdict is not Verdict.REJECTED:
-                self._adopt(group, candidate, evidence, results)
+            if check.passed:
+                self._adopt(group, candidate, check)
             elif len(group) == 1:
-                self._record(group, Outcome.REFUSED, evidence)
+                self._record(group, Outcome.REFUSED, check.evidence)
             else:  # by scattered losses that no one op explains
                 self.together(group[: len(group) // 2])
                 self.together(group[len(group) // 2 :])
@@ -76,28 +87,30 @@ class Shrinking:
             raise EnoughOps
         return list(group[:room])
 
-    def _check(
-        self, group: Sequence[Proposed], shown: Collection[str]
-    ) -> tuple[Draft, Evidence, list[Result]]:
-        candidate = self.draft.after(*group)
-        gate = Gate(self._start, self.results, shown, Thresholds.for_shrinking(self._options))
+    def _check(self, group: Sequence[Proposed], shown: Collection[str]) -> tuple[Draft, Check]:
+        candidate, measurer = self.draft.after(*group), self._measurer
+        gate = measurer.gate(self.results, Thresholds.for_shrinking(self._options), shown)
         step = f"Checking {counted(len(group), 'op')} on top of {len(self.kept):,}"
-        stop_early = self._options.stop_early and len(group) == 1  # blame needs every result
-        return candidate, *gate.check(
-            self._rollouts, candidate.content, step=step, stop_early=stop_early
+        stop_early = self._options.stop_early and len(group) == 1  # tracing needs every result
+        return candidate, measurer.check(
+            gate, self.draft.content, candidate.content, step=step, stop_early=stop_early
         )
 
-    def _culprits(
-        self, group: Sequence[Proposed], candidate: Draft, results: Sequence[Result]
+    def _harmful(
+        self, group: Sequence[Proposed], candidate: Draft, results: Results
     ) -> dict[int, list[int]]:
-        worse = {n: now for n, now in enumerate(results) if now.mean < self.results[n].mean}
-        lost = self.ablation.steady(candidate.content, worse).broken
-        return self.ablation.blame(
-            group,
-            {place: worse[place] for place in lost[:BLAMED_AT_ONCE]},
-            lambda some: self.draft.after(*some).content,
-            "Tracing a loss to its op",
+        """By their index in the group: the ops that break examples, with those examples."""
+        worse = {p: now for p, now in results.items() if now.mean < self.results[p].mean}
+        lost = self.ablation.repeated(candidate.content, worse).broken
+        found = attribute(
+            self._measurer.sampler,
+            lambda count: self.draft.after(*group[:count]).content,
+            len(group),
+            {place: (self.results[place], worse[place]) for place in lost[:BLAMED_AT_ONCE]},
+            step="Tracing a loss to its op",
         )
+        broken = {index: Moves(changes_in(pairs)).broken for index, pairs in found.items()}
+        return {index: places for index, places in broken.items() if places}
 
     def _refuse(self, proposed: Proposed, broken: Sequence[int]) -> None:
         lines = listed([self.results[place].example.line for place in broken])
@@ -106,27 +119,23 @@ class Shrinking:
             [proposed], Outcome.REFUSED, Evidence(verdict=Verdict.REJECTED, refusal=refusal)
         )
 
-    def _adopt(
-        self, group: Sequence[Proposed], candidate: Draft, evidence: Evidence, results: list[Result]
-    ) -> None:
-        self.kept |= self._record(group, Outcome.KEPT, evidence)
-        self.draft, self.results = candidate, results
+    def _adopt(self, group: Sequence[Proposed], candidate: Draft, check: Check) -> None:
+        self.kept |= self._record(group, Outcome.KEPT, check.evidence)
+        self.draft, self.results = candidate, self._measurer.adopt(check)
 
     def _record(
         self, group: Sequence[Proposed], outcome: Outcome, evidence: Evidence
     ) -> dict[int, Proposed]:
-        numbered = dict(enumerate(group, self.tried + 1))
-        self.tried += len(group)
-        on_top = {"earlier": tuple(self.kept), "alongside": tuple(numbered) * (len(group) > 1)}
+        numbered = dict(enumerate(group, len(self._trials) + 1))
+        alongside = tuple(numbered) if len(group) > 1 else ()
+        on_top = {"earlier": tuple(self.kept), "alongside": alongside}
         assumed = self.draft.snapshot.assumed.model_copy(update=on_top)
         for number, proposed in numbered.items():
             verdict = evidence.verdict
             if outcome is Outcome.KEPT and proposed.caution:
                 verdict = Verdict.UNVERIFIED  # examples that it is not about prove nothing
-            elif outcome is Outcome.KEPT and len(group) > 1:
-                verdict = Verdict.WEAK  # a group's gain is no one op's
             own = evidence.model_copy(update={"assumed": assumed, "verdict": verdict})
             trial = trial_of(number, proposed, outcome, evidence.refusal, own)
-            self.trials.append(trial)
-            self._rollouts.progress.observer.tried(trial)
+            self._trials.append((trial, not alongside))
+            self._measurer.rollouts.progress.observer.tried(trial)
         return numbered

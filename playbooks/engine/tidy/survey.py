@@ -6,9 +6,11 @@ from dataclasses import replace
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.text import counted
 from playbooks.domain.worth import BulletEffect, Finding, is_voted_down
+from playbooks.engine.attribution import answers_differ, attribute
 from playbooks.engine.budget import BudgetSpent
+from playbooks.engine.comparison import Moves
 from playbooks.engine.results import Result, change
-from playbooks.engine.tidy.ablation import Ablation, Moves, answers_differ
+from playbooks.engine.tidy.ablation import Ablation
 from playbooks.engine.tidy.candidates import suspects_first
 from playbooks.engine.tidy.coverage import Coverage
 
@@ -21,7 +23,7 @@ class Survey:
 
     def __init__(self, ablation: Ablation, coverage: Coverage, allowance: float) -> None:
         self._ablation, self._coverage, self._allowance = ablation, coverage, allowance
-        self._content, self._progress = ablation.content, ablation.rollouts.progress
+        self._content, self._progress = ablation.content, ablation.sampler.rollouts.progress
         bullets = self._content.bullets
         self.samples = {b.id: coverage.sample(b, ablation.results) for b in bullets}
         self.worths = dict.fromkeys(self.samples, BulletEffect(finding=Finding.UNMEASURED))
@@ -56,7 +58,7 @@ class Survey:
         step = f"Leaving out {counted(len(group), 'bullet')} that no example seems to be about"
         without, before = self._content.without(group), self._ablation.results
         after = self._ablation.run(without, self._coverage.pool, step)
-        moves = self._ablation.steady(without, after)
+        moves = self._ablation.repeated(without, after)
         reworded = [p for p, now in after.items() if now.failed and answers_differ(before[p], now)]
         return {place: after[place] for place in (*moves.fixed, *reworded, *moves.broken)}
 
@@ -64,20 +66,27 @@ class Survey:
         """Find the bullets that act on examples far from them, as "Reply in French" would."""
         traced = dict(list(self._together(group).items())[:TRACED_AT_ONCE])
         step = "Tracing a change to its bullet"
-        culprits = self._ablation.blame(group, traced, self._content.without, step)
-        for index, found in culprits.items():
+        pairs = {place: (self._ablation.results[place], now) for place, now in traced.items()}
+        acting = attribute(
+            self._ablation.sampler,
+            lambda count: self._content.without(group[:count]),
+            len(group),
+            pairs,
+            step=step,
+        )
+        for index, found in acting.items():
             key = group[index].id
             sample = self.samples[key]
             self.samples[key] = replace(sample, failing=(*sample.failing, *found))
             self._probe(group[index])
-        return any(self.moves[group[index].id].by_place for index in culprits)
+        return any(self.moves[group[index].id].by_place for index in acting)
 
     def _probe(self, bullet: Bullet) -> None:
         sample, without = self.samples[bullet.id], self._content.without([bullet])
         self._spend(len(sample.places))
         step = f"Leaving out bullet {bullet.id}"
         after = self._ablation.run(without, sample.places, step)
-        moves = self.moves[bullet.id] = self._ablation.steady(without, after)
+        moves = self.moves[bullet.id] = self._ablation.repeated(without, after)
         if not (moves.by_place or sample.is_exercised):
             self.worths[bullet.id] = BulletEffect(finding=Finding.UNEXERCISED)
             return
@@ -92,6 +101,6 @@ class Survey:
 
     def _spend(self, examples: int) -> None:
         """By what is asked for, not what is paid, so that a replay stops at the same place."""
-        self._allowance -= self._ablation.rollouts.most_calls(examples)
+        self._allowance -= self._ablation.sampler.rollouts.most_calls(examples)
         if self._allowance < 0:
             raise BudgetSpent

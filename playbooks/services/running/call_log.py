@@ -36,14 +36,15 @@ class CallLog:
             budget.completion_tokens += completion_tokens
             budget.cost += cost
 
-    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
-        """A teacher is asked anew by each job, or a second try could never differ from the first.
+    def load(
+        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+    ) -> Mapping[str, Reply]:
+        """The job's own answers, and for the rest the newest from before it began.
 
-        A job's own answer comes first. Then the newest from before it began, so that every attempt
-        finds the same one.
+        What was borrowed once stays so, since every attempt must find the same answers.
         """
         job, wanted = self._job, list(keys)
-        may_borrow = part is not ModelRole.TEACHER and not self._is_fresh
+        may_borrow = may_borrow and not self._is_fresh
         rows: list[Any] = []
         for start in range(0, len(wanted), KEYS_PER_QUERY):
             # By key alone, which is the one plan that is quick on a table that has just grown.
@@ -59,12 +60,12 @@ class CallLog:
         earlier = {
             row.key: row
             for row in sorted(rows, key=lambda row: row.created_at)
-            if may_borrow
+            if (may_borrow or row.key in self.borrowed)
             and row.team_id == job.playbook.team_id
             and row.created_at <= job.created_at
             and row.key not in own
         }
-        if part is ModelRole.STUDENT and earlier:
+        if earlier:
             self.borrowed.update(earlier)
             times = [row.created_at for row in earlier.values()]
             self.oldest_borrowed = min([*times, self.oldest_borrowed or times[0]])
@@ -74,6 +75,7 @@ class CallLog:
                 fault=Fault(row.fault) if row.fault else None,
                 signals=tuple(map(Signal.model_validate, row.signals_data or ())),
                 trace=row.trace,
+                is_borrowed=key in earlier,
             )
             for key, row in (earlier | own).items()
         }

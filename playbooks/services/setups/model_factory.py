@@ -60,7 +60,7 @@ class ModelFactory(ExitStack):
             grader=self._grader(calls),
             calls=calls,
             runs=runs,
-            passes_at=setup.metric_options.passes_at,
+            passes_at=setup.passes_at,
         )
 
     def teacher(self, calls: Calls) -> Teacher:

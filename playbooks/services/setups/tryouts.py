@@ -48,7 +48,9 @@ class Tryout:
 
 
 class _Unrecorded:
-    def load(self, part: ModelRole, keys: Collection[str]) -> Mapping[str, Reply]:
+    def load(
+        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+    ) -> Mapping[str, Reply]:
         return {}
 
     def save(self, calls: Sequence[Call]) -> None: ...

@@ -1,0 +1,120 @@
+"""One verified evolve on a world, by the real engine, with no database and no threads."""
+
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.worlds import teacher as teaching
+from benchmarks.worlds.world import Judge, Student, Task, World
+from playbooks.domain.bullets import Content
+from playbooks.domain.calls import ModelRole
+from playbooks.domain.examples import Split, labels_of
+from playbooks.domain.job_options import JobOptions
+from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Progress, Trial, Usage
+from playbooks.domain.ranking import Serving
+from playbooks.domain.rendering import render
+from playbooks.engine import grading, metrics
+from playbooks.engine.budget import Budget
+from playbooks.engine.calls import Calls
+from playbooks.engine.contracts import Call, Model, Reply, Request
+from playbooks.engine.progress import ProgressReporter
+from playbooks.engine.rollouts import Rollouts
+from playbooks.engine.serving import AnswerForm, Prompter
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher
+from playbooks.engine.verified_evolve import VerifiedEvolve
+
+INSTRUCTION = "Say who handles the message."
+
+
+@dataclass(frozen=True)
+class Simulated:
+    output: JobOutput
+    score: float  # the true one, of the playbook that the proposal leaves
+    student_calls: int
+    teacher: teaching.Teacher
+
+    @property
+    def kept(self) -> set[str]:
+        return {trial.content for trial in self.output.trials if trial.outcome is Outcome.KEPT}
+
+
+class _Unobserved:
+    def __init__(self) -> None:
+        self.replies: dict[tuple[str, str, int], Reply] = {}
+
+    def load(self, part: ModelRole, keys: Collection[str], **_: Any) -> Mapping[str, Reply]:
+        return {}
+
+    def save(self, calls: Sequence[Call]) -> None: ...
+
+    def progressed(self, progress: Progress, usage: Usage) -> None: ...
+
+    def tried(self, trial: Trial) -> None: ...
+
+    def measured(self, result: JobResult) -> None: ...
+
+
+class _InlineCalls(Calls):
+    """As a job's calls: an equal request is answered once. Threads would only slow this down."""
+
+    def ask(
+        self, part: ModelRole, model: Model, requests: Sequence[Request], **_: Any
+    ) -> list[Reply]:
+        assert isinstance(self.store, _Unobserved)
+        known, replies = self.store.replies, []
+        for prompt, run in requests:
+            if (key := (prompt.system, prompt.input, run)) not in known:
+                known[key] = model.answer(prompt, run)
+            replies.append(known[key])
+        return replies
+
+
+class _CueEmbedder:
+    """Messages with the same cue are the same vector."""
+
+    name = "cues"
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        axes = [zlib.crc32(text.split()[4].encode()) % 256 for text in texts]
+        return np.eye(256, dtype=np.float32)[axes]
+
+
+def simulate(
+    world: World,
+    teacher_of: Callable[[World], teaching.Teacher] = teaching.Teacher,
+    **options: Any,
+) -> Simulated:
+    student, teacher, store = Student(world), teacher_of(world), _Unobserved()
+    calls = _InlineCalls(store, ProgressReporter(store, Budget()))
+    task, examples = world.spec.task, world.examples
+    labels = labels_of(examples) if task is Task.LABELS else []
+    form = AnswerForm.of(labels, [example for example in examples if example.split is Split.TRAIN])
+    graders: dict[Task, grading.Grader] = {
+        Task.LABELS: grading.Comparing(metrics.exact_match),
+        Task.JSON: grading.Comparing(metrics.json_fields),
+        Task.TEXT: grading.Judge(calls, Judge(world)),
+    }
+    prompter = Prompter(INSTRUCTION, form, Serving(), _CueEmbedder(), datetime.now(UTC))
+    job = VerifiedEvolve(
+        PlaybookSnapshot("world", Content()),
+        examples,
+        Rollouts(student, prompter, graders[task], calls, passes_at=Fraction(1)),
+        Teacher(calls, teacher, INSTRUCTION),
+        JobOptions(**options),
+        has_own_splits=False,
+    )
+    output = job.run()
+    return Simulated(output, world.true_score(render(job.draft.content)), student.calls, teacher)
+
+
+def pasted_score(world: World) -> float:
+    """The true score of pasting the train rows into the teacher once."""
+    train = [example for example in world.examples if example.split is Split.TRAIN]
+    rows = [{"input": example.input_text, "expected": example.expected} for example in train]
+    return world.true_score(teaching.paste(world, rows))

@@ -1,0 +1,54 @@
+"""For a small dataset: scoring each example by a draft whose teacher never saw it."""
+
+from playbooks.domain.job_options import JobOptions
+from playbooks.engine import plans
+from playbooks.engine.comparison import Comparison
+from playbooks.engine.draft import Draft
+from playbooks.engine.draws import Results
+from playbooks.engine.measuring import Measurer
+from playbooks.engine.verified_evolve.drafting import Drafter
+from playbooks.engine.verified_evolve.proposal import DraftProposal
+from playbooks.engine.verified_evolve.trying import RoundTrial
+
+FEWEST_SUSPECTS = 2  # examples that a fold's draft must spoil, before its ops are looked into
+
+
+def cross_validation(
+    start: Draft, baseline: Results, measurer: Measurer, drafter: Drafter, options: JobOptions
+) -> list[Comparison]:
+    """For each fold, not yet drawn: the playbook as it is against a draft from the other folds.
+
+    Nothing that is known of a fold's own examples reaches its draft, so `drafter` must be new.
+    """
+    comparisons = []
+    for number, held_out in enumerate(_folds(measurer), 1):
+        name = f"fold {number} of {plans.FOLDS}"
+        measurer.rollouts.progress.begin(f"Asking the teacher to draft without {name}")
+        drafter.screen.doubts.clear()
+        rest = {place: baseline[place] for place in measurer.gated if place not in held_out}
+        empty, most = DraftProposal.of(start), options.max_proposals
+        screened = drafter.many(empty, rest, rest, most_each=most, most=most)
+        proposal = screened.proposal
+        if screened.candidates:
+            doubted, step = drafter.screen.doubts, f"Trying the draft for {name}"
+            trial = RoundTrial(
+                measurer, empty, rest, screened.candidates, doubted=doubted, step=step
+            )
+            if trial.run_all() >= FEWEST_SUSPECTS:
+                allowance = measurer.sampler.left / plans.FOLDS / 2
+                trial.keep_what_helps(allowance)
+                trial.run_all()
+                trial.roll_back_harm(allowance)
+                proposal = trial.proposal
+        comparisons.append(Comparison(start.content, proposal.content, held_out))
+    return comparisons
+
+
+def _folds(measurer: Measurer) -> list[list[int]]:
+    """Each answer is spread over the folds, and equal inputs share one."""
+    examples = measurer.examples
+    order = sorted(measurer.shuffled(measurer.gated), key=lambda place: examples[place].expected)
+    keys = dict.fromkeys(examples[place].input_key for place in order)
+    fold_of = {key: turn % plans.FOLDS for turn, key in enumerate(keys)}
+    folds = ([p for p in order if fold_of[examples[p].input_key] == n] for n in range(plans.FOLDS))
+    return list(filter(None, folds))

@@ -1,0 +1,236 @@
+"""Drafting broadly, trying the draft as a whole, and letting the teacher repair it."""
+
+from collections import defaultdict
+from collections.abc import Sized
+from contextlib import suppress
+from typing import Any
+
+from playbooks.domain.evidence import Evidence, Verdict
+from playbooks.domain.job_options import JobOptions
+from playbooks.domain.jobs import Outcome, Round, Stop, Trial
+from playbooks.domain.text import clip, counted
+from playbooks.engine.budget import BudgetSpent
+from playbooks.engine.draft import Draft
+from playbooks.engine.draws import Results
+from playbooks.engine.gate import Thresholds
+from playbooks.engine.measuring import Measurer
+from playbooks.engine.results import scores, total
+from playbooks.engine.verified_evolve.drafting import CannotList, Drafter
+from playbooks.engine.verified_evolve.excerpts import both_ends
+from playbooks.engine.verified_evolve.learned import Learned
+from playbooks.engine.verified_evolve.one_by_one import UNCHECKED
+from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
+from playbooks.engine.verified_evolve.screening import DroppedOp, Screened
+from playbooks.engine.verified_evolve.selection import IDLE, UNAFFORDED, Selection, fewest_to_select
+from playbooks.engine.verified_evolve.tracing import Traced, gains_in
+from playbooks.engine.verified_evolve.trying import RoundTrial
+
+SPARE_OPS = 3  # times the room in the proposal, that a round of several requests may draft
+TRACING_SHARE = 0.4  # of the runs that can be spared, that one step may spend on tracing
+CASES_SHOWN = 2  # to the teacher, of those that a rolled-back op broke
+
+
+class Rounds:
+    def __init__(
+        self,
+        start: Draft,
+        results: Results,
+        measurer: Measurer,
+        drafter: Drafter,
+        options: JobOptions,
+    ) -> None:
+        self._results, self._measurer, self._drafter = results, measurer, drafter
+        self._options, self._progress = options, measurer.rollouts.progress
+        self._proposal, self._assumed = DraftProposal.of(start), start.snapshot.assumed
+        self._traced: Traced = defaultdict(dict)
+        self._rounds: list[Round] = []
+        self._harmful: list[Trial] = []
+        self._spare: list[Candidate] = []  # drafted, and left out for want of a gain
+        self._waiting: list[Candidate] = []  # those of them that the last draft may be missing
+        self._unjudged: list[Candidate] = []  # those of them whose round was cut short
+        self._dropped: list[DroppedOp] = []
+        self._reported: set[str] = set()  # the exposed inputs that a trial already names
+
+    def run(self) -> Learned:
+        """Raises CannotList if the teacher cannot write even a first draft."""
+        stop = self._grow()
+        learned = Learned(self._proposal, stop, rounds=self._rounds)
+        if self._options.verify:
+            self._progress.enter(self._options.max_rounds + 1, self._options.max_rounds + 3)
+            selection = Selection(
+                self._measurer, self._proposal, self._results, self._traced, self._options
+            )
+            selection.run(learned)
+            learned.looks = max(sum(one.kept for one in self._rounds), 1)
+        else:
+            learned.trials = [self._unmeasured(one, UNCHECKED) for one in self._proposal.candidates]
+        learned.trials += [*self._left_out(), *(one.trial(0) for one in self._dropped)]
+        learned.trials = [
+            t.model_copy(update={"number": n}) for n, t in enumerate(learned.trials, 1)
+        ]
+        if learned.trials:
+            shown = tuple(sorted(self._measurer.exposed))
+            learned.trials[0] = learned.trials[0].model_copy(update={"shown": shown})
+        return learned
+
+    def _grow(self) -> Stop:
+        stop: Stop | None = None
+        try:
+            for number in range(1, self._options.max_rounds + 1):
+                self._progress.enter(number, self._options.max_rounds + 3)
+                if stop := self._round(number):
+                    break
+            if self._waiting and self._can_afford(self._proposal):
+                self._try(len(self._rounds), [])
+        except BudgetSpent:
+            return self._spent
+        return stop or Stop.MAX_ROUNDS
+
+    @property
+    def _spent(self) -> Stop:
+        return Stop.BUDGET if self._measurer.sampler.is_budget_tighter else Stop.MAX_ROUNDS
+
+    def _can_afford(self, proposal: DraftProposal) -> bool:
+        """Whether a pass over the examples would still leave enough to confirm these ops."""
+        needed = len(self._measurer.gated) * 1.2 + fewest_to_select(self._measurer, proposal)
+        return self._measurer.sampler.left >= needed
+
+    def _round(self, number: int) -> Stop | None:
+        """Draft, try and keep one round's ops. Returns why to stop, or None to go on."""
+        doubts, verify = self._drafter.screen.doubts, self._options.verify
+        if not any(self._results[p].failed and p not in doubts for p in self._measurer.train):
+            return Stop.NO_FAILURES
+        if (room := self._options.max_proposals - len(self._proposal.candidates)) <= 0:
+            return Stop.MAX_PROPOSALS
+        if number > 1 and not self._can_afford(self._proposal):
+            return self._spent
+        if verify and self._measurer.sampler.left < len(self._measurer.gated):
+            return Stop.BUDGET
+        try:
+            screened = self._draft(number, room)
+        except CannotList:
+            if number == 1:
+                raise
+            return Stop.NO_GAIN
+        if not verify:
+            self._proposal = screened.proposal
+            return Stop.FINISHED
+        if not screened.candidates:
+            return Stop.NO_GAIN
+        return None if self._try(number, screened.candidates) else Stop.NO_GAIN
+
+    def _try(self, number: int, drafted: list[Candidate]) -> bool:
+        """Try these ops, with any that wait for another chance. True if the score rose."""
+        measurer = self._measurer
+        texts = {candidate.op.content for candidate in drafted}
+        waiting = [one for one in self._waiting if one.op.content not in texts]
+        self._waiting = []
+        self._unjudged += drafted
+        trial = RoundTrial(
+            measurer,
+            self._proposal,
+            self._results,
+            [*waiting, *drafted],
+            doubted=self._drafter.screen.doubts,
+            step=f"Trying draft {number}",
+        )
+        self._spare += drafted
+        if not trial.keep_what_helps(self._spare_runs(self._proposal, measurer.gated)):
+            self._unjudged.clear()
+            if drafted:
+                ops = len(self._proposal.candidates) + len(drafted)
+                self._rounds.append(Round(number=number, ops=ops, kept=False))
+            return False
+        trial.run_all()
+        with suppress(BudgetSpent):  # confirming an op covers the losses that were traced to it
+            trial.roll_back_harm(self._spare_runs(trial.proposal, ()))
+        judged = measurer.validation or measurer.train
+        rise = total(trial.results[place].mean - self._results[place].mean for place in judged)
+        self._adopt(number, [*waiting, *drafted], trial)
+        return rise > 0 or (number == 1 and bool(trial.harmful))
+
+    def _spare_runs(self, proposal: DraftProposal, to_run: Sized) -> float:
+        """What tracing may spend, with these examples still to run and these ops to confirm."""
+        left = self._measurer.sampler.left - len(to_run)
+        return max(left - fewest_to_select(self._measurer, proposal), left / 4) * TRACING_SHARE
+
+    def _draft(self, number: int, room: int) -> Screened:
+        verb = "repair its draft" if number > 1 else "draft the playbook"
+        self._progress.begin(f"Asking the teacher to {verb}")
+        most = self._options.proposals_per_round
+        spare = SPARE_OPS if self._options.verify else 1
+        screened = self._drafter.many(
+            self._proposal,
+            self._results,
+            self._measurer.train,
+            most_each=min(most or room, room),
+            most=min(most or room * spare, room * spare),
+            rolled_back=self._rolled_back(),
+        )
+        self._dropped += screened.dropped
+        for candidate in screened.candidates:
+            shown = tuple(sorted(self._measurer.exposed - self._reported))
+            self._reported.update(shown)
+            drafted = self._unmeasured(candidate, f"Drafted in round {number}, and not yet judged.")
+            self._progress.observer.tried(drafted.model_copy(update={"shown": shown}))
+        return screened
+
+    def _adopt(self, number: int, tried: list[Candidate], trial: RoundTrial) -> None:
+        gate = self._measurer.gate(trial.results, Thresholds.of(self._options))
+        for candidate in tried:
+            if comparison := trial.harmful.get(candidate.number):
+                broken = counted(len(comparison.moves.broken), "example")
+                fixed = len(gains_in(trial.traced[candidate.number]))
+                refusal = f"In its draft it broke {broken} and fixed {fixed or 'none'}."
+                more = {"assumed": self._assumed, "left_out": True, "examples_needed": None}
+                evidence = gate.judge(comparison.pairs, refusal=refusal).model_copy(update=more)
+                self._harmful.append(candidate.trial(Outcome.REFUSED, refusal, evidence))
+        for candidate in trial.proposal.candidates:
+            for earlier in (*candidate.revises, candidate.number):
+                self._traced[candidate.number] |= self._traced[earlier] | trial.traced[earlier]
+        self._proposal, self._results = trial.proposal, trial.results
+        self._unjudged.clear()
+        self._spare = [one for one in self._spare if one in trial.idle or one not in tried]
+        self._waiting = trial.idle if trial.misses_idle_ops else []
+        ops, scored = len(trial.proposal.candidates), scores([*trial.results.values()])
+        self._rounds = [one for one in self._rounds if one.number != number]
+        self._rounds.append(Round(number=number, ops=ops, scores=scored))
+
+    def _left_out(self) -> list[Trial]:
+        """A trial for each op that was drafted and is in no draft, unless it was written again."""
+        trials = list(self._harmful)
+        texts = {one.op.content for one in self._proposal.candidates} | {t.content for t in trials}
+        for candidate in self._spare:
+            if not candidate.op.content or candidate.op.content not in texts:
+                texts.add(candidate.op.content)
+                reason = UNAFFORDED if candidate in self._unjudged else IDLE
+                trials.append(self._unmeasured(candidate, reason, Verdict.REJECTED))
+        return trials
+
+    def _rolled_back(self) -> list[dict[str, Any]]:
+        """For the teacher: the ops that did not hold, with a few train examples that they broke."""
+        lines = {self._measurer.examples[place].line for place in self._measurer.train}
+        waiting = {one.number for one in self._waiting}
+        listed = []
+        for trial in reversed(self._left_out()):
+            cases = trial.evidence.cases if trial.evidence else ()
+            broken = [case for case in cases if case.line in lines and not case.fixed][:CASES_SHOWN]
+            self._measurer.exposed.update(case.key for case in broken)
+            shown = [
+                {"input": both_ends(c.input, 300), "expected": clip(c.expected, 300)}
+                for c in broken
+            ]
+            if broken or trial.number not in waiting:
+                why = "It broke examples such as these." if broken else "It fixed no example."
+                listed.append({"content": trial.content, "why": why, "broke": shown})
+        return listed
+
+    def _unmeasured(
+        self, candidate: Candidate, reason: str, verdict: Verdict = Verdict.UNVERIFIED
+    ) -> Trial:
+        if verdict is Verdict.REJECTED:
+            evidence = Evidence(verdict=verdict, refusal=reason, assumed=self._assumed)
+            return candidate.trial(Outcome.REFUSED, reason, evidence)
+        return candidate.trial(
+            Outcome.KEPT, reason, Evidence(verdict=verdict, assumed=self._assumed)
+        )

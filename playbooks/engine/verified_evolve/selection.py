@@ -1,0 +1,203 @@
+"""Leaving each op of a draft out, in new draws, and keeping those that are missed."""
+
+import itertools
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from playbooks.domain.evidence import Evidence, Verdict
+from playbooks.domain.job_options import JobOptions
+from playbooks.domain.jobs import Outcome, Stop, Trial
+from playbooks.engine.attribution import attribute
+from playbooks.engine.budget import BudgetSpent
+from playbooks.engine.comparison import Comparison
+from playbooks.engine.draws import Results
+from playbooks.engine.gate import Thresholds, changes_in, why_kept
+from playbooks.engine.measuring import Measurer
+from playbooks.engine.verified_evolve.learned import Learned
+from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
+from playbooks.engine.verified_evolve.tracing import Traced, gains_in
+
+RUNS_TO_CONFIRM = 2.8  # for each example: both sides, and now and then again
+RUNS_FOR_AN_OP = 24
+FEWEST_CONFIRMED = 4  # examples of an op, however little is left
+IDLE = "No example is better with it than with the other changes alone."
+NO_ROOM = "It helps, but less than the others, and the proposal may hold no more."
+UNAFFORDED = "The budget ran out before it could be confirmed."
+
+
+def fewest_to_select(measurer: Measurer, proposal: DraftProposal) -> int:
+    """About the fewest runs that confirm these ops, and then score train."""
+    return RUNS_FOR_AN_OP * len(proposal.candidates) + len(measurer.train)
+
+
+class Selection:
+    """`results` are those of the whole draft."""
+
+    def __init__(
+        self,
+        measurer: Measurer,
+        draft: DraftProposal,
+        results: Results,
+        traced: Traced,
+        options: JobOptions,
+    ) -> None:
+        self._measurer, self._sampler = measurer, measurer.sampler
+        self._draft, self._results, self._traced = draft, results, traced
+        self._options = options
+        self._evidence: dict[int, Evidence] = {}  # by number, as are the next two
+        self._gains: dict[int, Fraction] = {}
+        self._vetoed: set[int] = set()  # they gain on train, and were refused all the same
+
+    def run(self, learned: Learned) -> None:
+        """Leave in `learned` the ops that pass the gate, and a trial for every op of the draft."""
+        try:
+            self._confirm(one.number for one in self._draft.candidates)
+        except BudgetSpent:
+            learned.stop = Stop.BUDGET if self._sampler.is_budget_tighter else learned.stop
+        with suppress(BudgetSpent):
+            learned.train = self._restore_what_is_missed()
+        learned.proposal = self._kept
+        learned.trials = self._trials()
+
+    @property
+    def _kept(self) -> DraftProposal:
+        best_first = sorted(self._gains, key=lambda number: -self._gains[number])
+        return self._draft.only(best_first[: self._options.max_proposals])
+
+    def _confirm(self, numbers: Iterable[int]) -> None:
+        """Leave each of these out of a playbook that holds them all, and those kept so far."""
+        numbers, measurer = list(numbers), self._measurer
+        context = self._draft.only({*numbers, *self._gains})
+        most = self._most_examples(numbers)
+        comparisons = {
+            number: Comparison(
+                context.without(number).content,
+                context.content,
+                self._examples_of(number)[:most],
+                measurer.train,
+            )
+            for number in numbers
+        }
+        try:
+            step = "Leaving out each change in turn"
+            self._sampler.confirm(list(comparisons.values()), step, measurer.is_unseen)
+        finally:
+            for number, comparison in comparisons.items():
+                if comparison.draws:
+                    self._judge(number, comparison)
+
+    def _most_examples(self, numbers: Collection[int]) -> int:
+        """The most of one op's examples that the runs that are left can confirm for all."""
+        sizes = [len(self._traced[number]) for number in numbers]
+        left, train = self._sampler.left, len(self._measurer.train)
+        room = max(left - train * 1.2, left / 2) / RUNS_TO_CONFIRM
+        most = max(sizes, default=0)
+        while most > FEWEST_CONFIRMED and sum(min(size, most) for size in sizes) > room:
+            most = most * 9 // 10
+        return most
+
+    def _examples_of(self, number: int) -> list[int]:
+        """Those that it may break first, and then train and validation in turn."""
+        moves = self._traced[number]
+        places = self._measurer.shuffled(moves)
+        fixed = [place for place in places if moves[place] > 0]
+        train = [place for place in fixed if place in self._measurer.train]
+        held_out = [place for place in fixed if place not in self._measurer.train]
+        in_turn = itertools.chain.from_iterable(itertools.zip_longest(train, held_out))
+        return [*(p for p in places if moves[p] <= 0), *(p for p in in_turn if p is not None)]
+
+    def _judge(self, number: int, comparison: Comparison) -> None:
+        measurer, thresholds = self._measurer, Thresholds.of(self._options)
+        on_train = [place for place in self._traced[number] if place in measurer.train]
+        drawn = sum(place in comparison.draws for place in on_train)
+        share = Fraction(drawn, max(len(on_train), 1))
+        if thresholds.min_gain:  # only this share of its gain can have been seen
+            thresholds = replace(thresholds, min_gain=thresholds.min_gain * share)
+        gate = measurer.gate(self._results, thresholds)
+        measurer.comparisons += 1
+        is_sample = share < 1 or not self._sampler.is_steady
+        more = {"left_out": True, "is_sample": is_sample, "examples_needed": None}
+        evidence = self._evidence[number] = measurer.judge(gate, comparison).model_copy(update=more)
+        moves = comparison.moves
+        if evidence.verdict is not Verdict.REJECTED:
+            self._gains[number] = moves.net * len(self._traced[number]) / len(comparison.draws)
+        elif moves.broken and comparison.gains_beyond_noise:
+            self._vetoed.add(number)
+
+    def _restore_what_is_missed(self) -> Results | None:
+        """Run train with the kept ops alone, and give the others a second chance at what is lost.
+
+        Of two ops that cover for each other, neither is missed while the other is there. Returns
+        the train results, unless an op came back.
+        """
+        sampler, kept, step = self._sampler, self._kept, "Trying the changes that passed"
+        held = {one.number for one in kept.candidates}
+        spare = [
+            one for one in self._draft.candidates if one.number not in {*self._gains, *self._vetoed}
+        ]
+        if not (held or any(self._traced[one.number] for one in spare)):
+            return None
+        replicate = 0 if sampler.is_steady else sampler.new_replicate()
+        (results,) = sampler.draw([(kept.content, sorted(self._measurer.train))], step, replicate)
+        if not spare or len(held) >= self._options.max_proposals:
+            return results
+        with suppress(BudgetSpent):
+            self._confirm(self._behind_losses(kept, spare, results))
+        return results if self._kept.candidates == kept.candidates else None
+
+    def _behind_losses(
+        self, kept: DraftProposal, spare: list[Candidate], results: Results
+    ) -> list[int]:
+        """The numbers of the spare ops that win back examples, which are added to theirs."""
+        sampler, step = self._sampler, "Looking for changes that are missed"
+        held = [one.number for one in kept.candidates]
+
+        def with_first(count: int) -> DraftProposal:
+            return self._draft.only({*held, *(one.number for one in spare[:count])})
+
+        lost = {
+            p: (now, self._results[p])
+            for p, now in results.items()
+            if now.mean < self._results[p].mean
+        }
+        again = sampler.redraw(kept.content, with_first(len(spare)).content, lost, step)
+        pairs = {place: (was, now) for place, (was, now) in again.items() if now.mean > was.mean}
+        found = attribute(
+            sampler,
+            lambda count: with_first(count).content,
+            len(spare),
+            pairs,
+            step=step,
+            allowance=sampler.left / 2,
+        )
+        changes = {spare[index].number: changes_in(own) for index, own in found.items()}
+        numbers = {number: moves for number, moves in changes.items() if gains_in(moves)}
+        for number, moves in numbers.items():
+            self._traced[number] |= moves
+        return list(numbers)
+
+    def _trials(self) -> list[Trial]:
+        """The kept ops first, whose numbers are then their places in the proposal."""
+        assumed, kept = self._draft.start.snapshot.assumed, self._kept.candidates
+        trials = []
+        for position, candidate in enumerate(kept, 1):
+            beside = tuple(other for other in range(1, len(kept) + 1) if other != position)
+            evidence = self._measurer.graded(self._evidence[candidate.number])
+            evidence = evidence.model_copy(
+                update={"assumed": assumed.model_copy(update={"beside": beside})}
+            )
+            trials.append(candidate.trial(Outcome.KEPT, why_kept(evidence), evidence))
+        for candidate in self._draft.candidates:
+            if candidate not in kept:
+                evidence = self._refusal(candidate.number).model_copy(update={"assumed": assumed})
+                trials.append(candidate.trial(Outcome.REFUSED, evidence.refusal, evidence))
+        return trials
+
+    def _refusal(self, number: int) -> Evidence:
+        if (evidence := self._evidence.get(number)) is None:
+            return Evidence(verdict=Verdict.REJECTED, refusal=UNAFFORDED)
+        if number in self._gains:
+            return evidence.model_copy(update={"refusal": NO_ROOM})
+        return evidence if evidence.cases else evidence.model_copy(update={"refusal": IDLE})
