@@ -40,7 +40,8 @@ def lessons(world: World, rows: Sequence[Row], playbook: str, most: int = 1000) 
         wrong = [
             (row, said)
             for row, said in cases
-            if not has_outputs or world.read(row.get("output", row["expected"])).get(name) != said
+            if not has_outputs
+            or world.read(str(row.get("output", row["expected"]))).get(name) != said
         ]
         quotes = [row["input"] for row, said in wrong if said == value]
         if quotes and known.get((cue, "")) != value:

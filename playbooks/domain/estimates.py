@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from playbooks.domain.calls import ModelRole
+from playbooks.domain.examples import Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.programs import Price
 from playbooks.domain.statistics import FEWEST_FIXES
 from playbooks.domain.text import counted
 
-FAILURES_SHOWN = 8  # to the teacher, of each cluster
+FAILURES_SHOWN = 8  # of a cluster, to a teacher that writes one bullet at a time
 LARGE_FIX = 0.25  # of the examples; a set that could not verify even this is called small
 
 
@@ -24,6 +25,11 @@ class JobSize:
     has_own_splits: bool = True
     bullets: int = 0
     judged: bool = False
+    teacher_is_builtin: bool = False
+
+    @property
+    def splits(self) -> dict[str, int]:
+        return dict(zip(Split, (self.train, self.validation, self.test), strict=True))
 
     @property
     def gated(self) -> int:
@@ -45,7 +51,7 @@ class Plan:
     answers: int  # examples scored, each of them `runs_per_task` times
     teacher_calls: int = 0
     bullets_added: int = 0
-    examples_shown: int = 1  # in one request to the teacher
+    examples_shown: int = 1  # in a request to the teacher, on average
     on_budget: str = ""  # ends "A budget of 70 calls …", for one that is less than the plan
     on_size: str = ""  # a warning, if the dataset can prove little
 

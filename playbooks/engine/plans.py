@@ -7,7 +7,6 @@ from playbooks.domain.job_options import JobOptions
 
 FOLDS = 5
 FOLDS_BELOW = 150  # examples
-FAILURES_SHOWN = 8  # to a teacher that writes one bullet at a time
 REQUESTS_A_ROUND = 6  # to the teacher, where train does not fit its window
 WINDOW_CHARS = 200_000  # of a request, until one proves too long
 HALVINGS = 7  # of that window
@@ -38,8 +37,12 @@ def rounds_answers(options: JobOptions, splits: Mapping[str, int], *, folds: boo
 
 def rounds_requests(options: JobOptions, *, folds: bool) -> int:
     """The teacher's calls, if every reply needs a repair."""
-    drafts = (options.max_rounds if options.verify else 1) + (FOLDS if folds else 0)
-    return 2 * REQUESTS_A_ROUND * drafts + HALVINGS
+    return 2 * REQUESTS_A_ROUND * drafts(options, folds=folds) + HALVINGS
+
+
+def drafts(options: JobOptions, *, folds: bool) -> int:
+    """How often the teacher reads the train examples."""
+    return (options.max_rounds if options.verify else 1) + (FOLDS if folds else 0)
 
 
 def one_by_one_answers(options: JobOptions, splits: Mapping[str, int]) -> int:

@@ -19,7 +19,15 @@ TEACHER_REPLY_TOKENS = 400
 
 def job_size(setup: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
     train, validation, test = (dataset.splits[split] for split in Split)
-    return JobSize(train, validation, test, dataset.has_own_splits, bullets, bool(setup.judge))
+    return JobSize(
+        train,
+        validation,
+        test,
+        has_own_splits=dataset.has_own_splits,
+        bullets=bullets,
+        judged=bool(setup.judge),
+        teacher_is_builtin=setup.teacher.is_builtin,
+    )
 
 
 def call_sizes(

@@ -31,8 +31,19 @@ def lesson(failures):
     }
 
 
+def draft(brief):
+    """One op for each topic among the failures."""
+    by_topic = {row["input"].split()[0]: row for row in reversed(brief["failures"])}
+    lessons = [
+        lesson([row]) for _, row in sorted(by_topic.items(), key=lambda t: -SIZES.get(t[0], 0))
+    ]
+    return {"ops": [{"type": "ADD", "content": one.pop("bullet"), **one} for one in lessons]}
+
+
 def teach(brief):
-    """The lesson writer, the reflector or the curator, by what it is shown."""
+    """The drafter, the lesson writer, the reflector or the curator, by what it is shown."""
+    if "most_ops" in brief:
+        return draft(brief)
     if "failures" in brief:
         return lesson(brief["failures"])
     run = brief["run"]

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from playbooks.domain.calls import Fault
+from playbooks.domain.estimates import FAILURES_SHOWN
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.text import clip
 from playbooks.engine import plans, replies
@@ -71,7 +72,7 @@ class Drafter:
 
     def one(self, proposal: DraftProposal, results: Results, group: Cluster) -> Screened:
         """One bullet, or none, from the first failures of a cluster."""
-        places = self._distinct(group)[: plans.FAILURES_SHOWN]
+        places = self._distinct(group)[:FAILURES_SHOWN]
         rows = {place: self._row(place, results, FIELD_CHARS) for place in places}
         self._expose(places)
         prompter = self._measurer.rollouts.prompter

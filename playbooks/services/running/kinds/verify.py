@@ -11,6 +11,7 @@ from playbooks.domain.jobs import JobOutput
 from playbooks.domain.ops import Op, outdated
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import listed
+from playbooks.engine import plans
 from playbooks.engine.verify import verify
 from playbooks.models import Job, Operation, OpStatus, Playbook
 from playbooks.selectors import content, operations
@@ -44,7 +45,7 @@ class VerifyKind(JobKind):
         )
 
     def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=2 * size.gated, on_size=too_small(size))
+        return Plan(answers=plans.verify_answers(size.gated), on_size=too_small(size))
 
     def run(self, context: RunContext) -> JobOutput:
         assignment = context.job.assignment
