@@ -23,6 +23,7 @@ from playbooks.engine import grading, metrics
 from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Call, Model, Reply, Request
+from playbooks.engine.metrics import Grade
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.rollouts import Rollouts
 from playbooks.engine.serving import AnswerForm, Prompter
@@ -75,6 +76,20 @@ class _InlineCalls(Calls):
         return replies
 
 
+class _Remembering:
+    """Grades each pair of an expected answer and a reply once, which is all that matters here."""
+
+    def __init__(self, grader: grading.Grader) -> None:
+        self._grader, self.calls_each = grader, grader.calls_each
+        self._grades: dict[tuple[str, str], Grade] = {}
+
+    def grade(self, batch: Sequence[grading.Submission]) -> list[Grade]:
+        keys = [(item.example.expected, item.output) for item in batch]
+        new = {key: item for key, item in zip(keys, batch, strict=True) if key not in self._grades}
+        self._grades.update(zip(new, self._grader.grade(list(new.values())), strict=True))
+        return [self._grades[key] for key in keys]
+
+
 class _CueEmbedder:
     """Messages with the same cue are the same vector."""
 
@@ -104,7 +119,7 @@ def simulate(
     job = VerifiedEvolve(
         PlaybookSnapshot("world", Content()),
         examples,
-        Rollouts(student, prompter, graders[task], calls, passes_at=Fraction(1)),
+        Rollouts(student, prompter, _Remembering(graders[task]), calls, passes_at=Fraction(1)),
         Teacher(calls, teacher, INSTRUCTION),
         JobOptions(**options),
         has_own_splits=False,

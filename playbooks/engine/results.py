@@ -64,10 +64,8 @@ class Result:
 
 def total(fractions: Iterable[Fraction]) -> Fraction:
     """As `sum`, which would reduce a fraction at each of many thousand steps."""
-    numerators: Counter[int] = Counter()
-    for fraction in fractions:
-        numerators[fraction.denominator] += fraction.numerator
-    return sum((Fraction(top, bottom) for bottom, top in numerators.items()), Fraction())
+    counts = Counter(map(Fraction.as_integer_ratio, fractions))
+    return sum((Fraction(n * top, bottom) for (top, bottom), n in counts.items()), Fraction())
 
 
 def of_split(results: Sequence[Result], split: Split) -> list[Result]:
@@ -79,19 +77,17 @@ def mean(results: Sequence[Result]) -> Fraction:
 
 
 def score(results: Sequence[Result]) -> Score:
-    runs = zip(*(result.attempts for result in results), strict=True)
-    fields = _field_scores(results)
-    whole = sum(
-        sum(attempt.grade.score == 1 for attempt in result.attempts) / len(result.attempts)
-        for result in results
-        if fields
-    )
+    runs = list(zip(*(result.attempts for result in results), strict=True))
+    points = [total([attempt.grade.score for attempt in run]) for run in runs]
+    fields, whole = _field_scores(results), None
+    if fields:
+        whole = sum(attempt.grade.score == 1 for run in runs for attempt in run) / len(runs)
     return Score(
-        points=float(total(result.mean for result in results)),
+        points=float(total(points) / max(len(runs), 1)),
         count=len(results),
-        runs=tuple(float(total(attempt.grade.score for attempt in run)) for run in runs),
+        runs=tuple(map(float, points)),
         fields=fields,
-        wholly_right=whole if fields else None,
+        wholly_right=whole,
     )
 
 
@@ -99,12 +95,13 @@ def _field_scores(results: Sequence[Result]) -> tuple[FieldScore, ...]:
     """The commonest fields, in the order of the answers. A run with no answer has none right."""
     counts: Counter[str] = Counter()
     points: dict[str, float] = defaultdict(float)
-    for result in results:
-        marks = [mark for attempt in result.attempts for mark in attempt.grade.fields]
+    alike = Counter(tuple([a.grade.fields for a in result.attempts]) for result in results)
+    for runs, times in alike.items():
+        marks = [mark for run in runs for mark in run]
         for name in dict(marks):
-            counts[name] += 1
+            counts[name] += times
         for name, fault in marks:
-            points[name] += (not fault) / len(result.attempts)
+            points[name] += 0 if fault else times / len(runs)
     listed = dict(counts.most_common(FIELDS_LISTED))
     return tuple(
         FieldScore(name=name, points=points[name], count=count)

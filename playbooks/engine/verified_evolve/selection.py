@@ -48,7 +48,7 @@ class Selection:
         self._options = options
         self._evidence: dict[int, Evidence] = {}  # by number, as are the next two
         self._gains: dict[int, Fraction] = {}
-        self._vetoed: set[int] = set()  # they gain on train, and were refused all the same
+        self._vetoed: set[int] = set()  # they were refused for what they break
 
     def run(self, learned: Learned) -> None:
         """Leave in `learned` the ops that pass the gate, and a trial for every op of the draft."""
@@ -123,14 +123,14 @@ class Selection:
         moves = comparison.moves
         if evidence.verdict is not Verdict.REJECTED:
             self._gains[number] = moves.net * len(self._traced[number]) / len(comparison.draws)
-        elif moves.broken and comparison.gains_beyond_noise:
+        elif moves.broken and (moves.net < 0 or comparison.gains_beyond_noise):
             self._vetoed.add(number)
 
     def _restore_what_is_missed(self) -> Results | None:
         """Run train with the kept ops alone, and give the others a second chance at what is lost.
 
-        Of two ops that cover for each other, neither is missed while the other is there. Returns
-        the train results, unless an op came back.
+        Of two ops that cover for each other, neither is missed while the other is there, and nor is
+        one that a harmful op overruled. Returns the train results, unless an op came back.
         """
         sampler, kept, step = self._sampler, self._kept, "Trying the changes that passed"
         held = {one.number for one in kept.candidates}
@@ -157,13 +157,15 @@ class Selection:
         def with_first(count: int) -> DraftProposal:
             return self._draft.only({*held, *(one.number for one in spare[:count])})
 
-        lost = {
-            p: (now, self._results[p])
-            for p, now in results.items()
-            if now.mean < self._results[p].mean
-        }
-        again = sampler.redraw(kept.content, with_first(len(spare)).content, lost, step)
-        pairs = {place: (was, now) for place, (was, now) in again.items() if now.mean > was.mean}
+        masked = {place for one in spare for place in gains_in(self._traced[one.number])}
+        lost = [
+            place
+            for place, now in results.items()
+            if now.mean < (1 if place in masked else self._results[place].mean)
+        ]
+        sides = [(kept.content, lost), (with_first(len(spare)).content, lost)]
+        before, after = sampler.draw(sides, step, 0 if sampler.is_steady else sampler.new_replicate())
+        pairs = {p: (before[p], after[p]) for p in lost if after[p].mean > before[p].mean}
         found = attribute(
             sampler,
             lambda count: with_first(count).content,

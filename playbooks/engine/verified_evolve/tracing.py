@@ -56,11 +56,12 @@ class Tracer:
     def trace_gains(self, gains: Mapping[int, Pair], allowance: float) -> None:
         """Bisect the quoted examples and a few of each kind of fix, and take the rest as read.
 
-        The rest of a kind go to the ops that its few led to. Confirming an op tests that guess.
+        Each of the rest goes to the op behind the most similar of its kind. Confirming an op tests
+        that guess.
         """
         until = self._sampler.asked + allowance
         kinds = {place: _kinds_of(*gains[place]) for place in self._measurer.shuffled(gains)}
-        votes: dict[Kind, Counter[int]] = defaultdict(Counter)
+        led_to: dict[Kind, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         done: set[int] = set()
 
         def tally(found: Mapping[int, Mapping[int, Pair]]) -> None:
@@ -68,7 +69,7 @@ class Tracer:
                 for place, pair in own.items():
                     fields = {field for field, _ in _kinds_of(*pair)}
                     for kind in (kind for kind in kinds[place] if kind[0] in fields):
-                        votes[kind][number] += 1
+                        led_to[kind][number].add(place)
 
         def trace(first: Sequence[int], wanted: Mapping[Kind, int]) -> None:
             chosen = _covering(
@@ -84,13 +85,24 @@ class Tracer:
         first = [places[0] for places in quoted.values() if places]
         trace(first, {kind: AGREEING for own in kinds.values() for kind in own})
         tally(self._try_quoted(quoted))
-        trace([], {kind: DISAGREEING - n.total() for kind, n in votes.items() if len(n) > 1})
-        for place, own in kinds.items():
-            share = (gains[place][1].mean - gains[place][0].mean) / max(len(own), 1)
-            for counts in (votes[kind] for kind in own):
-                for number, count in counts.items():
-                    if count > 1 or count == max(counts.values()):
-                        self._traced[number].setdefault(place, share)
+        mixed = {kind: ops for kind, ops in led_to.items() if len(ops) > 1}
+        trace([], {kind: DISAGREEING - sum(map(len, ops.values())) for kind, ops in mixed.items()})
+        for kind, ops in led_to.items():
+            places = [place for place, own in kinds.items() if kind in own]
+            for place, number in zip(places, self._likeliest(places, ops), strict=True):
+                change = gains[place][1].mean - gains[place][0].mean
+                self._traced[number].setdefault(place, change / len(kinds[place]))
+
+    def _likeliest(self, places: list[int], ops: Mapping[int, set[int]]) -> list[int]:
+        """For each place, the op of the nearest input that was traced, or the commonest op."""
+        by_size = sorted(ops, key=lambda number: -len(ops[number]))
+        known = [(number, place) for number in by_size for place in sorted(ops[number])]
+        if len(ops) == 1:
+            return by_size * len(places)
+        examples = [self._measurer.examples[p] for p in (*(p for _, p in known), *places)]
+        vectors = self._measurer.rollouts.prompter.embedder.embed([e.input_text for e in examples])
+        nearest = (vectors[len(known) :] @ vectors[: len(known)].T).argmax(axis=1)
+        return [known[index][0] for index in nearest]
 
     def _try_quoted(self, quoted: Mapping[int, list[int]]) -> dict[int, dict[int, Pair]]:
         """Noise can lead a bisection astray, so an op with no gain is tried on what it quotes."""

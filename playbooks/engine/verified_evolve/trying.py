@@ -66,7 +66,9 @@ class RoundTrial:
             if not (idle := [one for one in self._tracer.candidates if not self._helps(one)]):
                 break
             found = self._tracer.trace(self._sample_of(suspects), (until - self._sampler.asked) / 2)
-            overruling = [one for one in idle if one.number in found and not self._helps(one)]
+            overruling = [
+                one for one in idle if one.number in found and not gains_in(self.traced[one.number])
+            ]
             self._leave_out(overruling)
             if not overruling or len(overruling) == len(idle):
                 break
