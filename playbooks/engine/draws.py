@@ -58,6 +58,10 @@ class Sampler:
         """The first of MOST_DRAWS numbers that no draw has had."""
         return next(self._replicates)
 
+    def next_draw(self) -> int:
+        """The replicate for one new draw. A steady student's first answer will do."""
+        return 0 if self.is_steady else self.new_replicate()
+
     def baseline(
         self, content: Content, places: Sequence[int], step: str, *, may_borrow: bool = False
     ) -> Results:

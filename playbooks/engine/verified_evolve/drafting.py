@@ -111,6 +111,7 @@ class Drafter:
         is_unseen = self._measurer.is_unseen
         groups = self.clusters(results, places)
         waiting = [sorted(self._distinct(g), key=is_unseen, reverse=True) for g in groups]
+        waiting = packing.most_telling_first(waiting, results)
         passed = self._measurer.shuffled([place for place in places if not results[place].failed])
         right = list({self._measurer.examples[p].input_key: p for p in passed}.values())
         screened, requests = Screened(proposal), plans.REQUESTS_A_ROUND

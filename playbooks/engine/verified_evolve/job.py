@@ -158,10 +158,8 @@ class VerifiedEvolve:
         if not after and sampler.left >= len(measurer.train) + len(measurer.test) + 2 * len(
             measurer.validation
         ):
-            replicate = 0 if sampler.is_steady else sampler.new_replicate()
-            after = sampler.draw(
-                [(final, sorted(measurer.train))], "Scoring the result", replicate
-            )[0]
+            train = [(final, sorted(measurer.train))]
+            (after,) = sampler.draw(train, "Scoring the result", sampler.next_draw())
         validation = Comparison(start, final, measurer.validation)
         sampler.confirm([validation], whole.STEP, most_draws=1)
         test = Comparison(start, final, measurer.test)

@@ -1,15 +1,44 @@
 """Choosing which examples go into one request to the teacher."""
 
 import itertools
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from playbooks.engine.results import Result
 
 FAILURES_SHARE = 0.7  # of a request, when there are more failures than fit
 FEWEST_OF_A_CLUSTER = 3
+CLUSTERS_ORDERED = 60
 
 Size = Callable[[int], int]  # of the example at a place, in characters
+
+
+def most_telling_first(
+    clusters: Sequence[list[int]], results: Mapping[int, Result]
+) -> list[list[int]]:
+    """The clusters, with those first that show the commonest wrong fields not yet shown.
+
+    Answers with several fields fall into many small clusters that repeat the same few mistakes.
+    """
+    faults = {
+        place: [mark for mark in results[place].worst.grade.fields if mark[1]]
+        for places in clusters
+        for place in places
+    }
+    weights = {mark: float(n) for mark, n in Counter(itertools.chain(*faults.values())).items()}
+    waiting, ordered = list(clusters), []
+
+    def marks(places: list[int]) -> set[tuple[str, str]]:
+        return {mark for place in places[:FEWEST_OF_A_CLUSTER] for mark in faults[place]}
+
+    while weights and waiting and len(ordered) < CLUSTERS_ORDERED:
+        best = max(waiting, key=lambda places: math.fsum(weights[m] for m in marks(places)))
+        waiting.remove(best)
+        ordered.append(best)
+        for mark in marks(best):
+            weights[mark] /= 8
+    return ordered + waiting
 
 
 def next_failures(

@@ -21,12 +21,13 @@ from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.one_by_one import UNCHECKED
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.screening import DroppedOp, Screened
-from playbooks.engine.verified_evolve.selection import IDLE, UNAFFORDED, Selection, fewest_to_select
+from playbooks.engine.verified_evolve.selection import IDLE, UNAFFORDED, Selection, fewest_to_confirm
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 from playbooks.engine.verified_evolve.trying import RoundTrial
 
 SPARE_OPS = 3  # times the room in the proposal, that a round of several requests may draft
 TRACING_SHARE = 0.4  # of the runs that can be spared, that one step may spend on tracing
+PASSES_A_REPAIR = 1.4  # the fewest that a round after the first needs
 CASES_SHOWN = 2  # to the teacher, of those that a rolled-back op broke
 
 
@@ -49,6 +50,7 @@ class Rounds:
         self._waiting: list[Candidate] = []  # those of them that the last draft may be missing
         self._unjudged: list[Candidate] = []  # those of them whose round was cut short
         self._dropped: list[DroppedOp] = []
+        self._held_back = 0  # runs
         self._reported: set[str] = set()  # the exposed inputs that a trial already names
 
     def run(self) -> Learned:
@@ -75,25 +77,31 @@ class Rounds:
 
     def _grow(self) -> Stop:
         stop: Stop | None = None
+        sampler = self._measurer.sampler
+        closing = sampler.reserved
         try:
             for number in range(1, self._options.max_rounds + 1):
                 self._progress.enter(number, self._options.max_rounds + 3)
                 if stop := self._round(number):
                     break
-            if self._waiting and self._can_afford(self._proposal):
+                # A later round is cut short before it takes what would confirm the earlier ones.
+                self._held_back = fewest_to_confirm(self._proposal)
+                sampler.reserve(closing + self._held_back)
+            if self._waiting and self._can_afford_round:
                 self._try(len(self._rounds), [])
         except BudgetSpent:
             return self._spent
+        finally:
+            sampler.reserve(closing)
         return stop or Stop.MAX_ROUNDS
 
     @property
     def _spent(self) -> Stop:
         return Stop.BUDGET if self._measurer.sampler.is_budget_tighter else Stop.MAX_ROUNDS
 
-    def _can_afford(self, proposal: DraftProposal) -> bool:
-        """Whether a pass over the examples would still leave enough to confirm these ops."""
-        needed = len(self._measurer.gated) * 1.2 + fewest_to_select(self._measurer, proposal)
-        return self._measurer.sampler.left >= needed
+    @property
+    def _can_afford_round(self) -> bool:
+        return self._measurer.sampler.left >= len(self._measurer.gated) * PASSES_A_REPAIR
 
     def _round(self, number: int) -> Stop | None:
         """Draft, try and keep one round's ops. Returns why to stop, or None to go on."""
@@ -102,7 +110,7 @@ class Rounds:
             return Stop.NO_FAILURES
         if (room := self._options.max_proposals - len(self._proposal.candidates)) <= 0:
             return Stop.MAX_PROPOSALS
-        if number > 1 and not self._can_afford(self._proposal):
+        if number > 1 and not self._can_afford_round:
             return self._spent
         if verify and self._measurer.sampler.left < len(self._measurer.gated):
             return Stop.BUDGET
@@ -152,7 +160,8 @@ class Rounds:
     def _spare_runs(self, proposal: DraftProposal, to_run: Sized) -> float:
         """What tracing may spend, with these examples still to run and these ops to confirm."""
         left = self._measurer.sampler.left - len(to_run)
-        return max(left - fewest_to_select(self._measurer, proposal), left / 4) * TRACING_SHARE
+        needed = fewest_to_confirm(proposal) - self._held_back + len(self._measurer.train)
+        return max(left - needed, left / 4) * TRACING_SHARE
 
     def _draft(self, number: int, room: int) -> Screened:
         verb = "repair its draft" if number > 1 else "draft the playbook"

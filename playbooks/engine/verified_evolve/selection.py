@@ -27,9 +27,9 @@ NO_ROOM = "It helps, but less than the others, and the proposal may hold no more
 UNAFFORDED = "The budget ran out before it could be confirmed."
 
 
-def fewest_to_select(measurer: Measurer, proposal: DraftProposal) -> int:
-    """About the fewest runs that confirm these ops, and then score train."""
-    return RUNS_FOR_AN_OP * len(proposal.candidates) + len(measurer.train)
+def fewest_to_confirm(proposal: DraftProposal) -> int:
+    """About the fewest runs that confirm these ops."""
+    return RUNS_FOR_AN_OP * len(proposal.candidates)
 
 
 class Selection:
@@ -130,7 +130,7 @@ class Selection:
         """Run train with the kept ops alone, and give the others a second chance at what is lost.
 
         Of two ops that cover for each other, neither is missed while the other is there, and nor is
-        one that a harmful op overruled. Returns the train results, unless an op came back.
+        one that a harmful op overruled. Returns the train results, if all were run and hold.
         """
         sampler, kept, step = self._sampler, self._kept, "Trying the changes that passed"
         held = {one.number for one in kept.candidates}
@@ -139,13 +139,15 @@ class Selection:
         ]
         if not (held or any(self._traced[one.number] for one in spare)):
             return None
-        replicate = 0 if sampler.is_steady else sampler.new_replicate()
-        (results,) = sampler.draw([(kept.content, sorted(self._measurer.train))], step, replicate)
-        if not spare or len(held) >= self._options.max_proposals:
-            return results
-        with suppress(BudgetSpent):
-            self._confirm(self._behind_losses(kept, spare, results))
-        return results if self._kept.candidates == kept.candidates else None
+        train = self._measurer.train
+        is_whole = sampler.left >= len(train)
+        traced = {place for one in spare for place in self._traced[one.number]}
+        places = sorted(train if is_whole else traced.intersection(train))
+        (results,) = sampler.draw([(kept.content, places)], step, sampler.next_draw())
+        if spare and len(held) < self._options.max_proposals:
+            with suppress(BudgetSpent):
+                self._confirm(self._behind_losses(kept, spare, results))
+        return results if is_whole and self._kept.candidates == kept.candidates else None
 
     def _behind_losses(
         self, kept: DraftProposal, spare: list[Candidate], results: Results
@@ -164,7 +166,7 @@ class Selection:
             if now.mean < (1 if place in masked else self._results[place].mean)
         ]
         sides = [(kept.content, lost), (with_first(len(spare)).content, lost)]
-        before, after = sampler.draw(sides, step, 0 if sampler.is_steady else sampler.new_replicate())
+        before, after = sampler.draw(sides, step, sampler.next_draw())
         pairs = {p: (before[p], after[p]) for p in lost if after[p].mean > before[p].mean}
         found = attribute(
             sampler,

@@ -129,9 +129,7 @@ class RoundTrial:
         suspects = {place: pair for place, pair in pairs.items() if _is_suspect(*pair)}
         unsure = self._sample_of(suspects) | {p: suspects[p] for p in suspects if p in self._fixed}
         unsure |= gains if confirm_gains else {}
-        for place, pair in self._sampler.redraw(
-            self._base.content, content, unsure, self._step
-        ).items():
+        for place, pair in self._redraw(unsure).items():
             if place in suspects and not _is_suspect(*pair):
                 del suspects[place]
                 results[place] = pair[1]
@@ -139,6 +137,15 @@ class RoundTrial:
                 del gains[place]
         self.results |= results
         return gains, {place: pair for place, pair in suspects.items() if place in unsure}
+
+    def _redraw(self, pairs: dict[int, Pair]) -> dict[int, Pair]:
+        """A new draw of these pairs. What was right before the round is not drawn again."""
+        if self._sampler.is_steady or not pairs:
+            return pairs
+        doubtful = [place for place, (was, now) in pairs.items() if now.mean >= was.mean]
+        sides = [(self._base.content, doubtful), (self.proposal.content, pairs)]
+        was, now = self._sampler.draw(sides, self._step, self._sampler.new_replicate())
+        return {place: (was.get(place, pairs[place][0]), now[place]) for place in pairs}
 
     def _sample_of(self, suspects: dict[int, Pair]) -> dict[int, Pair]:
         """All that were broken, and some that only changed: prose changes every time."""
