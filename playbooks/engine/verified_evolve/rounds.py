@@ -152,6 +152,7 @@ class Rounds:
         trial.run_all()
         with suppress(BudgetSpent):  # confirming an op covers the losses that were traced to it
             trial.roll_back_harm(self._spare_runs(trial.proposal, ()))
+            trial.trace_gains(self._spare_runs(trial.proposal, ()) / 2)
         judged = measurer.validation or measurer.train
         rise = total(trial.results[place].mean - self._results[place].mean for place in judged)
         self._adopt(number, [*waiting, *drafted], trial)

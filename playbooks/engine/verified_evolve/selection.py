@@ -19,7 +19,7 @@ from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 
-RUNS_TO_CONFIRM = 2.8  # for each example: both sides, and now and then again
+RUNS_TO_CONFIRM = 3.8  # for each example: both sides, and now and then again
 RUNS_FOR_AN_OP = 24
 FEWEST_CONFIRMED = 4  # examples of an op, however little is left
 IDLE = "No example is better with it than with the other changes alone."

@@ -1,12 +1,14 @@
 """Putting a round's moves down to its ops, with as few runs as will do."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from playbooks.engine.attribution import attribute
 from playbooks.engine.comparison import Pair
+from playbooks.engine.draws import Results
 from playbooks.engine.gate import changes_in
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import Result
@@ -24,19 +26,31 @@ class Tracer:
     """Traces moves between a proposal, and that proposal with all these candidates applied."""
 
     def __init__(
-        self,
-        measurer: Measurer,
-        base: DraftProposal,
-        candidates: Sequence[Candidate],
-        traced: Traced,
+        self, measurer: Measurer, base: DraftProposal, candidates: Sequence[Candidate]
     ) -> None:
-        self._measurer, self._sampler = measurer, measurer.sampler
-        self.candidates, self._traced = candidates, traced
-        self._states = list(itertools.accumulate(candidates, DraftProposal.after, initial=base))
+        self._measurer, self._sampler, self._base = measurer, measurer.sampler, base
+        self.traced: Traced = defaultdict(dict)
+        self._led_to: dict[Kind, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        self._bisected: set[int] = set()
+        self._hold(candidates)
 
     @property
     def proposal(self) -> DraftProposal:
         return self._states[-1]
+
+    def leave_out(self, some: Collection[Candidate]) -> None:
+        self._hold([one for one in self.candidates if one not in some])
+        for ops, candidate in itertools.product(self._led_to.values(), some):
+            ops.pop(candidate.number, None)
+
+    def without(self, left_out: Candidate) -> DraftProposal:
+        others = (one for one in self.candidates if one is not left_out)
+        return functools.reduce(DraftProposal.after, others, self._base)
+
+    def _hold(self, candidates: Sequence[Candidate]) -> None:
+        self.candidates = candidates
+        states = itertools.accumulate(candidates, DraftProposal.after, initial=self._base)
+        self._states = list(states)
 
     def trace(self, pairs: Mapping[int, Pair], allowance: float) -> dict[int, dict[int, Pair]]:
         """Bisect each of these, and return by an op's number the examples that it changes."""
@@ -50,48 +64,63 @@ class Tracer:
         )
         by_number = {self.candidates[index].number: own for index, own in found.items()}
         for number, own in by_number.items():
-            self._traced[number] |= changes_in(own)
+            self.traced[number] |= changes_in(own)
         return by_number
 
+    def try_quoted(self, before: Results) -> None:
+        """Run the failures that each op quotes, with the ops before it, without it and with it.
+
+        This finds a true op even where a later one overrules it.
+        """
+        quoted = [
+            [place for place in one.quoted if place in before and before[place].mean < 1]
+            for one in self.candidates
+        ]
+        batches = [
+            (self._states[index + side].content, places[:QUOTES_TRACED])
+            for index, places in enumerate(quoted)
+            for side in (0, 1)
+        ]
+        drawn = self._sampler.draw(batches, STEP, self._sampler.next_draw())
+        for candidate, was, now in zip(self.candidates, drawn[::2], drawn[1::2], strict=True):
+            pairs = {p: (was[p], now[p]) for p in was if _mends(before[p], was[p], now[p])}
+            self.traced[candidate.number] |= changes_in(pairs)
+            self._tally(candidate.number, pairs, before)
+
     def trace_gains(self, gains: Mapping[int, Pair], allowance: float) -> None:
-        """Bisect the quoted examples and a few of each kind of fix, and take the rest as read.
+        """Bisect a few of each kind of fix, and take the rest as read.
 
         Each of the rest goes to the op behind the most similar of its kind. Confirming an op tests
         that guess.
         """
         until = self._sampler.asked + allowance
         kinds = {place: _kinds_of(*gains[place]) for place in self._measurer.shuffled(gains)}
-        led_to: dict[Kind, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
-        done: set[int] = set()
-
-        def tally(found: Mapping[int, Mapping[int, Pair]]) -> None:
-            for number, own in found.items():
-                for place, pair in own.items():
-                    fields = {field for field, _ in _kinds_of(*pair)}
-                    for kind in (kind for kind in kinds[place] if kind[0] in fields):
-                        led_to[kind][number].add(place)
-
-        def trace(first: Sequence[int], wanted: Mapping[Kind, int]) -> None:
-            chosen = _covering(
-                [place for place in kinds if place not in done], first, kinds, wanted
-            )
+        before = {place: was for place, (was, _) in gains.items()}
+        for if_agreeing in (1, AGREEING, AGREEING):
+            wanted = {
+                kind: (DISAGREEING if len(ops := self._led_to[kind]) > 1 else if_agreeing)
+                - sum(map(len, ops.values()))
+                for own in kinds.values()
+                for kind in own
+            }
+            chosen = _covering([p for p in kinds if p not in self._bisected], kinds, wanted)
             found = self.trace({p: gains[p] for p in chosen}, until - self._sampler.asked)
-            done.update(place for own in found.values() for place in own)
-            tally(found)
+            for number, own in found.items():
+                self._bisected.update(own)
+                self._tally(number, own, before)
+        for kind, ops in self._led_to.items():
+            if ops and (places := [place for place, own in kinds.items() if kind in own]):
+                for place, number in zip(places, self._likeliest(places, ops), strict=True):
+                    change = gains[place][1].mean - gains[place][0].mean
+                    self.traced[number].setdefault(place, change / len(kinds[place]))
 
-        quoted = {
-            c.number: [p for p in c.quoted if p in gains][:QUOTES_TRACED] for c in self.candidates
-        }
-        first = [places[0] for places in quoted.values() if places]
-        trace(first, {kind: AGREEING for own in kinds.values() for kind in own})
-        tally(self._try_quoted(quoted))
-        mixed = {kind: ops for kind, ops in led_to.items() if len(ops) > 1}
-        trace([], {kind: DISAGREEING - sum(map(len, ops.values())) for kind, ops in mixed.items()})
-        for kind, ops in led_to.items():
-            places = [place for place, own in kinds.items() if kind in own]
-            for place, number in zip(places, self._likeliest(places, ops), strict=True):
-                change = gains[place][1].mean - gains[place][0].mean
-                self._traced[number].setdefault(place, change / len(kinds[place]))
+    def _tally(self, number: int, pairs: Mapping[int, Pair], before: Results) -> None:
+        """Note which kinds of fix led to this op."""
+        for place, (was, now) in pairs.items():
+            fields = {field for field, _ in _kinds_of(was, now)}
+            for kind in _kinds_of(before[place], now):
+                if kind[0] in fields:
+                    self._led_to[kind][number].add(place)
 
     def _likeliest(self, places: list[int], ops: Mapping[int, set[int]]) -> list[int]:
         """For each place, the op of the nearest input that was traced, or the commonest op."""
@@ -104,36 +133,23 @@ class Tracer:
         nearest = (vectors[len(known) :] @ vectors[: len(known)].T).argmax(axis=1)
         return [known[index][0] for index in nearest]
 
-    def _try_quoted(self, quoted: Mapping[int, list[int]]) -> dict[int, dict[int, Pair]]:
-        """Noise can lead a bisection astray, so an op with no gain is tried on what it quotes."""
-        idle = [
-            (index, one.number, quoted[one.number])
-            for index, one in enumerate(self.candidates)
-            if quoted[one.number] and not gains_in(self._traced[one.number])
-        ]
-        if self._sampler.is_steady or len(self.candidates) < 2:
-            return {}
-        batches = [(self._states[i + side].content, own) for i, _, own in idle for side in (0, 1)]
-        drawn, found = self._sampler.draw(batches, STEP, self._sampler.new_replicate()), {}
-        for (_, number, places), was, now in zip(idle, drawn[::2], drawn[1::2], strict=True):
-            found[number] = {p: (was[p], now[p]) for p in places if now[p].mean > was[p].mean}
-            self._traced[number] |= changes_in(found[number])
-        return found
-
 
 def gains_in(moves: Mapping[int, Fraction]) -> list[int]:
     return [place for place, change in moves.items() if change > 0]
 
 
+def _mends(first: Result, was: Result, now: Result) -> bool:
+    """Whether the score rises from `was` to `now`, by a field that was wrong at first, if by any."""
+    wrong = {name for name, fault in first.worst.grade.fields if fault}
+    return now.mean > was.mean and (not wrong or any(f in wrong for f, _ in _kinds_of(was, now)))
+
+
 def _covering(
-    places: Sequence[int],
-    first: Sequence[int],
-    kinds: Mapping[int, list[Kind]],
-    wanted: Mapping[Kind, int],
+    places: Sequence[int], kinds: Mapping[int, list[Kind]], wanted: Mapping[Kind, int]
 ) -> list[int]:
-    """The first ones, and enough others to have the wanted number of each kind, one by one."""
-    chosen = dict.fromkeys(first)
-    have = Counter(kind for place in chosen for kind in kinds[place])
+    """Enough places to have the wanted number of each kind, one of each first."""
+    chosen: dict[int, None] = {}
+    have: Counter[Kind] = Counter()
     for turn in range(1, max(wanted.values(), default=0) + 1):
         for place in places:
             if place not in chosen and any(
