@@ -21,13 +21,19 @@ from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.one_by_one import UNCHECKED
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.screening import DroppedOp, Screened
-from playbooks.engine.verified_evolve.selection import IDLE, UNAFFORDED, Selection, fewest_to_confirm
+from playbooks.engine.verified_evolve.selection import (
+    IDLE,
+    UNAFFORDED,
+    Selection,
+    fewest_to_confirm,
+)
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 from playbooks.engine.verified_evolve.trying import RoundTrial
 
 SPARE_OPS = 3  # times the room in the proposal, that a round of several requests may draft
 TRACING_SHARE = 0.4  # of the runs that can be spared, that one step may spend on tracing
 PASSES_A_REPAIR = 1.4  # the fewest that a round after the first needs
+FEWEST_FOR_HARM = 200  # runs that tracing losses may take, however few can be spared
 CASES_SHOWN = 2  # to the teacher, of those that a rolled-back op broke
 
 
@@ -151,7 +157,7 @@ class Rounds:
             return False
         trial.run_all()
         with suppress(BudgetSpent):  # confirming an op covers the losses that were traced to it
-            trial.roll_back_harm(self._spare_runs(trial.proposal, ()))
+            trial.roll_back_harm(max(self._spare_runs(trial.proposal, ()), FEWEST_FOR_HARM))
             trial.trace_gains(self._spare_runs(trial.proposal, ()) / 2)
         judged = measurer.validation or measurer.train
         rise = total(trial.results[place].mean - self._results[place].mean for place in judged)

@@ -75,7 +75,7 @@ class Selection:
             number: Comparison(
                 context.without(number).content,
                 context.content,
-                self._examples_of(number)[:most],
+                self._examples_of(number, most),
                 measurer.train,
             )
             for number in numbers
@@ -98,15 +98,16 @@ class Selection:
             most = most * 9 // 10
         return most
 
-    def _examples_of(self, number: int) -> list[int]:
-        """Those that it may break first, and then train and validation in turn."""
+    def _examples_of(self, number: int, most: int) -> list[int]:
+        """So many that it may break, and so many that it may fix, train and validation in turn."""
         moves = self._traced[number]
         places = self._measurer.shuffled(moves)
         fixed = [place for place in places if moves[place] > 0]
         train = [place for place in fixed if place in self._measurer.train]
         held_out = [place for place in fixed if place not in self._measurer.train]
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(train, held_out))
-        return [*(p for p in places if moves[p] <= 0), *(p for p in in_turn if p is not None)]
+        broken = sorted((p for p in places if moves[p] <= 0), key=lambda place: moves[place])
+        return [*broken[:most], *[p for p in in_turn if p is not None][:most]]
 
     def _judge(self, number: int, comparison: Comparison) -> None:
         measurer, thresholds = self._measurer, Thresholds.of(self._options)

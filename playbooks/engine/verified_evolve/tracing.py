@@ -81,7 +81,7 @@ class Tracer:
             for index, places in enumerate(quoted)
             for side in (0, 1)
         ]
-        drawn = self._sampler.draw(batches, STEP, self._sampler.next_draw())
+        drawn = self._sampler.draw(batches, STEP)
         for candidate, was, now in zip(self.candidates, drawn[::2], drawn[1::2], strict=True):
             pairs = {p: (was[p], now[p]) for p in was if _mends(before[p], was[p], now[p])}
             self.traced[candidate.number] |= changes_in(pairs)
@@ -113,6 +113,24 @@ class Tracer:
                 for place, number in zip(places, self._likeliest(places, ops), strict=True):
                     change = gains[place][1].mean - gains[place][0].mean
                     self.traced[number].setdefault(place, change / len(kinds[place]))
+
+    def trace_losses(self, suspects: Mapping[int, Pair], allowance: float) -> dict[int, list[int]]:
+        """By an op's number, the suspects that it may be behind, those that led to it first.
+
+        It bisects one of each kind of new mistake, and then a second.
+        """
+        kinds = {place: _new_mistakes(*pair) for place, pair in suspects.items()}
+        wanted = {kind: AGREEING for own in kinds.values() for kind in own}
+        commonest = Counter(kind for own in kinds.values() for kind in own)
+        places = sorted(kinds, key=lambda p: -max((commonest[k] for k in kinds[p]), default=0))
+        chosen = {place: suspects[place] for place in _covering(places, kinds, wanted)}
+        blamed = {}
+        for number, own in self.trace(chosen, allowance).items():
+            if losses := {p: pair for p, pair in own.items() if pair[1].mean <= pair[0].mean}:
+                made = {kind for pair in losses.values() for kind in _new_mistakes(*pair)}
+                alike = [place for place in places if made.intersection(kinds[place])]
+                blamed[number] = list(dict.fromkeys([*losses, *alike]))
+        return blamed
 
     def _tally(self, number: int, pairs: Mapping[int, Pair], before: Results) -> None:
         """Note which kinds of fix led to this op."""
@@ -169,7 +187,18 @@ def _kinds_of(was: Result, now: Result) -> list[Kind]:
         return mended
     if now.mean <= was.mean:
         return []
-    given = was.worst.reply.output  # prose is worded anew each time, and tells no kinds apart
-    return [
-        ("", f"{was.example.expected}\n{before.label or (given if given.isidentifier() else '')}")
+    return [_mistake(was)]
+
+
+def _new_mistakes(was: Result, now: Result) -> list[Kind]:
+    before = was.worst.grade.fields
+    return [mark for mark in now.worst.grade.fields if mark[1] and mark not in before] or [
+        _mistake(now)
     ]
+
+
+def _mistake(result: Result) -> Kind:
+    """The expected answer with the one given. Prose is worded anew each time, so it is left out."""
+    given = result.worst.reply.output
+    answer = result.worst.grade.label or (given if given.isidentifier() else "")
+    return "", f"{result.example.expected}\n{answer}"

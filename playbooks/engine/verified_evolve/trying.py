@@ -1,6 +1,6 @@
 """Trying a round's ops together, keeping those that fix something, and checking them for harm."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from playbooks.engine.attribution import answers_differ
 from playbooks.engine.comparison import Comparison, Pair
@@ -10,6 +10,8 @@ from playbooks.engine.results import Result, total
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.tracing import Tracer, gains_in
 
+HARM_CHECKS = 3  # one harmful op can hide another
+BEYOND_ITS_GAINS = 2  # examples that an op may break, which are drawn again
 FEWEST_UNFIXED = 12  # traced, of the examples that went from one wrong answer to another
 
 
@@ -62,12 +64,13 @@ class RoundTrial:
         self._tracer.leave_out(self.idle)
         return bool(self._tracer.candidates)
 
-    def run_all(self) -> None:
-        """Run every example, and note those that have gone wrong, or wrong in a new way.
+    def run_all(self) -> int:
+        """Run every example, and count those that have gone wrong, or wrong in a new way.
 
         Such a suspect must show in a new draw too.
         """
         self._run(self._before)
+        self._suspects = {}
         suspects = {place: pair for place, pair in self._pairs().items() if _is_suspect(*pair)}
         unsure = self._sample_of(suspects) | {p: suspects[p] for p in suspects if p in self._fixed}
         for place, pair in self._redraw(unsure).items():
@@ -75,37 +78,43 @@ class RoundTrial:
                 self._suspects[place] = suspects[place]
             else:
                 self.results[place] = pair[1]
+        return len(self._suspects)
 
     def trace_gains(self, allowance: float) -> None:
         """Trace the gains that only show now that other ops are out."""
         gains = {p: pair for p, pair in self._pairs().items() if _is_gain(*pair)}
-        if self._base.candidates:
-            allowance = 0
-        self._tracer.trace_gains(gains, allowance)
+        # After the first round, what is left to trace is mostly noise.
+        self._tracer.trace_gains(gains, 0 if self._base.candidates else allowance)
 
     def roll_back_harm(self, allowance: float) -> None:
         """Take out the ops that, in new draws, lose as much as they were seen to gain."""
-        found = self._tracer.trace(self._sample_of(self._suspects), allowance / 2)
+        until = self._sampler.asked + allowance
+        for _ in range(HARM_CHECKS):
+            blamed = self._tracer.trace_losses(self._suspects, until - self._sampler.asked)
+            if not (harmful := self._confirmed_harm(blamed)):
+                return
+            self.harmful |= harmful
+            self._tracer.leave_out([c for c in self._tracer.candidates if c.number in harmful])
+            self._run(sorted({*self._suspects, *(p for n in harmful for p in self.traced[n])}))
+            pairs = self._pairs()
+            self._suspects = {p: pairs[p] for p in self._suspects if _is_suspect(*pairs[p])}
+
+    def _confirmed_harm(self, blamed: Mapping[int, list[int]]) -> dict[int, Comparison]:
         comparisons = {}
         for candidate in self._tracer.candidates:
-            pairs = found.get(candidate.number, {})
-            if places := [place for place, pair in pairs.items() if not _is_gain(*pair)]:
+            if places := blamed.get(candidate.number):
+                most = len(gains_in(self.traced[candidate.number])) + BEYOND_ITS_GAINS
                 without = self._tracer.without(candidate).content
-                comparisons[candidate.number] = Comparison(without, self.proposal.content, places)
+                comparison = Comparison(without, self.proposal.content, places[:most])
+                comparisons[candidate.number] = comparison
         self._sampler.confirm(list(comparisons.values()), "Checking changes that may do harm")
+        harmful = {}
         for number, comparison in comparisons.items():
             gains = {place: self.traced[number][place] for place in gains_in(self.traced[number])}
             self.traced[number] = {**gains, **comparison.moves.by_place}
             if comparison.moves.broken and total(self.traced[number].values()) <= 0:
-                self.harmful[number] = comparison
-        if self.harmful:
-            self._tracer.leave_out([c for c in self._tracer.candidates if c.number in self.harmful])
-            touched = {
-                *self._suspects,
-                *(p for number in self.harmful for p in self.traced[number]),
-            }
-            known = {place: self.results[place] for place in sorted(touched)}
-            self.results |= self._sampler.rerun(self.proposal.content, known, self._step)
+                harmful[number] = comparison
+        return harmful
 
     def _helps(self, candidate: Candidate) -> bool:
         """Rewording or removing one of the draft's own bullets must help too."""
