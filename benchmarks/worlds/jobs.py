@@ -1,5 +1,6 @@
 """One verified evolve on a world, by the real engine, with no database and no threads."""
 
+import gc
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,11 @@ from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.verified_evolve import VerifiedEvolve
 
 INSTRUCTION = "Say who handles the message."
+
+
+def tune_process() -> None:
+    """Collect garbage less often, as a simulated job makes millions of small objects."""
+    gc.set_threshold(200_000, 50, 50)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from statistics import fmean
 
 from benchmarks.support.product import conclude
 from benchmarks.worlds.against_gepa import gepa_score
-from benchmarks.worlds.jobs import pasted_score, simulate
+from benchmarks.worlds.jobs import pasted_score, simulate, tune_process
 from benchmarks.worlds.world import RULES_AT, Noise, Spec, Task, World
 
 MOST_PASSES = 8
@@ -61,7 +61,7 @@ def main() -> None:
     print(
         "task    rows world           none  paste   ours  of paste  passes (most)  one by one  gepa"
     )
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(initializer=tune_process) as pool:
         for name, spec in specs():
             if spec.rows not in arguments.rows:
                 continue

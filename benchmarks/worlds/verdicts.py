@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from benchmarks.support.product import conclude
-from benchmarks.worlds.jobs import simulate
+from benchmarks.worlds.jobs import simulate, tune_process
 from benchmarks.worlds.teacher import Teacher
 from benchmarks.worlds.world import KNOWN_CUES, RULES_AT, Noise, Spec, Task, World, rule
 from playbooks.domain.evidence import Verdict
@@ -96,7 +96,7 @@ def main() -> None:
     seeds = range(arguments.first_seed, arguments.first_seed + jobs)
 
     def over_seeds(job: Callable[[int, int], Counter[str]], rows: int) -> Counter[str]:
-        with ProcessPoolExecutor() as pool:
+        with ProcessPoolExecutor(initializer=tune_process) as pool:
             return sum(pool.map(partial(job, rows), seeds, chunksize=10), Counter())
 
     def share(rows: int, what: str, part: int, whole: int) -> float:

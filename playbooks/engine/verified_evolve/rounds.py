@@ -156,8 +156,12 @@ class Rounds:
                 self._rounds.append(Round(number=number, ops=ops, kept=False))
             return False
         trial.run_all()
-        with suppress(BudgetSpent):  # confirming an op covers the losses that were traced to it
+        try:
             trial.roll_back_harm(max(self._spare_runs(trial.proposal, ()), FEWEST_FOR_HARM))
+        except BudgetSpent:
+            if self._proposal.candidates:  # better the last draft than one that may do harm
+                raise
+        with suppress(BudgetSpent):
             trial.trace_gains(self._spare_runs(trial.proposal, ()) / 2)
         judged = measurer.validation or measurer.train
         rise = total(trial.results[place].mean - self._results[place].mean for place in judged)

@@ -21,6 +21,7 @@ from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 
 RUNS_TO_CONFIRM = 3.8  # for each example: both sides, and now and then again
 RUNS_FOR_AN_OP = 24
+SECOND_CHANCE = 100  # runs
 FEWEST_CONFIRMED = 4  # examples of an op, however little is left
 IDLE = "No example is better with it than with the other changes alone."
 NO_ROOM = "It helps, but less than the others, and the proposal may hold no more."
@@ -141,9 +142,12 @@ class Selection:
         if not (held or any(self._traced[one.number] for one in spare)):
             return None
         train = self._measurer.train
-        is_whole = sampler.left >= len(train)
+        is_whole = sampler.left >= len(train) + (SECOND_CHANCE if spare else 0)
+        sample = self._measurer.shuffled(train)[
+            : None if is_whole else max(int(sampler.left / 3), 0)
+        ]
         traced = {place for one in spare for place in self._traced[one.number]}
-        places = sorted(train if is_whole else traced.intersection(train))
+        places = sorted({*sample, *traced.intersection(train)})
         (results,) = sampler.draw([(kept.content, places)], step, sampler.next_draw())
         if spare and len(held) < self._options.max_proposals:
             with suppress(BudgetSpent):

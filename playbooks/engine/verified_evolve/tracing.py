@@ -157,7 +157,7 @@ def gains_in(moves: Mapping[int, Fraction]) -> list[int]:
 
 
 def _mends(first: Result, was: Result, now: Result) -> bool:
-    """Whether the score rises from `was` to `now`, by a field that was wrong at first, if by any."""
+    """Whether the score rises from `was` to `now`, and by a field that was wrong at first."""
     wrong = {name for name, fault in first.worst.grade.fields if fault}
     return now.mean > was.mean and (not wrong or any(f in wrong for f, _ in _kinds_of(was, now)))
 
