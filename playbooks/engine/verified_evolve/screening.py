@@ -178,7 +178,7 @@ def _checked(written: QuotedOp, draft: Draft) -> Op:
     if not written.text:
         raise MalformedOp(f"This {kind} has no content.")
     section = written.section_in(draft) or (seen[0].section if seen else DEFAULT_SECTION)
-    op = Op(kind, seen, section, written.text, source=Source.LEARNED)
+    op = Op(kind, seen, section, draft.without_echo(written.text), source=Source.LEARNED)
     check_text(op, draft)
     return op
 
