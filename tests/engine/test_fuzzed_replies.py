@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 from hypothesis import given
 from hypothesis import strategies as st
-from playbooks.engine.lessons import Lesson
 
 from playbooks.adapters import completions
 from playbooks.domain import answers
 from playbooks.engine import curation, grading, replies
 from playbooks.engine.contracts import Reply
 from playbooks.engine.reflection import Reflection
+from playbooks.engine.verified_evolve.screening import QuotedOp, TeacherReply
 from tests.support.damage import damaged, fuzzing, is_storable_json
 
 MESSAGE = {"content": "<think>Hm.</think>freight", "refusal": None, "reasoning": "Hm."}
@@ -22,10 +22,11 @@ BODIES = damaged(
 )
 OP = {"type": "MERGE", "section": "s", "content": "Weigh it.", "bullet_ids": ["a", "b"]}
 SHAPES = {
-    Lesson: {"weakness": "Wet.", "quotes": ["wet"], "section": "s", "bullet": "Weigh it."},
+    TeacherReply: {"ops": [OP], "doubted_labels": [{"example": "e2", "reason": "Odd."}]},
+    QuotedOp: {"weakness": "Wet.", "quotes": ["wet"], "section": "s", "bullet": "Weigh it."},
     Reflection: {"error": "No.", "key_insight": "So.", "bullet_tags": [{"id": "a", "tag": "x"}]},
     curation._Curation: {"operations": [OP]},
-    curation._Asked: OP,
+    curation.WrittenOp: OP,
     grading._Ruling: {"score": 0.5, "reason": "Close."},
 }
 

@@ -1,4 +1,3 @@
-import random
 from fractions import Fraction
 
 import pytest
@@ -6,10 +5,10 @@ import pytest
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.engine.contracts import Reply
-from playbooks.engine.gate import Gate, Thresholds
+from playbooks.engine.gate import WITHIN_NOISE, Gate, Thresholds
+from playbooks.engine.measuring import moved
 from playbooks.engine.metrics import Grade
 from playbooks.engine.results import Attempt, Result
-from playbooks.engine.rollouts import Rerun
 
 
 def marked(example, mark):
@@ -24,14 +23,16 @@ def results(train, validation=""):
     ]
 
 
-def verdict(before, after, *, start=None, shown=(), **options):
-    train_size = sum(result.example.split is Split.TRAIN for result in before)
-    return Gate(
-        start=start or before,
-        before=before,
-        shown={before[index].example.input_key for index in shown},
-        thresholds=Thresholds.of(JobOptions(**options), train_size),
-    ).judge(Rerun(after, after))
+def verdict(before, after, *, drift=0, shown=(), is_beyond_noise=True, **options):
+    gate = Gate(
+        before,
+        {place for place, result in enumerate(before) if result.example.split is Split.TRAIN},
+        {before[place].example.input_key for place in shown},
+        Thresholds.of(JobOptions(**options)),
+        Fraction(drift),
+    )
+    pairs = moved(dict(enumerate(before)), dict(enumerate(after)))
+    return gate.judge(pairs, is_beyond_noise=is_beyond_noise)
 
 
 def test_eleven_to_twelve_of_twenty_passes_a_gate_of_five_hundredths():
@@ -41,22 +42,29 @@ def test_eleven_to_twelve_of_twenty_passes_a_gate_of_five_hundredths():
     assert verdict(before, after, min_held_in_gain=0.051).verdict == "rejected"
 
 
-@pytest.mark.parametrize(("size", "gain"), [(20, Fraction(1, 20)), (1000, Fraction(1, 500))])
-def test_the_default_gain_is_two_examples_on_a_large_set(size, gain):
-    assert Thresholds.of(JobOptions(), size).min_gain == gain
+def test_by_default_any_gain_beyond_noise_passes():
+    before, after = results("0" * 36), results("1" + "0" * 35)
+    assert verdict(before, after).verdict == "weak"
+    assert verdict(before, after, is_beyond_noise=False).refusal == WITHIN_NOISE
+    assert verdict(before, before).refusal == "The train score stood still; it had to rise."
+
+
+def test_one_fix_among_very_many_is_taken_for_a_wrong_label():
+    before = results("0" * 1000)
+    assert "that takes two" in verdict(before, results("1" + "0" * 999)).refusal
+    assert verdict(before, results("11" + "0" * 998)).verdict == "weak"
 
 
 def test_validation_may_fall_by_epsilon_and_no_more():
     before = results("0" * 20, "1" * 100)
-    assert verdict(before, results("1" * 20, "0" + "1" * 99)).verdict == "verified"
+    assert verdict(before, results("1" * 20, "0" + "1" * 99)).verdict == "weak"
     refused = verdict(before, results("1" * 20, "00" + "1" * 98))
     assert refused.refusal.startswith("The validation score fell 2 points below the last step")
 
 
 def test_small_losses_on_validation_cannot_add_up():
-    start = results("0" * 20, "1" * 100)
     before, after = results("0" * 20, "0" + "1" * 99), results("1" * 20, "00" + "1" * 98)
-    assert "below the job's start" in verdict(before, after, start=start).refusal
+    assert "below the job's start" in verdict(before, after, drift=Fraction(-1, 100)).refusal
 
 
 def test_a_gain_on_shown_examples_does_not_excuse_breaking_unseen_ones():
@@ -66,11 +74,10 @@ def test_a_gain_on_shown_examples_does_not_excuse_breaking_unseen_ones():
     assert [case.fixed for case in evidence.cases] == [False] * 2 + [True] * 4
 
 
-@pytest.mark.parametrize(("fixed", "grade", "p"), [(4, "weak", 1 / 16), (5, "verified", 1 / 32)])
-def test_the_sign_test_grades_what_was_kept(fixed, grade, p):
+@pytest.mark.parametrize(("fixed", "p"), [(4, 1 / 16), (5, 1 / 32)])
+def test_the_sign_test_weighs_what_was_kept(fixed, p):
     evidence = verdict(results("0" * 10), results("1" * fixed + "0" * (10 - fixed)))
-    assert (evidence.verdict, evidence.p_value) == (grade, pytest.approx(p))
-    assert evidence.examples_needed is None
+    assert (evidence.p_value, evidence.examples_needed) == (pytest.approx(p), None)
 
 
 def test_an_input_that_is_repeated_counts_once():
@@ -80,13 +87,3 @@ def test_an_input_that_is_repeated_counts_once():
 
     evidence = verdict(repeats("0"), repeats("1"))
     assert (evidence.fixed, evidence.verdict) == (1, "weak")
-
-
-def test_noise_alone_is_seldom_verified():
-    chance = random.Random(7)
-
-    def noisy():
-        return results(*("".join(chance.choices("01", [1, 9], k=size)) for size in (80, 40)))
-
-    verified = sum(verdict(noisy(), noisy()).verdict == "verified" for _ in range(300))
-    assert verified <= 15

@@ -28,7 +28,7 @@ def test_a_teacher_whose_bullets_fail_a_gate_has_still_answered_in_form():
     def teacher(brief):
         return lesson_of("Be careful with boxes.", brief["failures"][0]["input"])
 
-    run = Run(CONFUSIONS, teacher=teacher, max_proposals=6)
+    run = Run(CONFUSIONS, teacher=teacher, max_proposals=6, proposals_per_round=1)
     assert run.result.summary == "Kept none of 6 proposals."
 
 

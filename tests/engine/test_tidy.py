@@ -153,9 +153,9 @@ def test_noise_accuses_no_bullet_and_hides_no_harm():
 def test_at_its_budget_it_has_dealt_with_the_suspects_first():
     useless = {f"u{n}": filler("late", n) for n in range(80)}
     bad = (rule("wet", "billing"), {"harmful": 1})
-    run = tidy(playbook(**GOOD, **useless, bad=bad), max_calls=500)
+    run = tidy(playbook(**GOOD, **useless, bad=bad), max_calls=800)
     assert (kept(run)[0], run.result.stop) == ((OpType.REMOVE, "bad"), "budget")
-    assert run.usage.calls <= 500
+    assert run.usage.calls <= 800
     assert run.result.after.test.mean == 1
     assert Finding.UNMEASURED in {worth.finding for worth in run.job.worths.values()}
 

@@ -118,13 +118,13 @@ class Run:
         serving = options.pop("serving", Serving())
         labels = options.pop("labels", tuple(sorted({e.expected for e in examples})))
         snapshot = PlaybookSnapshot("support", content or Content(), **options.pop("snapshot", {}))
+        more = {"has_own_splits": False} if not options.pop("has_own_splits", True) else {}
         options = JobOptions(**{"concurrency": 1} | options)
         calls = memory.calls(options.concurrency, max_calls=options.max_calls)
         prompter = Prompter("Route it.", AnswerForm(labels), serving, TopicEmbedder(), NOW)
         rollouts = Rollouts(student, prompter, Comparing(exact_match), calls, options.runs_per_task)
-        self.job = engine(
-            snapshot, examples, rollouts, Teacher(calls, Scripted(teach), "Route it."), options
-        )
+        teacher_model = Teacher(calls, Scripted(teach), "Route it.")
+        self.job = engine(snapshot, examples, rollouts, teacher_model, options, **more)
         self.output = self.job.run()
         self.result, self.trials = self.output.result, list(self.output.trials)
         self.usage = calls.budget.usage

@@ -105,7 +105,8 @@ class Tidy:
         suspects.sort(key=lambda bullet: -self._survey.moves[bullet.id].net)
         for number, bullet in enumerate(suspects):
             self._progress.enter(2 * len(suspects) + number, 4 * len(suspects))
-            self._remove_if_harmful([bullet])
+            if not self._remove_if_harmful([bullet]):
+                self.worths[bullet.id] = BulletEffect(finding=Finding.NO_EFFECT)
 
     def _remove_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
         """One bullet, or a set of twins. The check measures it anew, on every example."""
