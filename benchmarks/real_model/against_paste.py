@@ -87,7 +87,7 @@ def connect(product: Product, arguments: argparse.Namespace) -> None:
 
 def score(product: Product, task: tasks.Task, name: str, bullets: Sequence[Any]) -> float:
     """Print and return the score of these bullets, each a section and a text, on unseen rows."""
-    playbook = product.playbook(f"scored-{name}", instruction=task.instruction, student="scored")
+    playbook = product.playbook(f"scored-{name}", student="scored", **task.program)
     for section, content in bullets:
         body = {"section": section, "content": content, "override_reason": "As it was written."}
         product.call("POST", f"{playbook}/bullets", json=body)
@@ -139,7 +139,7 @@ def main() -> None:
 
         paste = pool.submit(peers)
         models = {"student": "student", "teacher": "teacher"}
-        playbook = product.playbook("ours", instruction=task.instruction, **models)
+        playbook = product.playbook("ours", **task.program, **models)
         job, _ = product.job(playbook, "verified_evolve", "rows", concurrency=arguments.concurrency)
         ours = score(product, task, "ours", report(product, task, job))
         conclude({"within 2 points of one paste, or above it": ours >= paste.result() - WITHIN})

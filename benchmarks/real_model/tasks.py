@@ -96,6 +96,11 @@ class Task:
     rows: Sequence[Row]  # to learn from
     unseen: Sequence[Row]  # to score on
     wrong: Sequence[str] = ()  # the inputs whose labels were spoiled
+    metric: str = "exact_match"
+
+    @property
+    def program(self) -> dict[str, str]:
+        return {"instruction": self.instruction, "metric": self.metric}
 
 
 def queues(banking: Sequence[Row], seed: int) -> Task:
@@ -131,7 +136,7 @@ def claims(seed: int) -> Task:
         "Book the expense claim: its account, its approver (none, manager or finance), "
         "the amount to pay, and whether to audit it."
     )
-    return Task(instruction, rows[:60], rows[60:], wrong)
+    return Task(instruction, rows[:60], rows[60:], wrong, metric="json_fields")
 
 
 def _claim(chance: random.Random) -> tuple[str, dict[str, object]]:
