@@ -40,7 +40,13 @@ Compare = Callable[[str, str], Grade]
 
 
 def exact_match(output: str, expected: str) -> Grade:
-    return Grade(Fraction(bare(output) == bare(expected)))
+    return Grade(Fraction(_canonical(output) == _canonical(expected)))
+
+
+def _canonical(answer: str) -> str:
+    """The bare answer. JSON loses its layout and the order of its keys."""
+    text = bare(answer)
+    return text if (value := as_json(text)) is None else json.dumps(value, sort_keys=True)
 
 
 def label(output: str, expected: str, labels: tuple[str, ...]) -> Grade:

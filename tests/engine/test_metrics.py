@@ -42,6 +42,19 @@ def test_exact_match_forgives_dress_but_never_a_different_answer(output, expecte
 
 
 @pytest.mark.parametrize(
+    ("output", "score"),
+    [
+        ('{"b":[1,2],"a":true}', 1),
+        ('```json\n{\n  "a": true,\n  "b": [ 1, 2 ]\n}\n```', 1),
+        ('{"a": 1, "b": [1, 2]}', 0),
+        ('{"a": true, "b": [2, 1]}', 0),
+    ],
+)
+def test_exact_match_takes_equal_json_however_it_is_laid_out(output, score):
+    assert metrics.exact_match(output, '{"a": true, "b": [1, 2]}').score == score
+
+
+@pytest.mark.parametrize(
     ("output", "named"),
     [
         ("invalid", "invalid"),
