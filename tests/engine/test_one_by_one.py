@@ -10,8 +10,7 @@ from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.rendering import render
 from playbooks.engine.contracts import Reply
 from playbooks.engine.teacher import Rejection
-from tests.support import parcels
-from tests.support import engine
+from tests.support import engine, parcels
 from tests.support.engine import examples_of, lesson_of, parcel_examples
 
 Run = partial(engine.Run, proposals_per_round=1)
