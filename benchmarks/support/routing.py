@@ -47,9 +47,20 @@ def play(messages: Messages) -> str:
     system, user = messages[0]["content"], messages[-1]["content"]
     if not user.startswith("{"):
         return route(system, user)
-    ticket = json.loads(user)["failures"][0]["input"]
-    lesson = {"weakness": "A topic is misrouted.", "quotes": [ticket], "section": "routing"}
-    return json.dumps(lesson | {"bullet": rule(ticket.split()[0])})
+    request = json.loads(user)
+    by_topic = {failure["input"].split()[0]: failure["input"] for failure in request["failures"]}
+    lessons = [
+        {"weakness": "A topic is misrouted.", "quotes": [ticket], "section": "routing"}
+        for ticket in by_topic.values()
+    ]
+    rules = [rule(topic) for topic in by_topic]
+    if "most_ops" not in request:
+        return json.dumps(lessons[0] | {"bullet": rules[0]})
+    ops = [
+        lesson | {"type": "ADD", "content": text}
+        for lesson, text in zip(lessons, rules, strict=True)
+    ]
+    return json.dumps({"ops": ops})
 
 
 class Server(ThreadingHTTPServer):
