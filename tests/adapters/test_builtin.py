@@ -6,8 +6,10 @@ from playbooks.adapters.builtin_student import BuiltinStudent
 from playbooks.adapters.builtin_teacher import BuiltinTeacher
 from playbooks.adapters.embeddings import LocalEmbedder, embedder
 from playbooks.domain.errors import ModelUnavailable
-from playbooks.engine import lessons, reflection, replies
+from playbooks.engine import reflection, replies
 from playbooks.engine.contracts import Prompt
+from playbooks.engine.verified_evolve import prompts
+from playbooks.engine.verified_evolve.screening import QuotedOp
 
 LABELS = ("bank_account", "team_seven", "weather_report")
 
@@ -40,8 +42,8 @@ def test_the_teacher_quotes_the_most_central_failures_that_fit():
     inputs.append("A thief has my card")
     failures = [{"input": text, "expected": "fraud", "output": "other"} for text in inputs]
     data = {"failures": failures, "bullet_length": {"longest": 78}}
-    reply = BuiltinTeacher(embedder()).answer(replies.data_prompt("", lessons.FORM, data), 0)
-    assert replies.parse(reply, lessons.Lesson).bullet == (
+    reply = BuiltinTeacher(embedder()).answer(replies.data_prompt("", prompts.ONE_FORMAT, data), 0)
+    assert replies.parse(reply, QuotedOp).content == (
         'Answer fraud for messages like "My card was stolen", "one, was stolen"'
     )
 
@@ -50,9 +52,9 @@ def test_the_teacher_never_quotes_one_labels_input_for_another():
     rows = [("Will it rain?", "weather"), ("My card was stolen", "fraud"), ("A thief!", "fraud")]
     failures = [{"input": text, "expected": label, "output": "Well,"} for text, label in rows]
     data = {"failures": failures, "bullet_length": {"longest": 300}}
-    reply = BuiltinTeacher(embedder()).answer(replies.data_prompt("", lessons.FORM, data), 0)
-    lesson = replies.parse(reply, lessons.Lesson)
-    assert lesson.bullet.startswith("Answer fraud")
+    reply = BuiltinTeacher(embedder()).answer(replies.data_prompt("", prompts.ONE_FORMAT, data), 0)
+    lesson = replies.parse(reply, QuotedOp)
+    assert lesson.content.startswith("Answer fraud")
     assert set(lesson.quotes) == {"My card was stolen", "A thief!"}
 
 

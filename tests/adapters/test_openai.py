@@ -13,10 +13,11 @@ from playbooks.domain.calls import Fault
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.programs import Price
-from playbooks.engine import lessons
 from playbooks.engine.contracts import Prompt
 from playbooks.engine.replies import UnusableReply
 from playbooks.engine.teacher import Teacher, as_shown
+from playbooks.engine.verified_evolve import prompts
+from playbooks.engine.verified_evolve.screening import TeacherReply
 from tests.support.engine import Memory
 from tests.support.model_server import ModelServer, Raw, completion
 
@@ -36,7 +37,7 @@ def ask(url, **options):
 def teach(model, failures=(FAILURE,)):
     data = {"failures": [as_shown(Interaction(**failure)) for failure in failures]}
     teacher = Teacher(Memory().calls(), model, "Route it.")
-    return teacher.ask(lessons.INSTRUCTIONS, lessons.FORM, data, lessons.Lesson)
+    return teacher.ask(prompts.ONE_INSTRUCTIONS, prompts.ONE_FORMAT, data, TeacherReply)
 
 
 def refusal(message, status=400, **more):
@@ -61,7 +62,7 @@ def message(finish_reason="stop", **fields):
 )
 def test_a_lesson_is_found_however_it_is_dressed(model_server, reply):
     model_server.script = lambda request: reply
-    assert teach(chat(model_server.url)).bullet == "Do {this}."
+    assert teach(chat(model_server.url)).ops == [json.loads(LESSON)]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_a_lesson_is_found_however_it_is_dressed(model_server, reply):
         (LESSON[:40], "no complete JSON"),
         ('{"draft": ' + LESSON + ', "final": {"weakness', "no complete JSON"),
         (completion(LESSON, "length"), "cut off"),
-        ("{}", "Field weakness"),
+        ("{}", "Field ops"),
         (message(content=None, refusal="I cannot help with that."), "refused"),
         (refusal("Blocked.", code="content_filter"), "refused"),
         (refusal('Your input was flagged for "harassment".', 403, code=403), "refused"),
@@ -136,7 +137,7 @@ def test_parameters_that_a_model_refuses_are_swapped_or_left_out_once_and_for_al
 def test_a_teachers_prompt_past_the_context_window_is_cut_once(model_server, reply):
     failures = [FAILURE | {"input": "wet " * 500}] * 8
     model_server.script = lambda request: reply if len(request.user) > 4000 else LESSON
-    assert teach(chat(model_server.url), failures).bullet == "Do {this}."
+    assert teach(chat(model_server.url), failures).content == "Do {this}."
     model_server.script = lambda request: reply
     with pytest.raises(UnusableReply, match="context window"):
         teach(chat(model_server.url), failures)

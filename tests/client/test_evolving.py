@@ -135,7 +135,7 @@ def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
     jobs.job_resume(actor=desk.operator, job=job)  # as from its page, so that nobody answers
     workers[-1].join(30)
     job = Job.objects.get()
-    assert (job.status, job.trials.count()) == ("failed", 0)
+    assert (job.status, desk.ops()) == ("failed", [])
     assert "went away" in job.error
 
     with pytest.raises(Refused, match="other examples"):

@@ -145,8 +145,9 @@ def test_the_whole_loop(api, model_server):
     job_run(started.json()["id"])
     job = api.get(f"/jobs/{started.json()['id']}").json()
     assert (job["status"], job["error"], job["result"]["proposals_tried"]) == ("succeeded", None, 1)
-    assert job["usage"].items() >= {"student_calls": 220, "teacher_calls": 1, "reused": 0}.items()
-    assert job["result"]["after"] == dict.fromkeys(("train", "validation", "test"), 6 / 11)
+    assert job["usage"]["student_calls"] == len(model_server.student_requests)
+    assert job["usage"]["teacher_calls"] == len(model_server.teacher_requests)
+    assert {job["result"]["after"][split] for split in ("train", "validation", "test")} == {6 / 11}
 
     (op,) = api.get(f"{P}/operations").json()["items"]
     assert op["evidence"].items() >= {"verdict": "verified", "fixed": 24, "broke": 0}.items()

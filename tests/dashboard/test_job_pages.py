@@ -57,10 +57,12 @@ def test_the_estimate_follows_the_options_and_says_how_little_a_budget_buys(desk
         )
 
     dataset = desk.dataset(tasks.ORDERS, "orders")
-    assert "At most 272 model calls" in said(max_proposals=4)
-    assert "At most 508 model calls" in said(max_proposals=2, runs_per_task=3)
-    assert "too small to prove much. One of its 12 test examples is worth 8 points" in said()
-    assert "A budget of 70 calls may buy no proposal" in said(max_calls=70)
+    assert "In full: 3,240 student" in said()
+    assert "In full: 9,720 student" in said(runs_per_task=3)
+    assert "A budget of 200 calls may not confirm every change" in said(max_calls=200)
+    single = {"proposals_per_round": 1}
+    assert "too small to prove much. One of its 12 test examples is worth 8" in said(**single)
+    assert "A budget of 70 calls may buy no proposal" in said(max_calls=70, **single)
     assert "costing" not in said()
     Connection.objects.update(prompt_price=1, completion_price=2)
     assert "costing about 0." in said(max_proposals=4)
@@ -90,12 +92,12 @@ def test_try_it_shows_the_exact_prompt_of_any_revision(desk, browser, model_serv
 
 
 def test_every_call_can_be_opened_as_it_was_sent(desk, browser, model_server):
-    job = desk.run(desk.dataset(), max_proposals=1)
+    job = desk.run(desk.dataset(), max_proposals=1, proposals_per_round=1)
     logged = desk.api().get(f"/jobs/{job.pk}/calls?limit=1000").json()["items"]
     sent = sorted((request.system, request.user) for request in model_server.requests)
     assert sorted((call["system"], call["input"]) for call in logged) == sent
     assert all(call["seconds"] > 0 and call["prompt_tokens"] == 20 for call in logged)
-    (lesson,) = browser.get(f"/t/acme/jobs/{job.pk}/calls/?part=teacher").context["page"]
+    lesson, *_ = browser.get(f"/t/acme/jobs/{job.pk}/calls/?part=teacher").context["page"]
     opened = words(browser.get(f"/t/acme/jobs/{job.pk}/calls/{lesson.pk}/"))
     assert all(text in opened for text in ("You improve a playbook", "20 tokens in", "weakness"))
 
@@ -142,7 +144,9 @@ def test_a_reviewer_sees_every_run_the_size_and_that_four_examples_are_too_few(
 
     play, model_server.script = model_server.script, script
     rows = "".join(f"wet {n},freight,{'validation' if n else 'train'}\n" for n in range(4))
-    job = desk.run(desk.dataset(f"text,label,split\n{rows}"), runs_per_task=3, seed=0)
+    job = desk.run(
+        desk.dataset(f"text,label,split\n{rows}"), runs_per_task=3, seed=0, proposals_per_round=1
+    )
     (op,) = desk.ops()
     card = words(browser.get(f"/t/acme/ops/{op.pk}/")).replace("&nbsp;", " ")
     assert "Weak" in card

@@ -72,17 +72,21 @@ def test_evidence_shows_its_counts_and_broken_cases_first(desk, browser, model_s
     rows = [f"wet box {n},freight,train" for n in range(20)] + ["wet greetings,general,train"]
     job = desk.run(desk.dataset("\n".join(["ticket,label,split", *rows])), max_proposals=1)
     page = browser.get(f"{T}/ops/{job.proposal.operations.get().pk}/")
-    assert "Broke 1 · fixed 12 · 0 unchanged Train 1/21 → 20/21" in words(page)
+    assert "Without this, at least 20 examples go wrong and 1 right" in words(page)
+    assert "Train, without → with 1/21 → 20/21" in words(page)
     assert re.findall(r'<details class="cases"( open)?>', page.text) == [" open", ""]
     assert page.text.index("wet greetings") < page.text.index("wet box 19")
     assert "<q>wet box 0</q>" in page.text
 
 
-def test_a_small_dataset_is_called_too_small(desk, browser, model_server):
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [({}, "more examples would tell"), ({"proposals_per_round": 1}, "too small to verify")],
+)
+def test_a_small_dataset_is_called_too_small(desk, browser, model_server, options, said):
     desk.connect(model_server)
-    job = desk.run(desk.dataset("ticket,label\n" + "".join(f"wet {n},freight\n" for n in range(5))))
-    for url in (f"{T}/jobs/{job.pk}/", f"{T}/ops/{desk.ops()[0].pk}/"):
-        assert "too small to verify" in words(browser.get(url))
+    dataset = desk.dataset("ticket,label\n" + "".join(f"wet {n},freight\n" for n in range(5)))
+    assert said in words(browser.get(f"{T}/jobs/{desk.run(dataset, **options).pk}/"))
 
 
 def test_the_job_page_says_why_each_proposal_was_kept_or_not(desk, browser, model_server):
@@ -93,7 +97,7 @@ def test_the_job_page_says_why_each_proposal_was_kept_or_not(desk, browser, mode
 
     model_server.script = script
     desk.connect(model_server)
-    job = desk.run(desk.dataset(), min_held_in_gain=0.25, stop_early=False)
+    job = desk.run(desk.dataset(), min_held_in_gain=0.25, stop_early=False, proposals_per_round=1)
     page = browser.get(f"{T}/jobs/{job.pk}/")
     for said in (
         "Kept 1 of 3 proposals.",

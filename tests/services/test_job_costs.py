@@ -53,10 +53,10 @@ def test_a_resumed_job_repeats_no_call_and_ends_as_an_undisturbed_one(
 
 
 def test_a_job_says_how_many_answers_it_took_from_earlier_jobs_and_how_old(desk, dataset):
-    first = desk.run(dataset, max_proposals=1)
+    desk.run(dataset, max_proposals=1)
     Rollout.objects.update(created_at=timezone.now() - timedelta(days=3, hours=1))
     job = desk.run(dataset, max_proposals=1)
-    assert (job.usage.student_calls, job.usage.reused_earlier) == (0, first.usage.student_calls)
+    assert job.usage.reused_earlier == dataset.examples.exclude(split="test").count()
     assert "the oldest from 3\xa0days" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
 
 
@@ -77,9 +77,12 @@ def test_budgets_of_tokens_and_money_are_never_passed(desk, dataset, model_serve
     by_cost = desk.run(dataset, max_cost=2.5)
     assert (by_cost.result.stop, by_cost.result.kept) == ("budget", 0)
     assert 0 < by_cost.usage.cost <= 2.5
-    by_tokens = desk.run(dataset, max_tokens=11_000, max_proposals=3, fresh=True)
+    by_tokens = desk.run(dataset, max_tokens=14_000, proposals_per_round=1, fresh=True)
     assert (by_tokens.result.stop, by_tokens.result.kept) == ("budget", 1)
-    assert by_tokens.usage.tokens <= 11_000
+    assert by_tokens.usage.tokens <= 14_000
+    in_rounds = desk.run(dataset, max_tokens=30_000, fresh=True)
+    assert in_rounds.result.kept
+    assert in_rounds.usage.tokens <= 30_000
 
 
 @pytest.mark.django_db(transaction=True)

@@ -71,13 +71,27 @@ def test_a_free_text_student_never_meets_an_answer(desk, model_server):
     assert '"expected": "zq-freight"' in model_server.teacher_requests[0].user
 
 
-def test_the_teacher_never_sees_a_validation_or_test_example(desk, dataset, model_server):
-    job = desk.run(dataset, max_proposals=12)
+@pytest.mark.parametrize(
+    ("options", "splits"), [({}, {"train", "validation"}), ({"proposals_per_round": 1}, {"train"})]
+)
+def test_the_teacher_never_sees_a_test_example_and_validation_only_with_folds(
+    desk, dataset, model_server, options, splits
+):
+    job = desk.run(dataset, **options)
     seen = "\n".join(request.text for request in model_server.teacher_requests)
-    shown = [e.split for e in dataset.examples.all() if e.inputs["ticket"] in seen]
-    assert shown == ["train"] * 24
-    assert job.usage.teacher_calls == len(model_server.teacher_requests) == 3
+    assert {e.split for e in dataset.examples.all() if e.inputs["ticket"] in seen} == splits
+    assert job.usage.teacher_calls == len(model_server.teacher_requests)
     assert job.usage.student_calls == len(model_server.student_requests)
+
+
+def test_the_teacher_never_sees_a_validation_split_that_the_file_gave(desk, model_server):
+    desk.connect(model_server)
+    splits = itertools.cycle(["train", "train", "validation"])
+    rows = [f"{ticket},{team},{next(splits)}" for ticket, team in parcels.ROWS]
+    dataset = desk.dataset("\n".join(["ticket,label,split", *rows]))
+    desk.run(dataset)
+    seen = "\n".join(request.text for request in model_server.teacher_requests)
+    assert {e.split for e in dataset.examples.all() if e.inputs["ticket"] in seen} == {"train"}
 
 
 def test_the_test_split_is_run_only_before_and_after(desk, dataset, model_server):
@@ -87,15 +101,19 @@ def test_the_test_split_is_run_only_before_and_after(desk, dataset, model_server
     assert [request.system.count("\n- [") for request in asked] == [0, 3]
 
 
-def test_a_second_job_reuses_every_rollout_unless_told_or_the_model_changed(desk, model_server):
+def test_a_second_job_reuses_only_its_baseline_unless_told_or_the_model_changed(desk, model_server):
     local, dataset = desk.connect(model_server), desk.dataset()
-    calls = desk.run(dataset, max_proposals=1).usage.student_calls
-    again = desk.run(dataset, max_proposals=1)
-    assert (again.usage.student_calls, again.usage.reused) == (0, calls)
-    assert desk.run(dataset, max_proposals=1, fresh=True).usage.student_calls == calls
+
+    def reused(**options):
+        return desk.run(dataset, max_proposals=1, proposals_per_round=1, **options).usage
+
+    first, again = reused(), reused()
+    assert first.reused_earlier == 0 < again.reused_earlier <= len(parcels.ROWS)
+    assert again.student_calls > len(parcels.ROWS)
+    assert reused(fresh=True).student_calls == first.student_calls
     details = ConnectionDetails(model_server.url, "another model")
     connection_update(actor=desk.operator, connection=local, details=details)
-    assert desk.run(dataset, max_proposals=1).usage.student_calls == calls
+    assert reused().reused_earlier == 0
 
 
 def test_a_brief_outage_gives_the_same_scores_as_none(desk, dataset, model_server):
@@ -112,7 +130,7 @@ def test_a_lasting_outage_fails_the_job_and_its_answers_serve_the_next(desk, dat
     assert (failed.status, failed.result.before) == ("failed", None)
     assert "HTTP 500" in failed.error
     model_server.script = play_parcels
-    assert desk.run(dataset).usage.reused == failed.usage.student_calls == 50
+    assert desk.run(dataset).usage.reused_earlier == failed.usage.student_calls == 50
 
 
 def test_a_student_that_runs_out_of_tokens_is_not_scored_as_wrong(desk, dataset, model_server):
@@ -131,7 +149,7 @@ def test_a_wrong_key_fails_the_job_at_once(desk, dataset, model_server):
 
 @pytest.mark.django_db(transaction=True)
 def test_cancel_stops_a_running_job_which_then_proposes_nothing(desk, dataset, model_server):
-    job = desk.start(dataset)
+    job = desk.start(dataset, proposals_per_round=1)
 
     def cancel_at_second_lesson(request):
         if request.is_for_teacher and len(model_server.teacher_requests) == 2:
@@ -151,7 +169,7 @@ def test_cancel_stops_a_running_job_which_then_proposes_nothing(desk, dataset, m
 def test_a_repeated_message_runs_a_job_once_and_a_cancelled_job_never(desk, dataset, model_server):
     job_run(job_cancel(actor=desk.operator, job=desk.start(dataset)).pk)
     assert model_server.requests == []
-    job = desk.run(dataset, max_proposals=1)
+    job = desk.run(dataset, max_proposals=1, proposals_per_round=1)
     job_run(job.pk)
     assert len(desk.ops()) == len(model_server.teacher_requests) == 1
     with pytest.raises(Conflict, match="already succeeded"):
@@ -189,7 +207,7 @@ def test_evidence_says_when_what_it_assumed_no_longer_holds(desk, dataset, model
             review.card(desk.reviewer, last, review.queue(desk.reviewer, last.proposal)).caveats
         )
 
-    desk.run(dataset)
+    desk.run(dataset, proposals_per_round=1)
     first, second, _ = desk.ops()
     assert caveats() == ""
     op_reject(actor=desk.reviewer, op=first, reason="Wet parcels go to claims now.")

@@ -97,10 +97,10 @@ def test_a_verdict_belongs_to_the_words_that_were_measured(desk, dataset, model_
         actor=desk.reviewer, op=desk.propose("ADD", content="Wet goes to freight."), content=WET
     )
     (op,) = verify(desk, dataset, op)
-    measured = model_server.requests[-1].system
+    measured = [request.system for request in model_server.requests]
     op = op_accept(actor=desk.reviewer, op=op)
     assert (op.final_content, op.final_verdict) == (WET, "verified")
-    assert measured.endswith(desk.rendered())
+    assert any(system.endswith(desk.rendered()) for system in measured)
     assert verify(desk, dataset, op)[0].evidence.fixed == 16  # against the revision before it
     ops_undo(actor=desk.reviewer, ops=[op])
     assert desk.ops()[0].final_verdict == "unverified"
@@ -112,7 +112,7 @@ def test_a_verdict_belongs_to_the_words_that_were_measured(desk, dataset, model_
 
 
 def test_verify_does_not_count_the_examples_that_the_ops_teacher_saw(desk, dataset):
-    desk.run(dataset, max_proposals=1, verify=False)
+    desk.run(dataset, max_proposals=1, proposals_per_round=1, verify=False)
     desk.run(dataset, "evolve")
     of_cluster, of_epoch = [op for op in desk.ops() if op.content == WET]
     assert verify(desk, dataset, of_cluster)[0].evidence.fixed == 16 - 8

@@ -27,6 +27,7 @@ from playbooks.services.running import job_upkeep
 from playbooks.services.running.job_claims import Claim
 from playbooks.services.running.jobs import job_cancel
 from tests.support.desk import Desk, at_once
+from tests.support.forms import submit
 from tests.support.launched import ROOT
 from tests.support.model_server import Raw
 from tests.support.receiver import Receiver
@@ -345,7 +346,7 @@ def test_the_pages_add_edit_and_redeliver(desk, sent, receiver):
     assert 'id="id_url_error"' in browser.post("/t/acme/webhooks/", form).text
     assert "whsec_" in browser.post("/t/acme/webhooks/", form | {"url": receiver.url}).text
     page = f"/t/acme/webhooks/{Webhook.objects.get().pk}/"
-    assert browser.post(f"{page}edit/", form | {"url": "", "active": "on"}).url == page
+    assert submit(browser, f"{page}edit/", "webhook-edit").url == page
     receiver.answer(503)
     desk.add(TEXT)
     assert sent()[0].json["text"] == "Revision made: support"
