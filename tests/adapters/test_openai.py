@@ -137,7 +137,7 @@ def test_parameters_that_a_model_refuses_are_swapped_or_left_out_once_and_for_al
 def test_a_teachers_prompt_past_the_context_window_is_cut_once(model_server, reply):
     failures = [FAILURE | {"input": "wet " * 500}] * 8
     model_server.script = lambda request: reply if len(request.user) > 4000 else LESSON
-    assert teach(chat(model_server.url), failures).content == "Do {this}."
+    assert teach(chat(model_server.url), failures).ops == [json.loads(LESSON)]
     model_server.script = lambda request: reply
     with pytest.raises(UnusableReply, match="context window"):
         teach(chat(model_server.url), failures)

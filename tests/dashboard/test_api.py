@@ -150,7 +150,9 @@ def test_the_whole_loop(api, model_server):
     assert {job["result"]["after"][split] for split in ("train", "validation", "test")} == {6 / 11}
 
     (op,) = api.get(f"{P}/operations").json()["items"]
-    assert op["evidence"].items() >= {"verdict": "verified", "fixed": 24, "broke": 0}.items()
+    assert (op["evidence"]["verdict"], op["evidence"]["broke"]) == ("weak", 0)
+    whole = api.get(f"/proposals/{job['proposal']}").json()["evidence"]
+    assert (whole["verdict"], whole["fixed"], whole["broke"]) == ("verified", 40, 0)
     assert api.post(f"/operations/{op['id']}/accept").json()["status"] == "accepted"
     assert api.get(f"{P}/render").text.endswith(op["content"])
     newest = api.get("/audit?playbook=support").json()["items"][0]

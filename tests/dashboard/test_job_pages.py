@@ -65,7 +65,7 @@ def test_the_estimate_follows_the_options_and_says_how_little_a_budget_buys(desk
     assert "A budget of 70 calls may buy no proposal" in said(max_calls=70, **single)
     assert "costing" not in said()
     Connection.objects.update(prompt_price=1, completion_price=2)
-    assert "costing about 0." in said(max_proposals=4)
+    assert "costing about 1." in said(max_proposals=4)
     assert "“Most changes to propose” must be at least 1." in said(max_proposals=0)
     assert "budget ran out before any proposal" in desk.run(dataset, max_calls=70).result.summary
     assert "does not cover" in desk.run(dataset, max_calls=50, fresh=True).result.summary
