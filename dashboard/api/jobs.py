@@ -1,7 +1,8 @@
+import operator
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
 from dashboard.downloads import report_download
@@ -39,7 +40,7 @@ class ScoresOut(Schema):
     train: float | None
     validation: float | None
     test: float | None
-    by_field: dict[str, FieldsOut]  # by split; empty unless the answers are JSON
+    by_field: dict[str, FieldsOut] = Field({}, exclude_if=operator.not_)  # by split, for JSON
 
 
 class RoundOut(Schema):

@@ -147,7 +147,7 @@ def test_the_whole_loop(api, model_server):
     assert (job["status"], job["error"], job["result"]["proposals_tried"]) == ("succeeded", None, 1)
     assert job["usage"]["student_calls"] == len(model_server.student_requests)
     assert job["usage"]["teacher_calls"] == len(model_server.teacher_requests)
-    assert {job["result"]["after"][split] for split in ("train", "validation", "test")} == {6 / 11}
+    assert job["result"]["after"] == dict.fromkeys(("train", "validation", "test"), 6 / 11)
 
     (op,) = api.get(f"{P}/operations").json()["items"]
     assert (op["evidence"]["verdict"], op["evidence"]["broke"]) == ("weak", 0)

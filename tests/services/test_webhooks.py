@@ -346,7 +346,7 @@ def test_the_pages_add_edit_and_redeliver(desk, sent, receiver):
     assert 'id="id_url_error"' in browser.post("/t/acme/webhooks/", form).text
     assert "whsec_" in browser.post("/t/acme/webhooks/", form | {"url": receiver.url}).text
     page = f"/t/acme/webhooks/{Webhook.objects.get().pk}/"
-    assert submit(browser, f"{page}edit/", "webhook-edit").url == page
+    assert "Webhook saved." in submit(browser, f"{page}edit/", "webhook-edit").text
     receiver.answer(503)
     desk.add(TEXT)
     assert sent()[0].json["text"] == "Revision made: support"

@@ -27,7 +27,8 @@ def most_telling_first(
         for place in places
     }
     weights = {mark: float(n) for mark, n in Counter(itertools.chain(*faults.values())).items()}
-    waiting, ordered = list(clusters), []
+    waiting = list(clusters)
+    ordered: list[list[int]] = []
 
     def marks(places: list[int]) -> set[tuple[str, str]]:
         return {mark for place in places[:FEWEST_OF_A_CLUSTER] for mark in faults[place]}
