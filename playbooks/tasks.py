@@ -12,6 +12,7 @@ from playbooks.services.live import runs
 from playbooks.services.notifying import webhook_sending
 from playbooks.services.running import job_runner, job_upkeep, mailboxes, tidy_schedules
 from playbooks.services.search import vectors
+from playbooks.traffic import scores
 
 
 @shared_task(name=background.RUN_JOB)  # type: ignore[untyped-decorator]
@@ -46,4 +47,5 @@ def sweep() -> None:
     datasets.uploads_prune()
     imports.imports_prune()
     runs.runs_prune()
+    scores.scores_prune()
     rates.allowances_prune()

@@ -21,6 +21,7 @@ from dashboard.api import (
     playbooks,
     serving,
     tidying,
+    traffic,
     webhooks,
 )
 from dashboard.api.common import BodyParser, Utf8Renderer
@@ -44,6 +45,7 @@ for module in (
     files,
     serving,
     feedback,
+    traffic,
     learning,
     operations,
     datasets,

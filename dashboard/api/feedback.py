@@ -52,9 +52,13 @@ class RunIn(Report):
     bullet_ids: list[str] | None = Field(None, max_length=10_000)
     model: str | None = None
     trace_url: str | None = None
+    unit: str | int | None = None
+    at: datetime | None = None
+    metadata: dict[str, Any] | None = None
 
     def report(self) -> RunReport:
         given = self.given()
+        given["unit"] = str(given.get("unit", ""))
         given["signals"] = [
             s.model_dump(mode="json", exclude_unset=True) for s in self.signals or ()
         ]
@@ -78,7 +82,9 @@ class RunOut(Schema):
     input: Any
     output: Any
     score: float | None
-    outcome: float
+    outcome: float | None
+    unit: str
+    metadata: dict[str, Any]
     revision: int | None
     bullet_ids: list[str]
     model: str

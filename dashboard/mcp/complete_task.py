@@ -6,9 +6,9 @@ from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType, Texts
 from playbooks.domain.errors import DeskError
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.learning import Prompted
-from playbooks.domain.runs import LONGEST_NAME
+from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME
 from playbooks.services.live.agents import TaskVotes, task_vote
-from playbooks.services.live.feedback import LONGEST_COMMENT, MOST_IDS
+from playbooks.services.live.feedback import MOST_IDS
 from playbooks.services.live.updates import update_start
 
 

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,8 +14,9 @@ from playbooks.domain.signals import SignalKind
 from playbooks.domain.statistics import score_interval
 from playbooks.domain.text import is_storable
 
-LONGEST_NAME = 200  # of a key, a model or a target
+LONGEST_NAME = 200  # of a key, a unit, a model or a target
 LONGEST_URL = 2000
+LONGEST_COMMENT = 10_000
 FAILED_BELOW = 0.5  # an outcome
 
 
@@ -31,14 +34,22 @@ class RunReport:
     bullet_ids: Sequence[str] = ()
     model: str = ""
     trace_url: str = ""
+    unit: str = ""  # the user or conversation
+    at: datetime | None = None  # when it ran; UTC if it names no zone
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            check_storable(value, name)
-        for name in ("key", "target", "model"):
+            if name != "at":
+                check_storable(value, name)
+        for name in ("key", "unit", "target", "model"):
             check_length(getattr(self, name), name, LONGEST_NAME)
-        if self.score is not None and not 0 <= self.score <= 1:
-            raise Invalid(f"The score is {self.score:g}; it must be from 0 to 1.", field="score")
+        if self.score is not None:
+            _check_score(self.score)
+        if self.at and self.at.year < 1970:
+            raise Invalid(
+                f"The run's at is in {self.at.year}; it must be from 1970 on.", field="at"
+            )
         for place, signal in enumerate(self.signals):
             if signal.get("kind") not in list(SignalKind):
                 kinds = ", ".join(SignalKind)
@@ -55,11 +66,43 @@ class RunReport:
             )
 
     @property
-    def outcome(self) -> float:
-        """The score. Without one: 0 if a signal tells of an unresolved failure, otherwise 1."""
+    def outcome(self) -> float | None:
+        """The score. Without one: 0 if a signal tells of an unresolved failure, or else unknown."""
         if self.score is not None:
             return self.score
-        return float(all(signal["kind"] == SignalKind.RESOLVED_ERROR for signal in self.signals))
+        has_failed = any(signal["kind"] != SignalKind.RESOLVED_ERROR for signal in self.signals)
+        return 0.0 if has_failed else None
+
+    def time(self, now: datetime) -> datetime:
+        """When it ran. An app's clock may be ahead, so that is `now` at the latest."""
+        if self.at is None:
+            return now
+        return min(self.at if self.at.tzinfo else self.at.replace(tzinfo=UTC), now)
+
+
+class ScoreSource(StrEnum):
+    APP = "app"  # the app's code, or its user
+    JUDGE = "judge"  # a model
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreReport:
+    """A score for the run with this key. Raises Invalid, naming the field."""
+
+    run_key: str
+    score: float
+    comment: str = ""
+    expected: Any = None  # the right output, as text or JSON
+    source: ScoreSource = ScoreSource.APP
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_storable(value, name)
+        if not self.run_key:
+            raise Invalid("The run_key is empty. Give the key of the run.", field="run_key")
+        check_length(self.run_key, "run_key", LONGEST_NAME)
+        check_length(self.comment, "comment", LONGEST_COMMENT)
+        _check_score(self.score)
 
 
 @dataclass(frozen=True)
@@ -97,6 +140,11 @@ def check_storable(value: Any, field: str) -> None:
         raise Invalid(f"The {field} is not JSON: {error}.", field=field) from error
     if not is_storable(text) or "\\u0000" in text.replace("\\\\", ""):
         raise Invalid(f"The {field} holds NUL or half a character, which text cannot.", field=field)
+
+
+def _check_score(score: float) -> None:
+    if not 0 <= score <= 1:
+        raise Invalid(f"The score is {score:g}; it must be from 0 to 1.", field="score")
 
 
 def _is_web_link(url: str) -> bool:

@@ -26,7 +26,7 @@ from playbooks.models.jobs import Job, JobSnapshot, Marks, Trial
 from playbooks.models.learning import Backing, LearningPolicy, Signature, Update
 from playbooks.models.mailboxes import Errand, Mailbox
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
-from playbooks.models.runs import Run
+from playbooks.models.runs import Run, RunScore
 from playbooks.models.teams import Invitation, Membership, PasswordLink, Team, Token, User
 from playbooks.models.tidying import BulletWorth, TidySchedule
 from playbooks.models.votes import Feedback, SectionDay, Vote, VoteDay, VoteKind
@@ -77,6 +77,7 @@ __all__ = [
     "Revision",
     "Rollout",
     "Run",
+    "RunScore",
     "Section",
     "SectionDay",
     "SectionVersion",

@@ -1,14 +1,15 @@
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 
 from playbooks.domain.learning import Learning
-from playbooks.domain.runs import FAILED_BELOW, as_text
+from playbooks.domain.runs import FAILED_BELOW, ScoreSource, as_text
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
 
 
 class Run(models.Model):
-    """One run of an app, as it reported it. It is deleted after `settings.RUN_DAYS`."""
+    """One run of an app, as it reported it. It is kept for `settings.RUN_DAYS`."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="runs", db_index=False)
     key = models.CharField(max_length=200, blank=True)  # a repeated key stores nothing
@@ -16,8 +17,10 @@ class Run(models.Model):
     target = models.CharField(max_length=200, blank=True)
     input = models.JSONField(null=True)
     output = models.JSONField(null=True)
-    score = models.FloatField(null=True)
-    outcome = models.FloatField()  # the score, or else what the signals say
+    score = models.FloatField(null=True)  # the latest: its own, or that of a `RunScore`
+    outcome = models.FloatField(null=True)  # the score; else 0 for a failure signal; else unknown
+    unit = models.CharField(max_length=200, blank=True, db_default="")  # a user or conversation
+    metadata = models.JSONField(db_default={})
     revision = models.PositiveIntegerField(null=True)  # that the app was served
     bullet_ids = models.JSONField(default=list)
     model = models.CharField(max_length=200, blank=True)
@@ -26,7 +29,8 @@ class Run(models.Model):
     example_in = models.CharField(max_length=64, blank=True)  # the slug of a dataset
     example_position = models.PositiveIntegerField(null=True)  # the example's id there
     origin = models.CharField(max_length=200)
-    at = models.DateTimeField(db_index=True)
+    at = models.DateTimeField(db_index=True)  # when it ran, as the app says
+    stored_at = models.DateTimeField(db_default=Now(), db_index=True)
 
     class Meta:
         constraints = [
@@ -47,7 +51,7 @@ class Run(models.Model):
 
     @property
     def has_failed(self) -> bool:
-        return self.outcome < FAILED_BELOW
+        return self.outcome is not None and self.outcome < FAILED_BELOW
 
     @property
     def input_text(self) -> str:
@@ -56,3 +60,22 @@ class Run(models.Model):
     @property
     def learning_described(self) -> str:
         return Learning(self.learning).described if self.learning else ""
+
+
+class RunScore(models.Model):
+    """A score that was sent apart from its run. The run may come later, or never."""
+
+    playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="scores", db_index=False)
+    run_key = models.CharField(max_length=200)
+    score = models.FloatField()
+    comment = models.TextField(blank=True)
+    expected = models.JSONField(null=True)
+    source = models.CharField(max_length=16, choices=choices(ScoreSource))
+    origin = models.CharField(max_length=200)
+    at = models.DateTimeField(db_index=True)  # when it was stored
+
+    class Meta:
+        indexes = [models.Index(fields=["playbook", "run_key"], name="scores_by_run")]
+
+    def __str__(self) -> str:
+        return f"score {self.pk}"

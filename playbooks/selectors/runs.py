@@ -33,6 +33,7 @@ class Outcomes:
     by_revision: list[Served]  # oldest first
     earlier: int  # revisions that were left out
     unplaced: int  # runs that name no revision
+    unknown: int  # runs with no outcome, which count in no rate
 
 
 def runs(playbook: Playbook, *, revision: int | None = None, failed: bool = False) -> QuerySet[Run]:
@@ -69,11 +70,13 @@ def bullets_used(run: Run) -> list[tuple[str, BulletVersion | None]]:
 
 
 def outcomes(playbook: Playbook, *, most: int = 50) -> Outcomes:
-    sums = playbook.runs.values_list("revision").annotate(Sum("outcome"), runs=Count("*"))
-    rates = {revision: Rate.of(total, count) for revision, total, count in sums}
+    by_revision = playbook.runs.values_list("revision")
+    sums = list(by_revision.annotate(Sum("outcome"), Count("outcome"), runs=Count("*")))
+    rates = {revision: Rate.of(total, known) for revision, total, known, _ in sums if known}
+    unknown = sum(count - known for _, _, known, count in sums)
     unplaced = rates.pop(None, None)
     shown = sorted(rates)[-most:]
     served: list[Served] = []
     for revision in playbook.revisions.filter(number__in=shown).order_by("number"):
         served.append(Served(revision, rates[revision.number], served[-1] if served else None))
-    return Outcomes(served, len(rates) - len(shown), unplaced.runs if unplaced else 0)
+    return Outcomes(served, len(rates) - len(shown), unplaced.runs if unplaced else 0, unknown)

@@ -65,7 +65,7 @@ def test_a_failing_tool_becomes_a_lesson_that_is_served_voted_on_and_withdrawn(
     (bullet_id,) = released.get().bullet_ids
     runs = api.get("/playbooks/orders/runs").json()["items"]
     seen = sorted((run["revision"], run["outcome"], run["bullet_ids"]) for run in runs)
-    assert seen == [(0, 0, []), (1, 1, [bullet_id]), (1, 1, [bullet_id])]
+    assert seen == [(0, 0, []), (1, None, [bullet_id]), (1, None, [bullet_id])]
 
     api.post(f"/playbooks/orders/bullets/{bullet_id}/withdraw", json={}).raise_for_status()
     for playbook in (latest, released):

@@ -90,7 +90,10 @@ def desk(module_desk, model_server):
         run = {"key": key, "input": {NAME: json.dumps([NAME])}, "signals": [signal]}
         run |= {"output": NAME, "trace_url": "https://traces.test/Zo%C3%AB%20%22Quillfeather%22"}
         vote = {"key": key, "run_key": key, "helpful": [bullet.id, NAME], "comment": NAME}
+        run |= {"unit": NAME, "metadata": {"customer": NAME}}
+        score = {"run_key": key, "score": 0, "comment": NAME, "expected": {"name": NAME}}
         assert api.post("/playbooks/support/runs", run).status_code == 200
+        assert api.post("/playbooks/support/scores", score).status_code == 200
         assert api.post("/playbooks/support/feedback", vote).status_code == 200
     return desk
 
@@ -149,7 +152,7 @@ def test_every_column_that_can_hold_text_is_accounted_for():
 def test_the_text_is_gone_from_every_table_and_everything_still_opens(desk):
     expected = "auditpayload bulletversion comment dataset delivery descriptionversion example"
     expected += " feedback importrecord job operation passage playbook program revision rollout"
-    expected += " run section sectionversion trial"
+    expected += " run runscore section sectionversion trial"
     assert tables_with("quillfeather") >= {f"playbooks_{name}" for name in expected.split()}
     before = dump()
     preview = occurrences(desk.operator, Eraser(NAME))

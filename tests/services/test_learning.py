@@ -246,7 +246,7 @@ def test_coverage_outlasts_the_runs(desk, teacher):
     learned(desk)
     settle(desk, min_signals=2)
     learned(desk, signal(tool="other"))
-    Run.objects.update(at=F("at") - timedelta(days=31))
+    Run.objects.update(stored_at=F("at") - timedelta(days=31))
     Signature.objects.update(last_at=F("last_at") - timedelta(days=31))
     runs_prune()
     assert (Run.objects.count(), Signature.objects.count(), learned(desk)) == (0, 1, "covered")

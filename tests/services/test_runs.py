@@ -93,7 +93,7 @@ def test_a_harmful_vote_leads_to_its_run_in_either_order_until_the_run_is_pruned
 
     settings.RUN_DAYS = 7
     for key, days in (("early", 8), ("late", 6)):
-        Run.objects.filter(key=key).update(at=timezone.now() - timedelta(days=days))
+        Run.objects.filter(key=key).update(stored_at=timezone.now() - timedelta(days=days))
     runs_prune()
     assert (linked(), desk.bullet(bullet.id).harmful) == ({"late"}, 3)
     assert browser.get(f"{PAGES}/runs/{early.pk}/").status_code == 404

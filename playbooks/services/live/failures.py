@@ -40,7 +40,7 @@ def failures_learn(actor: Actor, run: Run) -> Learning:
         return Learning.TOO_FEW if new else Learning.COVERED
     if (teacher := playbooks.program(run.playbook).setup.teacher).is_builtin:
         return Learning.NO_TEACHER
-    if not (due := [row for row in new if not _is_paused(row, fates, teacher, run.at)]):
+    if not (due := [row for row in new if not _is_paused(row, fates, teacher, run.stored_at)]):
         return Learning.PAUSED
     shown = due[:SIGNALS_SHOWN]  # what the teacher does not see stays new
     try:
@@ -56,9 +56,10 @@ def failures_learn(actor: Actor, run: Run) -> Learning:
 
 def _counted(run: Run, texts: Sequence[str]) -> list[Signature]:
     """The run's signatures in the order given, locked."""
+    now = run.stored_at
     rows = Signature.objects.bulk_create(
         [
-            Signature(playbook=run.playbook, text=text, first_at=run.at, last_at=run.at)
+            Signature(playbook=run.playbook, text=text, first_at=now, last_at=now)
             for text in sorted(texts)
         ],
         update_conflicts=True,

@@ -11,7 +11,7 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable
 from playbooks.domain.errors import Conflict, TooLarge
 from playbooks.domain.ops import Tally
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.runs import LONGEST_NAME, check_length, check_storable
+from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME, check_length, check_storable
 from playbooks.models import Bullet, Feedback, Playbook, VoteKind
 from playbooks.selectors.feedback import cited_bullets, successors_of
 from playbooks.services.common import key_lock
@@ -19,7 +19,6 @@ from playbooks.services.content.revisions import require_unarchived
 from playbooks.services.content.votes import ledger_write
 
 MOST_IDS = 2000
-LONGEST_COMMENT = 10_000
 PATIENCE_SECONDS = 30
 
 

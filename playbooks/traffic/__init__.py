@@ -1,0 +1,1 @@
+"""What comes back from apps: scores, trace files, and the labeling of runs."""
