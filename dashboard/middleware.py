@@ -15,6 +15,7 @@ from playbooks.domain.limits import MB
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
+_BATCH = re.compile(r"/api/v1/playbooks/[^/]+/(?:runs|feedback)/batch")
 _ODD_PARAMETER = re.compile(
     r""";\s*+(?:[^=;]*\*\s*=|charset\s*=(?!\s*"?(?:utf-?8|iso-8859-\d+)"?\s*(?:;|$)))[^;]*""",
     re.IGNORECASE,
@@ -32,6 +33,15 @@ def without_odd_charsets(application: WSGIApplication) -> WSGIApplication:
     return cleaned
 
 
+def body_limits(path: str, *, is_upload: bool) -> tuple[int, int]:
+    """Return the limit that a refusal names, and the most bytes that are read."""
+    limits = settings.LIMITS
+    if is_upload:  # its other fields get some room; its reader holds the file to the exact limit
+        return limits.upload_bytes, limits.upload_bytes + MB
+    most = limits.batch_bytes if _BATCH.fullmatch(path) else limits.json_body_bytes
+    return most, most
+
+
 def refuse_unreadable_requests(get_response: Handler) -> Handler:
     """Answer at once, before any of it is parsed, a request that could never be stored."""
 
@@ -45,9 +55,7 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
         if "\0" in request.path or "\0" in unquote(request.META.get("QUERY_STRING", "")):
             return error_response(request, Invalid("The address holds a NUL character."))
         is_upload = request.content_type == "multipart/form-data"
-        limit = settings.LIMITS.upload_bytes if is_upload else settings.LIMITS.json_body_bytes
-        # An upload's other fields get some room; its reader holds the file to the exact limit.
-        most = limit + (MB if is_upload else 0)
+        limit, most = body_limits(request.path, is_upload=is_upload)
         if _is_chunked(request):
             try:
                 _take_in(request, most + 1)

@@ -15,7 +15,7 @@ from playbook_desk_client._errors import Error, logger
 from playbook_desk_client._jobs import Attendant
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._reading import Reader
-from playbook_desk_client._reporting import EXIT_SECONDS, Outbox
+from playbook_desk_client._reporting import Outbox
 from playbook_desk_client._runs import Run
 from playbook_desk_client._server import Server
 from playbook_desk_client._snapshots import Message, Saved, Snapshot
@@ -187,9 +187,17 @@ class Playbook:
             },
         )
 
-    def flush(self, timeout: float = EXIT_SECONDS) -> bool:
-        """Wait for the reports to be sent. True if all since the last flush were taken."""
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait for the reports so far to be sent. True if all since the last flush were taken.
+
+        Without a `timeout`, it waits until the server has taken none for five seconds.
+        """
         return isinstance(self._link, Snapshot) or self._link.outbox.get().flush(timeout)
+
+    @property
+    def dropped(self) -> int:
+        """How many of this process's reports were refused, or given up on."""
+        return 0 if isinstance(self._link, Snapshot) else self._link.outbox.get().dropped
 
     def close(self) -> None:
         """Flush, give up on what is left, and close the connections. It is optional."""
@@ -308,6 +316,8 @@ class Playbook:
                 self._loan.signals += body()["signals"]
         except Exception:
             logger.exception("A report could not be made.")
+            if isinstance(self._link, _Link):
+                self._link.outbox.get().count_dropped(1)
 
 
 def _evolution(job: Any) -> Evolution:

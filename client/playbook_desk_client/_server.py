@@ -25,6 +25,7 @@ class Server:
         if not re.fullmatch(r"[!-~]+", token):
             raise ValueError("Give a token, or set PLAYBOOK_DESK_TOKEN to one.")
         self.slug, self.playbook = slug, f"/playbooks/{slug}"
+        self.timeout = timeout
         self.url = url.rstrip("/").removesuffix("/api/v1")
         self._http = PerProcess(
             lambda: httpx.Client(

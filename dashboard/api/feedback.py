@@ -6,14 +6,22 @@ from typing import Any
 from ninja import Field, Query, Router, Schema
 from pydantic import BaseModel, ConfigDict
 
+from dashboard.api import batches
+from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
 from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Report, Window
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.domain.learning import Learning
 from playbooks.domain.runs import RunReport
 from playbooks.domain.signals import SignalKind
+from playbooks.models import Run, Update
 from playbooks.selectors import playbooks, runs
-from playbooks.services.live.feedback import feedback_record
-from playbooks.services.live.runs import run_record
+from playbooks.services.live.feedback import (
+    FeedbackReport,
+    Receipt,
+    feedback_record,
+    feedback_record_many,
+)
+from playbooks.services.live.runs import check_revision, run_record, runs_record
 
 router = Router(tags=["feedback"])
 
@@ -30,6 +38,15 @@ class FeedbackOut(Schema):
     counted: int
     unknown: list[str]
     repeated: bool
+    ignored: list[str]
+
+
+class FeedbackBatchIn(Report):
+    feedback: Reports[FeedbackIn]
+
+
+class FeedbackBatchOut(Schema):
+    items: list[FeedbackOut | RefusedOut]
     ignored: list[str]
 
 
@@ -73,6 +90,15 @@ class RunRecordedOut(Schema):
     ignored: list[str]
 
 
+class RunBatchIn(Report):
+    runs: Reports[RunIn]
+
+
+class RunBatchOut(Schema):
+    items: list[RunRecordedOut | RefusedOut]
+    ignored: list[str]
+
+
 class RunOut(Schema):
     id: int
     at: datetime
@@ -97,12 +123,23 @@ def send_feedback(request: ApiRequest, slug: str, body: FeedbackIn) -> dict[str,
     """Vote on bullets. A repeated `key` counts nothing."""
     playbook = playbooks.playbook(request.auth, slug)
     receipt = feedback_record(actor=request.auth, playbook=playbook, **body.given())
-    return {
-        "counted": receipt.counted,
-        "unknown": receipt.unknown,
-        "repeated": not receipt.is_new,
-        "ignored": body.ignored,
-    }
+    return _receipt_out(receipt) | {"ignored": body.ignored}
+
+
+@router.post("/playbooks/{slug}/feedback/batch", auth=PROPOSE_BATCH, response=FeedbackBatchOut)
+def send_feedback_batch(request: ApiRequest, slug: str, body: FeedbackBatchIn) -> dict[str, Any]:
+    """Send up to 1,000 reports of votes. Each item answers one of them, or holds its `error`."""
+    playbook = playbooks.playbook(request.auth, slug)
+
+    def store(reports: list[FeedbackReport]) -> list[dict[str, Any]]:
+        receipts = feedback_record_many(actor=request.auth, playbook=playbook, reports=reports)
+        return [_receipt_out(receipt) for receipt in receipts]
+
+    return batches.answer(body, body.feedback, lambda sent: FeedbackReport(**sent.given()), store)
+
+
+def _receipt_out(receipt: Receipt) -> dict[str, Any]:
+    return {"counted": receipt.counted, "unknown": receipt.unknown, "repeated": not receipt.is_new}
 
 
 @router.post("/playbooks/{slug}/runs", auth=PROPOSE, response=RunRecordedOut)
@@ -110,14 +147,38 @@ def report_run(request: ApiRequest, slug: str, body: RunIn) -> dict[str, Any]:
     """Report how a run went. New failures start an update, which is the answer's `job`."""
     playbook = playbooks.playbook(request.auth, slug)
     run, _ = run_record(actor=request.auth, playbook=playbook, report=body.report())
-    update = run.updates.order_by("pk").first() if run.learning == Learning.STARTED else None
-    return {
-        "id": run.pk,
-        "job": update and job_out(update.job),
-        "learning": run.learning,
-        "note": run.learning_described,
-        "ignored": body.ignored,
-    }
+    return _recorded_out([run])[0] | {"ignored": body.ignored}
+
+
+@router.post("/playbooks/{slug}/runs/batch", auth=PROPOSE_BATCH, response=RunBatchOut)
+def report_runs(request: ApiRequest, slug: str, body: RunBatchIn) -> dict[str, Any]:
+    """Report up to 1,000 runs. Each item answers one of them, or holds its `error`."""
+    playbook = playbooks.playbook(request.auth, slug)
+
+    def check(sent: RunIn) -> RunReport:
+        check_revision(playbook, report := sent.report())
+        return report
+
+    def store(reports: list[RunReport]) -> list[dict[str, Any]]:
+        stored = runs_record(actor=request.auth, playbook=playbook, reports=reports)
+        return _recorded_out([run for run, _ in stored])
+
+    return batches.answer(body, body.runs, check, store)
+
+
+def _recorded_out(stored: list[Run]) -> list[dict[str, Any]]:
+    started = [run.pk for run in stored if run.learning == Learning.STARTED]
+    updates = Update.objects.filter(run__in=started).select_related("job").order_by("-pk")
+    first = {update.run_id: update for update in updates}
+    return [
+        {
+            "id": run.pk,
+            "job": job_out(first[run.pk].job) if run.pk in first else None,
+            "learning": run.learning,
+            "note": run.learning_described,
+        }
+        for run in stored
+    ]
 
 
 @router.get("/playbooks/{slug}/runs", auth=READ, response=Listing[RunOut])

@@ -35,6 +35,7 @@ class Limits:
 
     upload_bytes: int = 50 * MB
     json_body_bytes: int = MB
+    batch_bytes: int = 10 * MB
     unpacked_bytes: int = 200 * MB
     zip_files: int = 50_000
     yaml_bytes: int = 2 * MB  # it takes seconds a megabyte to read

@@ -1,13 +1,15 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from psycopg.types.json import Jsonb
 
 from playbooks.domain.errors import Conflict
+
+M = TypeVar("M", bound=Model)
 
 
 @contextmanager
@@ -25,9 +27,39 @@ def key_lock(*parts: object) -> None:
 
     Left to the unique index, all but one would fail, and Postgres logs a failed statement whole.
     """
-    number = int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], signed=True)
+    keys_lock([parts])
+
+
+def keys_lock(keys: Sequence[tuple[object, ...]]) -> None:
+    """The same for several keys, which are locked in the order given."""
+    digests = (hashlib.sha256(repr(parts).encode()).digest() for parts in keys)
+    if numbers := [int.from_bytes(digest[:8], signed=True) for digest in digests]:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(unnest(%s::bigint[]))", [numbers])
+
+
+def insert_keyed(among: QuerySet[M], rows: Sequence[M]) -> list[tuple[M, bool]]:
+    """Insert the rows, and return each with whether it is new. Their ids rise in the order given.
+
+    `key` is empty, or unique `among` the stored rows. Under a repeated key, the first row stands
+    and is returned.
+    """
+    meta = among.model._meta
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [number])
+        cursor.execute(
+            "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)",
+            [meta.db_table, len(rows)],
+        )
+        for row, (pk,) in zip(rows, sorted(cursor.fetchall()), strict=True):
+            row.pk = pk
+    keys = {row.pk: vars(row)["key"] for row in rows}
+    # In the order of the keys, so that two batches never wait for each other.
+    among.bulk_create(sorted(rows, key=lambda row: keys[row.pk]), ignore_conflicts=True)
+    keyed = among.exclude(key="").filter(key__in=set(keys.values()) - {""})  # as the index does
+    first = dict(keyed.values_list("key", "pk"))
+    held = among.in_bulk(set(first.values()) - keys.keys()) | {row.pk: row for row in rows}
+    standing = (held[first.get(keys[row.pk], row.pk)] for row in rows)
+    return [(stands, stands is row) for stands, row in zip(standing, rows, strict=True)]
 
 
 def insert_many(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:

@@ -10,9 +10,8 @@ from django.utils import timezone
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import ScoreReport
 from playbooks.models import Playbook, Run, RunScore
-from playbooks.services.common import key_lock
 from playbooks.services.content.revisions import require_unarchived
-from playbooks.services.live.runs import PRUNED_AT_ONCE
+from playbooks.services.live.runs import PRUNED_AT_ONCE, run_keys_lock
 
 
 @transaction.atomic
@@ -20,7 +19,7 @@ def score_record(*, actor: Actor, playbook: Playbook, report: ScoreReport) -> Ru
     """Store the score and make it the outcome of its run, or of the run when that arrives."""
     actor.require(Ability.PROPOSE, playbook.team_id)
     require_unarchived(playbook)
-    key_lock("run", playbook.pk, report.run_key)  # as storing the run does, so neither is missed
+    run_keys_lock(playbook, [report.run_key])  # as storing the run does, so neither is missed
     keyed = Run.objects.exclude(key="").filter(playbook=playbook, key=report.run_key)
     keyed.update(score=report.score, outcome=report.score)
     return RunScore.objects.create(

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -71,6 +72,7 @@ def test_no_value_and_no_refusal_breaks_the_app_or_the_reports_behind_it(desk, c
     with playbook.run({1: "nul\0 half\ud83d", "order": Order(float("nan")), "loop": loop}) as run:
         run.output = "語" * 2_000_000
     assert not playbook.flush()
+    assert playbook.dropped == 2
 
     run = Run.objects.get()
     assert run.input == {"1": "nul\ufffd half\ufffd", "order": {"total": "nan"}, "loop": ["…"]}
@@ -80,7 +82,7 @@ def test_no_value_and_no_refusal_breaks_the_app_or_the_reports_behind_it(desk, c
 
 
 def test_reports_wait_out_an_outage_and_the_oldest_give_way(desk, served, connect, monkeypatch):
-    monkeypatch.setattr(_reporting, "MOST_WAITING", 5)
+    monkeypatch.setattr(_reporting, "MOST_BYTES", 5 * 90)  # each takes some 85 bytes
     bullet, playbook = desk.add(EUROS), connect()
     entered, released = threading.Event(), threading.Event()
 
@@ -97,6 +99,7 @@ def test_reports_wait_out_an_outage_and_the_oldest_give_way(desk, served, connec
     released.set()
     assert not playbook.flush()
     assert {row.key for row in Feedback.objects.all()} == {"in flight", *map(str, range(15, 20))}
+    assert (playbook.dropped, len(served.requests)) == (15, 2)
 
     served.stop()
     playbook.vote(harmful=[bullet.id])
@@ -122,10 +125,60 @@ def test_a_vote_whose_answer_was_lost_counts_once(desk, served, connect):
     assert desk.bullet(bullet.id).helpful == 1
 
 
+def test_a_batch_that_a_proxy_finds_too_large_goes_in_halves(desk, served, connect):
+    playbook, released, answers = connect(), threading.Event(), [None, 413, 503, 413]
+
+    def proxy(path):
+        released.wait(10)
+        return answers and (status := answers.pop(0)) and (status, "text/html", "No.")
+
+    served.instead = proxy
+    for number in range(40):
+        with playbook.run(number):
+            pass
+    released.set()
+    assert playbook.flush()
+    assert sorted(Run.objects.values_list("input", flat=True)) == list(range(40))
+
+
+SCRIPT = """
+from playbook_desk_client import Playbook, _reporting
+
+_reporting.STALLED_SECONDS, _reporting.BATCH_REPORTS = 0.5, 100
+playbook = Playbook("support")
+for number in range(1500):
+    with playbook.run(number):
+        pass
+"""
+
+
+def run_app(source, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "client")}
+    command = [sys.executable, "-c", source, *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def test_an_exit_goes_on_while_reports_are_taken(desk, served):
+    served.instead = lambda path: time.sleep(0.05)  # longer in all than it would wait for one
+    assert run_app(SCRIPT) == ""
+    assert Run.objects.count() == 1500
+    assert len(served.requests) < 30
+
+
+def test_an_exit_gives_up_on_a_server_that_stops_and_counts_the_loss(desk, served):
+    served.instead = lambda path: served.requests[2:] and (502, "text/html", "Bad gateway")
+    said = run_app(SCRIPT)
+    assert 0 < (stored := Run.objects.count()) < 1500
+    assert f"{1500 - stored} in all" in said
+
+
 APP = """
 import atexit, multiprocessing, sys
-from playbook_desk_client import Playbook
+from playbook_desk_client import Playbook, _reporting
 
+_reporting.STALLED_SECONDS = 0.5
 playbook = Playbook("support")
 assert not {"django", "pydantic", "playbooks"} & set(sys.modules)
 
@@ -153,11 +206,6 @@ with Playbook("support", url=sys.argv[1]).run("to a stopped server"):
 def test_each_report_arrives_once_through_a_fork_and_an_exit(desk, served):
     with type(served)() as stopped:
         pass
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "client")}
-    command = [sys.executable, "-c", APP, stopped.url]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 0, done.stderr
-    assert "1 reports were never sent" in done.stderr
+    assert "1 reports were never sent" in run_app(APP, stopped.url)
     inputs = sorted(Run.objects.values_list("input", flat=True))
     assert inputs == ["atexit", *["before the fork"] * 3, "child", "last line"]
-    assert len([path for _, path, _ in served.requests if path.endswith("/runs")]) == 6

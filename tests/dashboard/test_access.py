@@ -181,6 +181,8 @@ ROUTES = {
     "POST /playbooks/{slug}/context": ANY_TOKEN,
     "POST /context": ANY_TOKEN,
     "POST /playbooks/{slug}/feedback": EDITOR | {"app"},
+    "POST /playbooks/{slug}/feedback/batch": EDITOR | {"app"},
+    "POST /playbooks/{slug}/runs/batch": EDITOR | {"app"},
     "POST /playbooks/{slug}/runs": EDITOR | {"app"},
     "POST /playbooks/{slug}/scores": EDITOR | {"app"},
     "POST /playbooks/{slug}/updates": EDITOR | {"app"},
@@ -387,6 +389,8 @@ def call(client, route, things):
         body = {"text": SECRET, "preview": True}
     if route == "PATCH /playbooks/{slug}/bullets/{bullet_id}":
         body |= {"version": 1}
+    if route.endswith("/batch"):
+        body = {"runs": [{}], "feedback": [{}]}
     if route == "POST /connections":
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":

@@ -46,35 +46,61 @@ def ledger_write(
     origin: str,
     key: str = "",
     at: datetime | None = None,
-    feedback_id: int | None = None,
 ) -> int:
     """Write one row a bullet, and the caches of them. Returns how many of the tallies were new.
 
-    Each also counts for the bullets that were merged from its own. One report of feedback counts
-    once for those, however many of their sources it names.
+    Each also counts for the bullets that were merged from its own.
     """
-    changes = {t.bullet_id: t for t in tallies if t.helpful or t.harmful}
-    if not changes:
+    return _write(playbook, {None: tallies}, kind, origin, key, at or timezone.now())
+
+
+@transaction.atomic
+def feedback_count(playbook: Playbook, votes: Mapping[int, Sequence[Tally]], origin: str) -> None:
+    """Write the votes of reports of feedback, given by their ids.
+
+    A report counts once for a merged bullet, however many of its sources it names.
+    """
+    _write(playbook, dict(votes.items()), VoteKind.VOTE, origin, "", timezone.now())
+
+
+def _write(
+    playbook: Playbook,
+    by_feedback: Mapping[int | None, Sequence[Tally]],
+    kind: VoteKind,
+    origin: str,
+    key: str,
+    at: datetime,
+) -> int:
+    named = {t.bullet_id for own in by_feedback.values() for t in own if t.helpful or t.harmful}
+    if not named:
         return 0
-    at = at or timezone.now()
-    rows = playbook.bullets.filter(key__in=changes).values_list("pk", "key")
-    sums = {pk: (changes[k].helpful, changes[k].harmful) for pk, k in rows}
-    results, held = _lock_with_results(set(sums))
+    ids = dict(playbook.bullets.filter(key__in=named).values_list("key", "pk"))
+    results, held = _lock_with_results(set(ids.values()))
     if key:
-        counted = Vote.objects.filter(playbook=playbook, key=key, bullet_id__in=sums).exclude(
-            key=""
-        )
-        for pk in counted.values_list("bullet_id", flat=True):
-            del sums[pk]
-    passed_on = _passed_on(sums, results, held, once=feedback_id is not None)
-    _insert(playbook, sums, kind, origin, at, key=key, feedback_id=feedback_id)
-    _insert(playbook, passed_on, VoteKind.TRANSFER, origin, at)
-    both = _added([*sums.items(), *passed_on.items()])
+        keyed = Vote.objects.filter(playbook=playbook, key=key).exclude(key="")
+        counted = set(keyed.filter(bullet_id__in=ids.values()).values_list("bullet_id", flat=True))
+        ids = {name: pk for name, pk in ids.items() if pk not in counted}
+    rows: list[dict[str, object]] = []
+    direct: list[tuple[int, tuple[int, int]]] = []
+    indirect: list[tuple[int, tuple[int, int]]] = []
+    for feedback_id, tallies in by_feedback.items():
+        sums = {
+            ids[t.bullet_id]: (t.helpful, t.harmful)
+            for t in tallies
+            if t.bullet_id in ids and (t.helpful or t.harmful)
+        }
+        passed_on = _passed_on(sums, results, held, once=feedback_id is not None)
+        rows += _rows(playbook, sums, kind, origin, at, key=key, feedback_id=feedback_id)
+        rows += _rows(playbook, passed_on, VoteKind.TRANSFER, origin, at)
+        direct += sums.items()
+        indirect += passed_on.items()
+    insert_many(Vote, rows)
+    both = _added([*direct, *indirect])
     _add_to_bullets(both, refreshed_at=at if kind == VoteKind.VOTE else None)
     if kind != VoteKind.IMPORT:
         _add_to_days(VoteDay, "bullet_id", playbook, at, both)
-        _add_to_days(SectionDay, "section_id", playbook, at, _by_section(sums))
-    return len(sums)
+        _add_to_days(SectionDay, "section_id", playbook, at, _by_section(_added(direct)))
+    return len(direct)
 
 
 def counts_inherit(playbook: Playbook, merged: Mapping[str, str], *, origin: str) -> None:
@@ -109,7 +135,8 @@ def _inherit(playbook: Playbook, result: Bullet, sources: Sequence[Bullet], orig
     if helpful <= 0 and harmful <= 0:
         return
     sums = {result.pk: (max(helpful, 0), max(harmful, 0))}
-    _insert(playbook, sums, VoteKind.TRANSFER, origin, timezone.now(), revision=playbook.revision)
+    now, revision = timezone.now(), playbook.revision
+    insert_many(Vote, _rows(playbook, sums, VoteKind.TRANSFER, origin, now, revision=revision))
     _add_to_bullets(sums, refreshed_at=None)
     _copy_days([source.pk for source in new], result.pk)
 
@@ -147,17 +174,15 @@ def _added(parts: Iterable[tuple[int, tuple[int, int]]]) -> Sums:
     return sums
 
 
-def _insert(
+def _rows(
     playbook: Playbook, sums: Sums, kind: VoteKind, origin: str, at: datetime, **more: object
-) -> None:
-    shared = {"playbook_id": playbook.pk, "kind": kind.value, "origin": origin, "at": at, "key": ""}
-    insert_many(
-        Vote,
-        [
-            {**shared, **more, "bullet_id": pk, "helpful": up, "harmful": down}
-            for pk, (up, down) in sums.items()
-        ],
-    )
+) -> list[dict[str, object]]:
+    shared = {"playbook_id": playbook.pk, "kind": kind.value, "origin": origin, "at": at}
+    shared |= {"key": "", "feedback_id": None}
+    return [
+        {**shared, **more, "bullet_id": pk, "helpful": up, "harmful": down}
+        for pk, (up, down) in sums.items()
+    ]
 
 
 def _by_section(sums: Sums) -> Sums:
