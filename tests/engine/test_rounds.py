@@ -70,6 +70,19 @@ def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
     assert {t.outcome for t in run.trials if t.content in (USELESS, harmful)} == {"refused"}
 
 
+def test_a_full_draft_takes_no_more_bullets_and_is_still_repaired():
+    def teacher(brief):
+        if "is_full" not in brief:
+            return {"ops": [op(brief, WET, "wet"), op(brief, LATE, "late")]}
+        update = {"type": "UPDATE", "bullet_id": brief["playbook"][0]["id"]}
+        return {"ops": [op(brief, f"{WET} {OVERCHARGED}", "overcharged", **update)]}
+
+    run = Run(parcel_examples(), teacher=teacher, max_proposals=2)
+    assert kept(run) == [f"{WET} {OVERCHARGED}", LATE]
+    run = Run(parcel_examples(), max_proposals=2)
+    assert (kept(run), run.result.stop) == ([WET, LATE], "max_proposals")
+
+
 def test_a_true_bullet_is_kept_although_two_later_ones_overrule_it():
     draft = [WET, rule("wet", "billing"), rule("wet", "tracking"), LATE]
     assert kept(Run(parcel_examples(), teacher=drafting(draft))) == [WET, LATE]

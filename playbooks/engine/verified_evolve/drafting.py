@@ -105,6 +105,7 @@ class Drafter:
         *,
         most_each: int,
         most: int,
+        is_full: bool = False,
         rolled_back: Sequence[Mapping[str, Any]] = (),
     ) -> Screened:
         """Ops from all the examples at these places, in as many requests as the window needs."""
@@ -116,7 +117,9 @@ class Drafter:
         right = list({self._measurer.examples[p].input_key: p for p in passed}.values())
         screened, requests = Screened(proposal), plans.REQUESTS_A_ROUND
         shown = list(rolled_back[-max(int(self._window // CHARS_A_ROLLBACK), 1) :])
-        more = {"rolled_back": shown} if shown else {}
+        more: dict[str, Any] = {"rolled_back": shown} if shown else {}
+        if is_full:
+            more["is_full"] = True
         while waiting and requests and (room := most - len(screened.candidates)) > 0:
             data = self._list_data(screened.proposal, results, waiting, min(room, most_each)) | more
             rows, left = self._rows(data, results, waiting, right, requests)

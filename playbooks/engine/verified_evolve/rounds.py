@@ -8,6 +8,7 @@ from typing import Any
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Round, Stop, Trial
+from playbooks.domain.ops import OpType
 from playbooks.domain.text import clip, counted
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.draft import Draft
@@ -114,8 +115,7 @@ class Rounds:
         doubts, verify = self._drafter.screen.doubts, self._options.verify
         if not any(self._results[p].failed and p not in doubts for p in self._measurer.train):
             return Stop.NO_FAILURES
-        if (room := self._options.max_proposals - len(self._proposal.candidates)) <= 0:
-            return Stop.MAX_PROPOSALS
+        room = max(self._options.max_proposals - len(self._proposal.candidates), 0)
         if number > 1 and not self._can_afford_round:
             return self._spent
         if verify and self._measurer.sampler.left < len(self._measurer.gated):
@@ -129,9 +129,9 @@ class Rounds:
         if not verify:
             self._proposal = screened.proposal
             return Stop.FINISHED
-        if not screened.candidates:
-            return Stop.NO_GAIN
-        return None if self._try(number, screened.candidates) else Stop.NO_GAIN
+        if screened.candidates and self._try(number, screened.candidates):
+            return None
+        return Stop.NO_GAIN if room else Stop.MAX_PROPOSALS
 
     def _try(self, number: int, drafted: list[Candidate]) -> bool:
         """Try these ops, with any that wait for another chance. True if the score rose."""
@@ -179,14 +179,18 @@ class Rounds:
         self._progress.begin(f"Asking the teacher to {verb}")
         most = self._options.proposals_per_round
         spare = SPARE_OPS if self._options.verify else 1
+        ops = room or (self._options.max_proposals + 1) // 2  # revising the draft takes no room
         screened = self._drafter.many(
             self._proposal,
             self._results,
             self._measurer.train,
-            most_each=min(most or room, room),
-            most=min(most or room * spare, room * spare),
+            most_each=min(most or ops, ops),
+            most=min(most or ops * spare, ops * spare),
+            is_full=not room,
             rolled_back=self._rolled_back(),
         )
+        if not room:
+            screened.candidates = [c for c in screened.candidates if c.op.type is not OpType.ADD]
         self._dropped += screened.dropped
         for candidate in screened.candidates:
             shown = tuple(sorted(self._measurer.exposed - self._reported))
