@@ -91,13 +91,16 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--rows", type=int, nargs="+", default=list(RULES_AT))
+    parser.add_argument("--placed", type=int, help="Fewer worlds for first against twelfth place.")
     arguments = parser.parse_args()
     jobs, targets = arguments.jobs, {}
     seeds = range(arguments.first_seed, arguments.first_seed + jobs)
 
-    def over_seeds(job: Callable[[int, int], Counter[str]], rows: int) -> Counter[str]:
+    def over_seeds(
+        job: Callable[[int, int], Counter[str]], rows: int, most: int | None = None
+    ) -> Counter[str]:
         with ProcessPoolExecutor(initializer=tune_process) as pool:
-            return sum(pool.map(partial(job, rows), seeds, chunksize=10), Counter())
+            return sum(pool.map(partial(job, rows), seeds[:most], chunksize=10), Counter())
 
     def share(rows: int, what: str, part: int, whole: int) -> float:
         print(f"{rows:5} rows: {what}: {part:,} of {whole:,} ({part / whole:.2%})", flush=True)
@@ -123,7 +126,7 @@ def main() -> None:
             )
             targets["60 rows: 25 points are verified 90% of the time"] = whole >= 0.9
         for way, options in (("in rounds", {}), ("one by one", {"proposals_per_round": 1})):
-            found = over_seeds(partial(placed, **options), rows)
+            found = over_seeds(partial(placed, **options), rows, arguments.placed)
             first, last = (
                 share(
                     rows, f"{way}, a fix in place {n} kept", found[f"kept {n}"], found[f"tried {n}"]
