@@ -57,6 +57,7 @@ class ResultOut(Schema):
     stop: Stop | None
     summary: str
     advice: str
+    unread_replies: int  # that gave no one answer and scored 0, before or after: the larger count
     before: ScoresOut | None
     after: ScoresOut | None
     change: Change | None
@@ -134,6 +135,7 @@ def job_out(job: Job) -> dict[str, Any]:
             "stop": result.stop,
             "summary": result.summary,
             "advice": result.advice,
+            "unread_replies": result.unread,
             "before": _means(result.before),
             "after": _means(result.after),
             "change": result.change,

@@ -83,6 +83,7 @@ class Score(Record):
     runs: tuple[float, ...] = ()
     fields: tuple[FieldScore, ...] = ()  # for JSON answers
     wholly_right: float | None = None  # for JSON answers: the examples with no wrong field
+    unread: int = 0  # replies in which the metric could make out no answer
 
     @property
     def mean(self) -> float | None:
@@ -99,6 +100,10 @@ class Scores(Record):
     train: Score
     validation: Score
     test: Score | None = None
+
+    @property
+    def unread(self) -> int:
+        return sum(score.unread for _, score in self if score)
 
 
 class Change(Record):

@@ -135,6 +135,11 @@ class JobResult(Record):
     summary: str = ""  # how it ended, in a sentence or two: "succeeded" would hide too much
     advice: str = ""  # if it kept nothing: what to do about that
 
+    @property
+    def unread(self) -> int:
+        """The replies with no readable answer, before or after, whichever had more."""
+        return max((scores.unread for scores in (self.before, self.after) if scores), default=0)
+
 
 @dataclass(frozen=True)
 class JobOutput:

@@ -67,11 +67,12 @@ def number(output: str, expected: str, options: MetricOptions) -> Grade:
 def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade:
     """The share of the expected fields that are right. Further fields cost nothing."""
     wanted = as_json(expected)
-    given = next((value for value in json_values(output) if type(value) is type(wanted)), None)
+    given = _json_answer(output, wanted)
     leaves = _compared(wanted, fields)
     if given is None:
         note, flaw = "It holds no whole JSON value.", "No JSON in the answer"
-        return Grade(Fraction(0), note, flaw=flaw, fields=tuple((path, flaw) for path in leaves))
+        missing = tuple((path, flaw) for path in leaves)
+        return Grade(Fraction(0), note, is_unread=True, flaw=flaw, fields=missing)
     found = dict(_leaves(given))
     faults = {
         path: f"{path}: expected {_shown(value)}, got {_shown(found.get(path, _MISSING))}."
@@ -84,6 +85,14 @@ def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade
         flaw=f"Wrong {', '.join([*faults][:5])}" if faults else "",
         fields=tuple((path, faults.get(path, "")) for path in leaves),
     )
+
+
+def _json_answer(output: str, wanted: Any) -> Any:
+    """The first list, or the last of the objects that have the most of the expected fields."""
+    values = [value for value in json_values(output) if type(value) is type(wanted)]
+    if isinstance(wanted, dict):
+        return max(reversed(values), key=lambda value: len(wanted.keys() & value), default=None)
+    return next(iter(values), None)
 
 
 def _compared(wanted: Any, fields: Sequence[str]) -> dict[str, Any]:

@@ -88,6 +88,7 @@ def score(results: Sequence[Result]) -> Score:
         runs=tuple(map(float, points)),
         fields=fields,
         wholly_right=whole,
+        unread=sum(attempt.grade.is_unread for run in runs for attempt in run),
     )
 
 

@@ -33,6 +33,7 @@ def job_report(job: Job) -> dict[str, Any]:
         "usage": job.usage.model_dump(mode="json"),
         "before": _scores(result.before),
         "after": _scores(result.after),
+        "unread_replies": result.unread,
         "change": result.change and result.change.model_dump(),
         "playbook_tokens": result.tokens
         and dict(zip(("before", "after"), result.tokens, strict=True)),

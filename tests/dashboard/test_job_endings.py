@@ -178,3 +178,15 @@ def test_only_a_fresh_form_works_out_a_suggestion(desk, dataset):
     refused = browser.post(JOBS, {"dataset": "parcels", "proposals_per_round": 0})
     assert refused.context["suggestion"] is None
     assert list(refused.context["form"].errors) == ["proposals_per_round"]
+
+
+def test_a_job_says_how_many_replies_could_not_be_read(desk, model_server):
+    replies = {"a": "No.", "b": "I have no idea.", "c": "Yes or no.", "d": "Yes."}
+    model_server.script = lambda request: replies[request.user]
+    desk.connect(model_server, metric="label")
+    rows = "".join(f"{text},no,test\n" for text in replies)
+    job = desk.run(desk.dataset(f"text,label,split\n{rows}", label_task=False), "evaluate")
+    result = desk.api().get(f"/jobs/{job.pk}").json()["result"]
+    assert (result["after"]["test"], result["unread_replies"]) == (0.25, 2)
+    said = strip_tags(desk.browser().get(f"/t/acme/jobs/{job.pk}/").text)
+    assert "2 of the student's replies gave no one answer" in said

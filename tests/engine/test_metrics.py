@@ -137,6 +137,13 @@ def test_an_answer_that_the_metric_cannot_use_is_refused_by_its_line(metric, exp
         metrics.check_gradable(metric, MetricOptions(), row(expected))
 
 
+def test_of_several_json_objects_the_last_with_an_expected_field_is_the_answer():
+    output = 'Draft: {"qty": 1}. No, two boxes: {"qty": 2} (confidence: {"p": 0.9})'
+    assert [metrics.json_fields(output, f'{{"qty": {n}}}').score for n in (1, 2)] == [0, 1]
+    whole = '{"qty": 2, "unit": "box"}'
+    assert metrics.json_fields(f'{whole}, with {{"qty": 2}} as asked', whole).score == 1
+
+
 def test_any_alternative_is_right_and_a_rows_checks_replace_the_metric():
     rows = [
         Example(1, {"q": "a"}, "No", alternatives=("N",)),
