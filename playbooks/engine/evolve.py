@@ -12,10 +12,11 @@ from playbooks.domain.jobs import Epoch, JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.text import counted
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.draft import Draft, Proposed
+from playbooks.engine.excerpts import Excerpts
 from playbooks.engine.learner import Learner
 from playbooks.engine.results import Result, change, mean, of_split, score, scores
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.teacher import PlaybookSnapshot, Teacher, interaction_of
+from playbooks.engine.teacher import FIELD_CHARS, PlaybookSnapshot, Teacher, interaction_of
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Evolve:
         self._record = teacher.record
         self._learner = Learner(snapshot, teacher, options)
         self._train = [example for example in examples if example.split is Split.TRAIN]
+        self._excerpts = Excerpts(self._train)
         has_validation = any(example.split is Split.VALIDATION for example in examples)
         self._judged_on = Split.VALIDATION if has_validation else Split.TRAIN
 
@@ -89,7 +91,9 @@ class Evolve:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
                 is_telling = result.mean < 1 or result.bullet_ids  # something to learn or to tag
                 if is_telling and not result.is_set_aside:
-                    self._learner.learn(interaction_of(result), failed=result.failed)
+                    shown = {"input": self._excerpts.standalone(example, FIELD_CHARS)}
+                    run = interaction_of(result).model_copy(update=shown)
+                    self._learner.learn(run, failed=result.failed)
             except BudgetSpent:
                 return done
         return len(order)

@@ -15,6 +15,7 @@ from playbooks.domain.text import clip, counted
 from playbooks.engine import replies
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Model, Reply, ResponseFormat
+from playbooks.engine.excerpts import both_ends
 from playbooks.engine.replies import Shape
 from playbooks.engine.results import Result
 
@@ -134,7 +135,7 @@ def _terse(value: Any) -> Any:
         return {name: _terse(inner) for name, inner in value.items()}
     if isinstance(value, list):
         return [_terse(inner) for inner in value[:TERSE_ITEMS]]
-    return clip(value, TERSE_CHARS) if isinstance(value, str) else value
+    return both_ends(value, TERSE_CHARS) if isinstance(value, str) else value
 
 
 def interaction_of(result: Result) -> Interaction:
@@ -155,14 +156,14 @@ def interaction_of(result: Result) -> Interaction:
 def as_shown(run: Interaction) -> dict[str, Any]:
     """A run as the teacher sees it: cut to size, and without what is not known of it."""
     known = {
-        "expected": clip(run.expected, FIELD_CHARS),
+        "expected": both_ends(run.expected, FIELD_CHARS),
         "feedback": clip(run.feedback, FIELD_CHARS),
         "errors": [clip(str(signal), FIELD_CHARS // 4) for signal in run.signals[:SIGNALS_SHOWN]],
         "trace": clip(run.trace, FIELD_CHARS),
     }
     return {
-        "input": clip(run.input, FIELD_CHARS),
-        "output": clip(run.output, FIELD_CHARS),
+        "input": both_ends(run.input, FIELD_CHARS),
+        "output": both_ends(run.output, FIELD_CHARS),
         **({} if run.score is None else {"score": round(run.score, 2)}),
         **{name: value for name, value in known.items() if value},
     }

@@ -6,11 +6,12 @@ import pytest
 
 from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.calls import Fault
+from playbooks.domain.job_options import Interaction
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.engine.contracts import Reply
 from playbooks.engine.evolve import Evolve
-from playbooks.engine.teacher import Rejection
+from playbooks.engine.teacher import Rejection, as_shown
 from tests.support import parcels
 from tests.support.engine import Run, examples_of, parcel_examples
 
@@ -286,3 +287,22 @@ def test_kept_to_its_sections_the_curator_is_told_them_and_mends_its_op():
     job = {"engine": Evolve, "teacher": teacher, "content": Content(sections=("queues",))}
     run = Run(parcel_examples()[::3], allow_dynamic_sections=False, **job)
     assert {trial.section for trial in run.trials if trial.type == "ADD"} == {"queues"}
+
+
+TERMS = "Route by these terms. " + " ".join(f"Term {n} is in force." for n in range(300))
+
+
+@pytest.mark.parametrize("layout", ["{0}\n{1}", "{1}\n{0}", "{0}\n{1}\n{0}"])
+def test_the_teacher_sees_the_question_wherever_it_stands_in_a_long_input(layout):
+    rows = [(layout.format(TERMS, f"My wet box is number {n}."), "freight") for n in range(4)]
+    shown = {
+        brief["run"]["input"]
+        for brief in evolve(examples_of(train=rows), teacher=curating()).briefs
+    }
+    assert len(shown) == 4
+    assert all("My wet box" in text and "Route by" in text and len(text) <= 2000 for text in shown)
+
+
+def test_of_one_long_run_the_teacher_sees_the_question_and_the_answer_at_their_ends():
+    shown = as_shown(Interaction(input=f"{TERMS} Is it wet?", output=f"{TERMS} So, freight."))
+    assert (shown["input"][-10:], shown["output"][-8:]) == ("Is it wet?", "freight.")

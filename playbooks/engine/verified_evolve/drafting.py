@@ -13,12 +13,12 @@ from playbooks.domain.text import clip
 from playbooks.engine import plans, replies
 from playbooks.engine.clusters import Cluster, cluster
 from playbooks.engine.draws import Results
+from playbooks.engine.excerpts import Excerpts
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.reflection import those_that_fit
 from playbooks.engine.replies import UnusableReply
 from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS, Teacher, as_shown, interaction_of
 from playbooks.engine.verified_evolve import packing
-from playbooks.engine.verified_evolve.excerpts import Excerpts
 from playbooks.engine.verified_evolve.prompts import (
     LIST_FORMAT,
     LIST_INSTRUCTIONS,

@@ -13,11 +13,11 @@ from playbooks.domain.text import clip, counted
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.draft import Draft
 from playbooks.engine.draws import Results
+from playbooks.engine.excerpts import both_ends
 from playbooks.engine.gate import Thresholds
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import scores, total
 from playbooks.engine.verified_evolve.drafting import CannotList, Drafter
-from playbooks.engine.verified_evolve.excerpts import both_ends
 from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.one_by_one import UNCHECKED
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal

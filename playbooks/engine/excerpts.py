@@ -37,6 +37,14 @@ class Excerpts:
             pieces[n] = GAP
         return both_ends(re.sub(f"{GAP}+", GAP, "".join(pieces)), longest)
 
+    def standalone(self, example: Example, longest: int) -> str:
+        """For a teacher that sees no other example: as much of the shared text as then fits."""
+        if len(example.input_text) <= longest:
+            return example.input_text
+        own = self.of(example, longest * 3 // 4 if self.shared else longest)
+        room = longest - len(own) - 1
+        return f"{both_ends(GAP.join(self.shared), room)}\n{own}" if self.shared else own
+
     def _shared_passages(self, text: str) -> list[str]:
         """The runs of sentences of one input that all the others hold too."""
         runs = [""]
