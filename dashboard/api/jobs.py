@@ -10,7 +10,7 @@ from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Answer, Change, Score, Scores
 from playbooks.domain.job_options import JobOptions
-from playbooks.domain.jobs import DoubtedLabel, JobStatus, Progress, Stop, Usage
+from playbooks.domain.jobs import AlikeBullets, DoubtedLabel, JobStatus, Progress, Stop, Usage
 from playbooks.domain.roles import Ability
 from playbooks.domain.signals import Signal
 from playbooks.models import Job, Marks, Rollout
@@ -65,6 +65,7 @@ class ResultOut(Schema):
     tokens: tuple[int, int] | None  # the playbook's, before and after
     rounds: list[RoundOut]
     doubted_labels: list[DoubtedLabel]
+    alike: list[AlikeBullets]  # that a tidy did not merge
 
 
 class JobOut(Schema):
@@ -143,6 +144,7 @@ def job_out(job: Job) -> dict[str, Any]:
             "tokens": result.tokens,
             "rounds": [dict(one) | {"scores": _means(one.scores)} for one in result.rounds],
             "doubted_labels": result.doubted_labels,
+            "alike": result.alike,
         },
         "proposal": job.proposal.pk if hasattr(job, "proposal") else None,
     }

@@ -116,6 +116,18 @@ class DoubtedLabel(Record):
     suggested: str = ""  # what the teacher would expect instead, if it said
 
 
+class AlikeBullets(Record):
+    """Two bullets that look alike, and why they were not merged."""
+
+    bullet_ids: tuple[str, ...]
+    contents: tuple[str, ...]
+    reason: str
+
+    @property
+    def bullets(self) -> list[tuple[str, str]]:
+        return list(zip(self.bullet_ids, self.contents, strict=True))
+
+
 class JobResult(Record):
     """Filled in as the job goes: `before` and `clusters` first, `after` and `stop` last."""
 
@@ -127,6 +139,7 @@ class JobResult(Record):
     epochs: tuple[Epoch, ...] = ()
     rounds: tuple[Round, ...] = ()
     doubted_labels: tuple[DoubtedLabel, ...] = ()
+    alike: tuple[AlikeBullets, ...] = ()
     best_epoch: int | None = None  # 0: the playbook as it was
     proposals_tried: int = 0
     kept: int = 0

@@ -1,3 +1,4 @@
+import json
 import random
 import zlib
 from datetime import timedelta
@@ -5,17 +6,19 @@ from datetime import timedelta
 import pytest
 
 from playbooks.domain.bullets import Bullet, Content
+from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.worth import Finding
-from playbooks.engine.teacher import PlaybookSnapshot
+from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.tidy.by_votes import tidy_by_votes
 from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
+from playbooks.engine.tidy.twins import NO_TEACHER, TwinCheck
 from tests.support import parcels
-from tests.support.engine import NOW, Memory, Run, TopicEmbedder, parcel_examples
+from tests.support.engine import NOW, Memory, Run, Scripted, TopicEmbedder, parcel_examples
 from tests.support.parcels import rule
 
 GOOD = {topic: rule(topic, team) for topic, team in parcels.TEAMS.items() if topic != "hello"}
@@ -31,8 +34,10 @@ def playbook(**bullets):
 
 def tidy(content, spared=(), **options):
     def engine(snapshot, examples, rollouts, teacher, options):
-        return Tidy(TidyInput(snapshot, spared, NOW, options), examples, rollouts)
+        twins = TwinCheck((lambda: teacher) if has_teacher else None)
+        return Tidy(TidyInput(snapshot, spared, NOW, options), examples, rollouts, twins)
 
+    has_teacher = "teacher" in options
     options = {"max_proposals": 1000} | options
     return Run(parcel_examples(), engine=engine, content=content, **options)
 
@@ -165,11 +170,78 @@ def test_it_proposes_no_more_than_it_may():
     assert (len(kept(run)), run.result.stop) == (4, "max_proposals")
 
 
-def by_votes(content):
-    brief = TidyInput(PlaybookSnapshot("support", content), (), NOW, JobOptions(max_proposals=10))
-    output = tidy_by_votes(brief, TopicEmbedder(), Memory().calls().progress)
+def ruling(same):
+    return lambda brief: {
+        "rulings": [
+            {"pair": pair["pair"], "difference": "Another country.", "same": same(pair)}
+            for pair in brief["pairs"]
+        ]
+    }
+
+
+AGREES = ruling(lambda pair: True)
+
+
+def run_by_votes(content, teach=AGREES, max_calls=None):
+    brief = TidyInput(PlaybookSnapshot("support", content), (), NOW, JobOptions(max_proposals=99))
+    calls = Memory().calls(max_calls=max_calls)
+    teacher = Teacher(calls, Scripted(lambda prompt, run: teach(json.loads(prompt.input))), "")
+    twins = TwinCheck(teach and (lambda: teacher))
+    output = tidy_by_votes(brief, TopicEmbedder(), twins, calls.progress)
     assert all(t.evidence.verdict is Verdict.UNVERIFIED and t.caution for t in output.trials)
-    return kept(output)
+    return output
+
+
+def by_votes(content):
+    return kept(run_by_votes(content))
+
+
+COUNTRIES = {
+    "at": ("Refund wet parcels in Austria.", {"helpful": 2}),
+    "again": ("Do refund wet parcels in Austria.", {"helpful": 1}),
+    "de": "Refund wet parcels in Germany.",
+}
+
+
+def test_only_the_twins_that_the_teacher_confirms_are_merged():
+    output = run_by_votes(playbook(**COUNTRIES), ruling(lambda pair: "Austria" in pair["dropped"]))
+    (pair,) = output.result.alike
+    assert kept(output) == [(OpType.MERGE, "at", "again")]
+    assert (pair.bullet_ids, pair.reason.endswith("Another country.")) == (("at", "de"), True)
+
+
+def is_down(brief):
+    raise ModelUnavailable("No connection.")
+
+
+@pytest.mark.parametrize(
+    ("teach", "reason"),
+    [
+        (None, NO_TEACHER),
+        (is_down, "could not be asked. No connection"),
+        (lambda brief: "They look the same to me.", "no usable reply"),
+        (lambda brief: {"rulings": [{"pair": 7, "same": True}]}, "no ruling"),
+    ],
+)
+def test_twins_that_no_teacher_confirms_are_only_listed_unless_their_words_are_equal(teach, reason):
+    output = run_by_votes(playbook(**COUNTRIES, copy=COUNTRIES["at"][0].lower()), teach)
+    assert kept(output) == [(OpType.MERGE, "at", "copy")]
+    assert [reason in pair.reason for pair in output.result.alike] == [True, True]
+    assert output.result.summary.endswith("not merged: 2 pairs of bullets.")
+
+
+def test_pairs_beyond_the_budget_are_listed():
+    many = {f"b{n}": f"Refund wet parcels{' now' * n}." for n in range(26)}
+    output = run_by_votes(playbook(**many), max_calls=1)
+    assert len(output.trials[0].bullet_ids) == 21
+    assert ["budget" in pair.reason for pair in output.result.alike] == [True] * 5
+
+
+def test_with_examples_a_teacher_can_still_refuse_a_merge():
+    content = playbook(**GOOD, twin=(f"Please. {GOOD['wet']}", {"helpful": 4}))
+    assert kept(tidy(content, teacher=AGREES)) == [(OpType.MERGE, "twin", "wet")]
+    refused = tidy(content, teacher=ruling(lambda pair: False))
+    assert (kept(refused), len(refused.result.alike)) == ([], 1)
 
 
 def test_without_examples_votes_and_likeness_decide():

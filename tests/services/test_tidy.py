@@ -66,16 +66,32 @@ def test_rejecting_one_op_of_a_check_warns_on_the_others_and_spares_its_bullet(d
     assert desk.run(dataset, "tidy").result.kept == 0
 
 
-def test_twins_merge_with_their_votes_but_never_by_a_rule(desk):
+def test_twins_merge_with_their_votes_but_never_by_a_rule(desk, model_server):
+    desk.connect(model_server)
+    model_server.script = lambda request: '{"rulings": [{"pair": 1, "same": true}]}'
     desk.set_policy("everything")
     for text, helpful in zip(TWINS, (3, 4), strict=True):
         desk.vote(desk.add(text, override_reason="A twin."), helpful)
     job = finished(desk.api())
     (op,) = desk.ops()
-    assert (job["dataset"], job["usage"]["student_calls"]) == (None, 0)
+    assert (job["dataset"], job["usage"]["student_calls"], job["usage"]["teacher_calls"]) == (
+        None,
+        0,
+        1,
+    )
     assert (op.status, op.verdict) == ("pending", "unverified")
     op_accept(actor=desk.reviewer, op=op)
     assert [(b.content, b.helpful) for b in desk.bullets()] == [(TWINS[1], 7)]
+
+
+@pytest.mark.parametrize("has_examples", [False, True], ids=["no examples", "none about them"])
+def test_without_a_teacher_twins_are_only_listed(desk, has_examples):
+    ids = [desk.add(f"{text} <b>", override_reason="A twin.").id for text in TWINS]
+    job = finished(desk.api(), dataset=desk.dataset().slug if has_examples else None)
+    (pair,) = job["result"]["alike"]
+    assert (sorted(pair["bullet_ids"]), desk.ops()) == (sorted(ids), [])
+    page = desk.browser().get(f"/t/acme/jobs/{job['id']}/").text
+    assert all(f"{text} &lt;b&gt;" in page for text in TWINS)
 
 
 def test_only_tidy_can_do_without_a_dataset(desk):

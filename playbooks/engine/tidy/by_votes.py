@@ -1,4 +1,4 @@
-"""Tidy without a dataset: from votes and similarity alone, and so for a person to judge."""
+"""Tidy without a dataset: from votes and a teacher's reading, and so for a person to judge."""
 
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Evidence, Verdict
@@ -16,12 +16,15 @@ from playbooks.engine.tidy.candidates import (
     twin_groups,
 )
 from playbooks.engine.tidy.ending import summary
+from playbooks.engine.tidy.twins import TwinCheck
 
 BY_VOTES = "Proposed from votes alone: no example was run."
-BY_LIKENESS = "Proposed from similarity alone. Check that the kept words say all that the rest do."
+BY_LIKENESS = "No example was run. Check that the kept words say all that the rest do."
 
 
-def tidy_by_votes(brief: TidyInput, embedder: Embedder, progress: ProgressReporter) -> JobOutput:
+def tidy_by_votes(
+    brief: TidyInput, embedder: Embedder, twins: TwinCheck, progress: ProgressReporter
+) -> JobOutput:
     progress.begin("Reading the votes and comparing the bullets")
     bullets, complaints = brief.open_bullets, brief.complaints()
     try:
@@ -29,6 +32,7 @@ def tidy_by_votes(brief: TidyInput, embedder: Embedder, progress: ProgressReport
         groups, remark = twin_groups(sound, embedder), ""
     except ModelUnavailable as error:
         groups, remark = [], f" Twins were not looked for. {error}"
+    groups = twins.confirmed(groups)
     merged = {bullet.id for group in groups for bullet in group}
     proposal = [
         *(
@@ -50,6 +54,7 @@ def tidy_by_votes(brief: TidyInput, embedder: Embedder, progress: ProgressReport
         proposals_tried=len(proposal),
         kept=len(proposal),
         stop=stop,
-        summary=f"{summary(proposal, tokens, stop)} No example was run.{remark}",
+        summary=f"{summary(proposal, tokens, stop)} No example was run.{remark}{twins.remark}",
+        alike=twins.listed,
     )
     return JobOutput(result, tuple(trials))

@@ -27,14 +27,17 @@ from playbooks.engine.tidy.coverage import Coverage
 from playbooks.engine.tidy.ending import summary
 from playbooks.engine.tidy.shrinking import EnoughOps, Shrinking
 from playbooks.engine.tidy.survey import Survey
+from playbooks.engine.tidy.twins import TwinCheck
 
 GROUP = 40  # ops that share one check
 UNEXERCISED = "These examples do not exercise it, so their check says nothing of its worth."
 
 
 class Tidy:
-    def __init__(self, brief: TidyInput, examples: Sequence[Example], rollouts: Rollouts) -> None:
-        self._brief, self._rollouts = brief, rollouts
+    def __init__(
+        self, brief: TidyInput, examples: Sequence[Example], rollouts: Rollouts, twins: TwinCheck
+    ) -> None:
+        self._brief, self._rollouts, self._twins = brief, rollouts, twins
         self._budget, self._progress = rollouts.budget, rollouts.progress
         self._measurer = Measurer(rollouts, examples)
         self._open = {bullet.id: bullet for bullet in brief.open_bullets}
@@ -70,7 +73,9 @@ class Tidy:
                 "proposals_tried": len(shrinking.trials),
                 "kept": len(shrinking.kept),
                 "stop": stop,
-                "summary": summary(list(shrinking.kept.values()), tokens, stop),
+                "summary": summary(list(shrinking.kept.values()), tokens, stop)
+                + self._twins.remark,
+                "alike": self._twins.listed,
             }
         )
         return JobOutput(result, shrinking.trials)
@@ -183,13 +188,22 @@ class Tidy:
         batch.clear()
 
     def _merge(self, units: Sequence[list[Bullet]]) -> None:
-        """Test each group of duplicates for harm again, then merge the rest."""
-        mergers = []
+        """Test each group of duplicates for harm again, then merge the rest.
+
+        Without a teacher the check alone decides, but only where examples exercise every twin.
+        """
+        groups, to_confirm = [], []
         for unit in units:
             twins = [bullet for bullet in unit if bullet.id in self._open]
             if len(twins) > 1 and not self._remove_if_harmful(twins):
-                is_exercised = all(map(self._is_exercised, twins))
-                mergers.append(merger(twins, "" if is_exercised else UNEXERCISED))
+                if self._twins.has_teacher or not all(map(self._is_exercised, twins)):
+                    to_confirm.append(twins)
+                else:
+                    groups.append(twins)
+        mergers = [
+            merger(twins, "" if all(map(self._is_exercised, twins)) else UNEXERCISED)
+            for twins in (*groups, *self._twins.confirmed(to_confirm))
+        ]
         for start in range(0, len(mergers), GROUP):
             self._shrinking.together(mergers[start : start + GROUP])
 

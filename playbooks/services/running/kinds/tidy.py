@@ -7,12 +7,13 @@ from playbooks.adapters.embeddings import embedder
 from playbooks.domain.estimates import JobSize, Plan, too_small
 from playbooks.domain.job_options import MOST_PROPOSALS, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
-from playbooks.domain.programs import ProgramConfig
+from playbooks.domain.programs import ModelChoice, ProgramConfig
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import counted
 from playbooks.engine.tidy.by_votes import tidy_by_votes
 from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
+from playbooks.engine.tidy.twins import TwinCheck
 from playbooks.models import BulletWorth, Dataset, Job, Playbook
 from playbooks.selectors import worths
 from playbooks.selectors.estimates import job_size
@@ -54,6 +55,12 @@ class TidyKind(JobKind):
         revision, _ = super().prepare(actor, playbook, options)
         return revision, JobInput(spared=worths.defended_ids(playbook))
 
+    def models_called(
+        self, setup: ProgramConfig, assignment: JobInput, *, has_dataset: bool = True
+    ) -> list[ModelChoice]:
+        choices = super().models_called(setup, assignment, has_dataset=has_dataset)
+        return choices if setup.teacher.is_builtin else [*choices, setup.teacher]
+
     def plan(self, options: JobOptions, size: JobSize) -> Plan:
         """Its plan is its budget: by default, a third of leaving out each bullet in turn."""
         usual = max(size.bullets * size.gated // 3, FEWEST_PASSES * size.total)
@@ -63,12 +70,13 @@ class TidyKind(JobKind):
     def run(self, context: RunContext) -> JobOutput:
         job, options, snapshot = context.job, context.options, context.snapshot()
         given = TidyInput(snapshot, job.assignment.spared, job.created_at, options)
+        twins = TwinCheck(None if job.setup.teacher.is_builtin else context.teacher)
         if job.dataset is None:
-            return tidy_by_votes(given, embedder(), context.calls.progress)
+            return tidy_by_votes(given, embedder(), twins, context.calls.progress)
         size = job_size(job.setup, job.dataset, len(snapshot.content.bullets))
         planned = self.plan(options, size).answers * size.calls_each(options)
         context.calls.budget.max_calls = options.max_calls or planned
-        tidy = Tidy(given, context.examples(), context.rollouts())
+        tidy = Tidy(given, context.examples(), context.rollouts(), twins)
         output = tidy.run()
         context.findings[BulletWorth] = worth_rows(job, tidy.worths)
         return output
