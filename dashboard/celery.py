@@ -18,7 +18,7 @@ signals.setup_logging.connect(configure_for_celery)
 
 
 def _warm_up(**_: object) -> None:
-    importlib.import_module("scipy.special")  # before the fork, so that no first job waits for it
+    importlib.import_module("scipy.special")  # so that no first job waits for it
     gc.freeze()  # or each full collection, and the exit, would walk every imported module
 
 

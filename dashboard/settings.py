@@ -17,7 +17,7 @@ from dashboard.deployment import environment, logs
 from dashboard.deployment.environment import parsed
 from dashboard.deployment.safety import is_loopback
 from dashboard.home import Home, HomeKeys
-from playbooks.domain import sign_on
+from playbooks.domain import capacity, sign_on
 from playbooks.domain.limits import Limits
 
 
@@ -195,6 +195,7 @@ STATICFILES_DIRS = [
 ]
 STORAGES = {"staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"}}
 
+WORKER_CONCURRENCY = environment.number("WORKER_CONCURRENCY", capacity.SHARED_JOBS)
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or broker.OWN_DATABASE
 CELERY_BROKER_USE_SSL = broker.tls_options(CELERY_BROKER_URL)
 if CELERY_BROKER_URL == broker.OWN_DATABASE:

@@ -11,6 +11,7 @@ import django
 from dashboard.deployment.safety import is_loopback, require_safe
 from dashboard.home import Home
 from dashboard.launcher import servers
+from playbooks.domain import capacity
 
 GRACE_SECONDS = 25  # for requests under way; supervisors tend to kill after 30
 
@@ -37,12 +38,17 @@ def web(arguments: list[str]) -> None:
 def worker(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("playbook-desk worker", description="Run a worker.")
     queues = "long: jobs; short: reflections, webhooks and upkeep. Run at least one of each"
-    parser.add_argument("queue", choices=servers.CONCURRENCY, help=queues)
-    usual = ", ".join(f"{count} for {queue}" for queue, count in servers.CONCURRENCY.items())
-    parser.add_argument("--concurrency", type=_count, help=f"tasks at a time (default: {usual})")
+    parser.add_argument("queue", choices=capacity.LANES_BY_QUEUE, help=queues)
+    about = (
+        f"jobs that one team may run at a time (default: {capacity.SHARED_JOBS}). "
+        f"Up to {capacity.RESERVED_JOBS} other teams can still start one each"
+    )
+    parser.add_argument("--concurrency", type=_count, help=about)
     options = parser.parse_args(arguments)
+    if options.concurrency:
+        os.environ["PLAYBOOK_DESK_WORKER_CONCURRENCY"] = str(options.concurrency)
     _prepare()
-    _become(servers.worker(options.queue, options.concurrency))
+    _become(servers.worker(options.queue))
 
 
 def scheduler(arguments: list[str]) -> None:

@@ -9,12 +9,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from django.conf import settings
+
 from dashboard.home import Home
 from dashboard.launcher.processes import Child, StartError
+from playbooks.domain.capacity import threads_for
 
 HOST = "127.0.0.1"
 ROOT = Path(__file__).resolve().parents[2]
-CONCURRENCY = {"long": 2, "short": 12}
 
 
 def listen(port: int) -> socket.socket:
@@ -50,13 +52,12 @@ def web(bind: str, processes: int, threads: int, *, grace: int) -> list[str]:
     )
 
 
-def worker(queue: str, concurrency: int | None = None) -> list[str]:
-    # Short tasks mostly wait, for a model or a webhook's receiver, so threads will do.
-    pool = "threads" if queue == "short" else "prefork"
+def worker(queue: str) -> list[str]:
+    """Threads, since tasks mostly wait. A pool of processes also jams if an idle one is killed."""
     return _python(
         "celery --quiet --app dashboard.celery worker --without-mingle --without-gossip "
-        f"--without-heartbeat --queues {queue} --hostname {queue}@%h --pool {pool} "
-        f"--concurrency {concurrency or CONCURRENCY[queue]}"
+        f"--without-heartbeat --queues {queue} --hostname {queue}@%h --pool threads "
+        f"--concurrency {threads_for(queue, settings.WORKER_CONCURRENCY)}"
     )
 
 

@@ -1,9 +1,12 @@
 """HTTP to a team's server: only to addresses that were checked, and within one deadline a call."""
 
 import contextlib
+import socket
 import ssl
+import threading
 import time
 import urllib.request
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -23,24 +26,29 @@ class Transport(httpx2.HTTPTransport):
     """For requests to one URL's host. A request's timeout bounds all of it, to the last byte.
 
     The library would resolve the host again after our check, and times each read by itself, so
-    that a server which drips bytes never times out.
+    that a server which drips bytes never times out. Closing it ends the calls of other threads.
     """
 
     def __init__(self, url: str) -> None:
         proxy = _proxy_for(httpx2.URL(url))
+        self._closed = threading.Event()
         # The library's own constructor only builds this pool, and takes no network backend.
         self._pool = httpcore2.ConnectionPool(
             ssl_context=httpx2.create_ssl_context(),
             proxy=proxy,
             max_connections=None,
             keepalive_expiry=IDLE_SECONDS,
-            network_backend=_Network(None if proxy else url),
+            network_backend=_Network(None if proxy else url, self._closed),
         )
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         seconds = request.extensions["timeout"]["read"]
         _deadline.set(time.monotonic() + seconds)  # this thread goes on to read the body
         return super().handle_request(request)
+
+    def close(self) -> None:
+        self._closed.set()
+        super().close()
 
 
 def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
@@ -56,8 +64,8 @@ def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
 class _Network(httpcore2.NetworkBackend):
     """Connects to the checked addresses of `url`. Without one it connects to a proxy, unchecked."""
 
-    def __init__(self, url: str | None) -> None:
-        self._url = url
+    def __init__(self, url: str | None, closed: threading.Event) -> None:
+        self._url, self._closed = url, closed
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
         try:
@@ -67,19 +75,23 @@ class _Network(httpcore2.NetworkBackend):
         connect = httpcore2.SyncBackend().connect_tcp
         for address in others:
             with contextlib.suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):
-                return _Stream(connect(address, port, min(NEXT_ADDRESS_SECONDS, _seconds_left())))
-        return _Stream(connect(last, port, _seconds_left()))
+                seconds = min(NEXT_ADDRESS_SECONDS, _seconds_left())
+                return _Stream(connect(address, port, seconds), self._closed)
+        return _Stream(connect(last, port, _seconds_left()), self._closed)
 
 
 class _Stream(httpcore2.NetworkStream):
-    def __init__(self, inner: httpcore2.NetworkStream) -> None:
-        self._inner = inner
+    def __init__(self, inner: httpcore2.NetworkStream, closed: threading.Event) -> None:
+        self._inner, self._closed = inner, closed
+        self._lock = threading.Lock()
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._inner.read(max_bytes, _seconds_left())
+        with self._in_use():
+            return self._inner.read(max_bytes, _seconds_left())
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._inner.write(buffer, _seconds_left())
+        with self._in_use():
+            self._inner.write(buffer, _seconds_left())
 
     def start_tls(
         self,
@@ -87,13 +99,25 @@ class _Stream(httpcore2.NetworkStream):
         server_hostname: str | None = None,
         timeout: float | None = None,
     ) -> httpcore2.NetworkStream:
-        return _Stream(self._inner.start_tls(ssl_context, server_hostname, _seconds_left()))
+        secured = self._inner.start_tls(ssl_context, server_hostname, _seconds_left())
+        return _Stream(secured, self._closed)
 
     def close(self) -> None:
-        self._inner.close()
+        """Shut the socket down first: closing alone neither wakes a reader nor tells the peer."""
+        with contextlib.suppress(OSError):
+            socket.socket.shutdown(self._inner.get_extra_info("socket"), socket.SHUT_RDWR)
+        with self._lock:  # or the reader could wake to find its descriptor given to another call
+            self._inner.close()
 
     def get_extra_info(self, info: str) -> Any:
         return self._inner.get_extra_info(info)
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._lock:
+            if self._closed.is_set():  # a call that was still connecting then
+                raise httpcore2.ReadError("The call was cancelled.")
+            yield
 
 
 def _seconds_left() -> float:

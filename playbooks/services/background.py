@@ -4,7 +4,10 @@ import logging
 from functools import partial
 
 from celery import current_app
+from django.conf import settings
 from django.db import transaction
+
+from playbooks.domain.capacity import Lane, Slots, capacity
 
 logger = logging.getLogger(__name__)
 
@@ -12,6 +15,13 @@ RUN_JOB = "playbooks.job_run"
 RUN_SHORT_JOB = "playbooks.short_job_run"
 EMBED_PLAYBOOK = "playbooks.embed"
 SEND_DELIVERIES = "playbooks.deliveries_send"
+
+_slots: dict[Lane, Slots] = {}
+
+
+def slots(lane: Lane) -> Slots:
+    """Return this worker's slots for the lane."""
+    return _slots.setdefault(lane, Slots(capacity(lane, settings.WORKER_CONCURRENCY)))
 
 
 def after_commit(task: str, *arguments: int) -> None:

@@ -5,12 +5,14 @@ import socket
 import threading
 import time
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from cryptography.fernet import Fernet
 from django.db import transaction
 from django.utils import timezone
 
+from dashboard.launcher.processes import wait_until
 from playbooks.adapters import webhooks as adapter
 from playbooks.adapters.destinations import check_destination
 from playbooks.domain.errors import Invalid
@@ -19,7 +21,6 @@ from playbooks.models import AuditPayload, Delivery, Webhook
 from playbooks.services import background
 from playbooks.services.accounts import teams
 from playbooks.services.content import history
-from playbooks.services.notifying import webhook_sending
 from playbooks.services.notifying.webhook_sending import deliveries_send, deliveries_sweep
 from playbooks.services.notifying.webhooks import WebhookDetails, webhook_create
 from playbooks.services.reviewing.proposals import OpRequest, OpType, proposal_create
@@ -249,7 +250,7 @@ def test_a_name_is_resolved_once_for_each_attempt_and_its_address_checked(
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize(("webhooks", "held"), [(1, 1), (6, webhook_sending.SENDERS)])
+@pytest.mark.parametrize(("webhooks", "held"), [(1, 1), (6, 4)])
 def test_slow_receivers_hold_one_thread_each_and_only_a_few(desk, hook, receiver, webhooks, held):
     ids = [hook().pk for _ in range(webhooks)]
     desk.add(TEXT)
@@ -360,3 +361,28 @@ def test_the_pages_add_edit_and_redeliver(desk, sent, receiver):
     make_due()
     assert len(sent()) == 1  # it took over the retries
     assert "Failing" not in browser.get("/t/acme/webhooks/").text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_teams_slow_receivers_hold_up_no_other_team(desk, hook, receiver, woken):
+    ours = [hook().pk for _ in range(12)]
+    other = Desk(teams.team_create(slug="other"))
+    theirs = hook(owner=other).pk
+    desk.add(TEXT)
+    other.add(TEXT)
+    release = threading.Event()
+    receiver.script = lambda handler: release.wait(30) and Raw(200, "")
+
+    def meanwhile():
+        assert wait_until(lambda: len(receiver.requests) == 4, seconds=20)
+        receiver.script = lambda handler: Raw(200, "")
+        woken.clear()
+        deliveries_sweep()
+        is_retried = theirs in woken
+        deliveries_send(theirs)
+        delivered = list(Delivery.objects.filter(status="delivered").values_list("webhook"))
+        release.set()
+        return is_retried, delivered
+
+    sending = [partial(deliveries_send, webhook_id) for webhook_id in ours[:6]]
+    assert at_once(meanwhile, *sending)[0] == (True, [(theirs,)])

@@ -1,40 +1,35 @@
 """Emptying the outbox. The rows are the truth, and a task only says that it is worth looking.
 
-A webhook has one sender at a time, and a worker has few, so slow receivers can take up only
-some of its threads.
+A webhook has one sender at a time, and a team only its share of a worker's senders, so slow
+receivers hold up no other team.
 """
 
-import threading
 import time
 from datetime import timedelta
 from http import HTTPStatus
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from playbooks.adapters import encryption
 from playbooks.adapters.webhooks import Answer, post
 from playbooks.domain import webhooks
+from playbooks.domain.capacity import Lane, capacity
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.webhooks import DeliveryStatus, Event, Preset
 from playbooks.models import Delivery, Operation, OpStatus, Webhook
 from playbooks.services import background
 
-SENDERS = 4
 TURN_SECONDS = 5  # after this a sender starts no more attempts, and lets other webhooks go first
 LEASE = timedelta(minutes=1)
-
-_senders = threading.BoundedSemaphore(SENDERS)
 
 
 def deliveries_send(webhook_id: int) -> None:
     """Take a turn at a webhook's due deliveries. Never waits for one: the sweeper will be back."""
-    if not _senders.acquire(blocking=False):
-        return
-    try:
-        had_turn = _take_turn(webhook_id)
-    finally:
-        _senders.release()
+    team = list(Webhook.objects.filter(pk=webhook_id).values_list("team_id", flat=True))
+    with background.slots(Lane.WEBHOOKS).held_for_one_of(team) as team_id:
+        had_turn = team_id is not None and _take_turn(webhook_id)
     if had_turn:
         _wake_senders()  # for what is left, and for any task that was turned away meanwhile
 
@@ -47,7 +42,9 @@ def deliveries_sweep() -> None:
 
 def _wake_senders() -> None:
     idle = Webhook.objects.filter(pk__in=_due().values("webhook"), busy_until__lte=timezone.now())
-    for webhook_id in idle.order_by("busy_until").values_list("pk", flat=True)[:SENDERS]:
+    ranked = idle.annotate(turn=Window(RowNumber(), partition_by="team", order_by="busy_until"))
+    in_turn = ranked.order_by("turn", "busy_until").values_list("pk", flat=True)
+    for webhook_id in in_turn[: capacity(Lane.WEBHOOKS).total]:
         background.after_commit(background.SEND_DELIVERIES, webhook_id)
 
 

@@ -1,5 +1,6 @@
 """Looking after jobs: noticing and reviving the stranded, and pruning old calls."""
 
+from collections import defaultdict
 from datetime import timedelta
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from playbooks.services.running.kinds import traffic_kinds
 
 MOST_ATTEMPTS = 25
 PRUNED_AT_ONCE = 20
+WOKEN_AT_ONCE = 32  # of each kind
 CLAIMED_WITHIN = timedelta(seconds=8)
 
 
@@ -34,12 +36,13 @@ def has_no_worker(job: Job) -> bool:
 def jobs_sweep() -> None:
     """Wake a worker for each job whose worker died or whose message was lost.
 
-    A job that only waits its turn gets a spare message, which is harmless: one claim wins.
+    A job that only waits its turn gets a spare message, which is harmless: one claim wins. A
+    long queue gets only a few, since a worker goes on to the next job by itself.
     """
     overdue = Job.objects.filter(status__in=ACTIVE, lease_until__lt=Now())
-    for job in overdue.select_for_update(skip_locked=True, no_key=True).only(
-        "kind", "status", "attempt"
-    ):
+    free = overdue.select_for_update(skip_locked=True, no_key=True).order_by("pk")
+    revived: dict[str, list[int]] = defaultdict(list)
+    for job in free.only("kind", "status", "attempt"):
         row = Job.objects.filter(pk=job.pk)
         if job.status == JobStatus.RUNNING and job.attempt >= MOST_ATTEMPTS:
             error = f"Its worker stopped {job.attempt} times. It may be running out of memory."
@@ -48,8 +51,11 @@ def jobs_sweep() -> None:
             continue
         if job.status == JobStatus.RUNNING:
             row.update(status=JobStatus.QUEUED, queued_at=Now())
-        row.update(lease_until=Now() + LEASE)
-        wake_worker(job.pk, job.kind)
+        revived[job.kind].append(job.pk)
+    for kind, job_ids in revived.items():
+        Job.objects.filter(pk__in=job_ids).update(lease_until=Now() + LEASE)
+        for job_id in job_ids[:WOKEN_AT_ONCE]:
+            wake_worker(job_id, kind)
 
 
 def calls_prune() -> None:

@@ -1,7 +1,7 @@
 """Stored embeddings."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from django.db.models import F
@@ -22,7 +22,12 @@ _asked_at: dict[int, float] = {}
 
 
 def playbook_embed(playbook_id: int) -> None:
-    """A worker's part: fetch the model if need be, and embed what requests could not wait for.
+    for _ in embedding_steps(playbook_id):
+        pass
+
+
+def embedding_steps(playbook_id: int) -> Iterator[None]:
+    """Fetch the model if need be, and embed what requests could not wait for, a chunk a step.
 
     Texts that have left the playbook come last. A label or an old revision may still serve them.
     """
@@ -38,7 +43,9 @@ def playbook_embed(playbook_id: int) -> None:
         done = Embedding.objects.filter(model=embedder().name, digest__in=chunk)
         for key in done.values_list("digest", flat=True):
             del chunk[key]
-        embed(chunk)
+        if chunk:
+            embed(chunk)
+            yield
 
 
 def stored(digests: Iterable[str]) -> dict[str, Vector]:

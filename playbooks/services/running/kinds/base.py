@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playbooks.domain.bullets import Source
+from playbooks.domain.capacity import Lane
 from playbooks.domain.estimates import Estimate, JobSize, Plan, estimate
 from playbooks.domain.examples import Split
 from playbooks.domain.field_scores import FieldTable, field_table
@@ -46,6 +47,7 @@ class JobKind(ABC):
     # Apps start it as they run. It is short, has workers of its own, and is not audited,
     # announced, listed or resumed.
     is_traffic = False
+    lane = Lane.JOBS  # whose slots it takes in a worker
     source = Source.LEARNED  # of the bullets that its ops write
 
     # Before it starts

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from playbooks.domain.answers import as_json
 from playbooks.domain.bullets import Source
+from playbooks.domain.capacity import Lane
 from playbooks.domain.estimates import JobSize, Plan
 from playbooks.domain.examples import Example
 from playbooks.domain.job_options import JobOptions
@@ -25,6 +26,7 @@ class UpdateKind(JobKind):
     needs_dataset = False
     calls_teacher = True
     is_traffic = True
+    lane = Lane.TRAFFIC
     source = Source.REFLECTOR
 
     def plan(self, options: JobOptions, size: JobSize) -> Plan:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from playbooks.domain.audit import Action
+from playbooks.domain.capacity import Lane
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.estimates import JobSize, Plan, too_small
 from playbooks.domain.evidence import Evidence
@@ -28,6 +29,7 @@ from playbooks.services.running.run_context import RunContext
 class VerifyKind(JobKind):
     name = "verify"
     template = "jobs/kinds/verify.html"
+    lane = Lane.VERIFY  # a reviewer is waiting for it
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions
