@@ -3,7 +3,8 @@
 from celery import shared_task
 from celery.worker import state
 
-from playbooks.services import background, upkeep
+from playbooks import upkeep
+from playbooks.services import background
 from playbooks.services.notifying import webhook_sending
 from playbooks.services.running import job_turns
 from playbooks.services.search.indexing import Indexer

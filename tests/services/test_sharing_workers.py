@@ -7,8 +7,9 @@ import pytest
 from django.db import connection
 
 from dashboard.launcher.processes import wait_until
+from playbooks import upkeep
 from playbooks.models import Job
-from playbooks.services import background, upkeep
+from playbooks.services import background
 from playbooks.services.accounts import teams
 from playbooks.services.running.job_turns import jobs_run_in_turn
 from playbooks.services.running.jobs import job_cancel
