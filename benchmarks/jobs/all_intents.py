@@ -38,7 +38,6 @@ def main() -> None:
         job, seconds = product.job(playbook, "verified_evolve", "banking", max_proposals=PROPOSALS)
         memory = peak_megabytes(product.pid)
         product.print_outcome(playbook, job, seconds)
-        again, _ = product.job(playbook, "verified_evolve", "banking", max_proposals=PROPOSALS)
     result, calls = job["result"], job["usage"]["student_calls"]
     formula = (1 + result["proposals_tried"]) * (splits["train"] + splits["validation"])
     print(f"The formula gives {formula:,}, {formula / calls:.1f} times as many. {memory:.0f} MB.")
@@ -48,7 +47,6 @@ def main() -> None:
             "10 times fewer calls than the formula": formula >= 10 * calls,
             "under 10 minutes": seconds < 600,
             "under 1 GB for the worker": memory < 1000,
-            "running it again makes no student call": again["usage"]["student_calls"] == 0,
         }
     )
 

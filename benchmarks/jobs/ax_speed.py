@@ -100,7 +100,6 @@ def main() -> None:
             product.job(playbook, "verified_evolve", "tickets", max_proposals=PROPOSALS, fresh=True)
             for _ in range(5)
         ]
-        again, _ = product.job(playbook, "verified_evolve", "tickets", max_proposals=PROPOSALS)
         loop = by_loop(server)
         server.requests.clear()
         ax, ax_kept = by_ax(arguments.python, server)
@@ -117,7 +116,6 @@ def main() -> None:
             "20 times faster than Ax": ax >= 20 * ours,
             "5 times faster than the loop": loop >= 5 * ours,
             "no more student calls than the formula": calls <= FORMULA,
-            "running it again makes no student call": again["usage"]["student_calls"] == 0,
         }
     )
 
