@@ -8,6 +8,7 @@ import pytest
 from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Verdict
+from playbooks.domain.examples import assign_splits
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.ranking import Serving, ServingMode
@@ -18,7 +19,15 @@ from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
 from playbooks.engine.tidy.twins import NO_TEACHER, TwinCheck
 from tests.support import parcels
-from tests.support.engine import NOW, Memory, Run, Scripted, TopicEmbedder, parcel_examples
+from tests.support.engine import (
+    NOW,
+    Memory,
+    Run,
+    Scripted,
+    TopicEmbedder,
+    examples_of,
+    parcel_examples,
+)
 from tests.support.parcels import rule
 
 GOOD = {topic: rule(topic, team) for topic, team in parcels.TEAMS.items() if topic != "hello"}
@@ -32,14 +41,14 @@ def playbook(**bullets):
     return Content("", ("s",), tuple(made))
 
 
-def tidy(content, spared=(), **options):
+def tidy(content, spared=(), examples=None, **options):
     def engine(snapshot, examples, rollouts, teacher, options):
         twins = TwinCheck((lambda: teacher) if has_teacher else None)
         return Tidy(TidyInput(snapshot, spared, NOW, options), examples, rollouts, twins)
 
     has_teacher = "teacher" in options
     options = {"max_proposals": 1000} | options
-    return Run(parcel_examples(), engine=engine, content=content, **options)
+    return Run(examples or parcel_examples(), engine=engine, content=content, **options)
 
 
 def kept(run):
@@ -70,6 +79,20 @@ def test_of_two_bullets_that_cover_for_each_other_one_stays():
     assert kept(run) == [(OpType.REMOVE, "again")]
     assert run.job.worths["wet"].finding is Finding.NO_EFFECT
     assert run.result.after.test.mean == 1
+
+
+def test_a_bullet_that_only_helped_against_a_harmful_one_is_not_both_helpful_and_useless():
+    needless = rule("hello", "general")
+    run = tidy(playbook(**GOOD, bad=rule("hello", "billing"), needless=needless))
+    assert (OpType.REMOVE, "needless") in kept(run)
+    assert run.job.worths["needless"].finding is not Finding.HELPFUL
+
+
+def test_with_sixty_rows_a_bullet_is_measured_on_enough_to_tell():
+    examples = assign_splits(examples_of(train=parcels.ROWS[::2]), by_label=True)
+    wet = tidy(playbook(**GOOD), examples=examples).job.worths["wet"]
+    assert wet.finding is Finding.HELPFUL
+    assert wet.effect.low > 0
 
 
 @pytest.mark.parametrize("second", ["Really.", "Use route_b."], ids=["twins", "unlike"])

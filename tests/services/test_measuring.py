@@ -65,6 +65,23 @@ def test_two_students_are_compared_and_an_evaluation_is_fresh(desk, dataset):
     assert (job.usage.student_calls, job.usage.reused, len(rival.requests)) == (22, 0, 11)
 
 
+@pytest.mark.parametrize("options", [{}, {"proposals_per_round": 1}], ids=["rounds", "one by one"])
+def test_a_model_that_improved_behind_its_name_verifies_no_bullet(
+    desk, dataset, model_server, options
+):
+    def improved(request):
+        if not request.is_for_teacher:
+            return parcels.TEAMS[request.user.split()[0]]
+        quotes = [json.loads(request.user)["failures"][0]["input"]]
+        return json.dumps({"ops": [{"content": "Water the office plants.", "quotes": quotes}]})
+
+    desk.run(dataset, max_calls=dataset.count + 1)
+    model_server.script = improved
+    job = desk.run(dataset, **options)
+    assert job.usage.reused_earlier
+    assert (job.status, job.result.kept, desk.ops()) == ("succeeded", 0, [])
+
+
 def test_verify_grades_any_op_and_changes_nothing_that_is_served(desk, dataset):
     spare, needed = desk.add("Answer in one word, in lower case."), desk.add(LATE)
     served = desk.rendered()
