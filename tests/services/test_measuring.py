@@ -137,6 +137,38 @@ def test_verify_does_not_count_the_examples_that_the_ops_teacher_saw(desk, datas
     assert (of_epoch.evidence.fixed, of_epoch.verdict) == (4, "weak")
 
 
+def test_verify_does_not_prove_a_removal_on_the_examples_that_accused_the_bullet(desk, dataset):
+    desk.add(WET)
+    desk.add(parcels.rule("wet", "billing"))
+    desk.run(dataset, "tidy")
+    op = desk.ops()[0]
+    assert op.evidence.shown_fixed
+    (checked,) = verify(desk, dataset, op)
+    assert checked.evidence.fixed == op.evidence.fixed < 16
+
+
+def test_each_check_that_fell_short_is_kept_and_raises_the_bar(desk, model_server):
+    desk.connect(model_server)
+    rows = [f"wet {n},freight,train" for n in range(5)] + ["hello 1,general,train"]
+    dataset = desk.dataset("\n".join(["ticket,label,split", *rows]))
+    first, second = desk.propose("ADD", content=WET), desk.propose("ADD", content=f"{WET} Do.")
+    assert verify(desk, dataset, first)[0].verdict == "verified"
+    model_server.script = lambda request: "general"  # an unlucky draw
+    verify(desk, dataset, second)
+    model_server.script = play_parcels
+    (second,) = verify(desk, dataset, second)
+    assert (second.evidence.fixed, second.verdict) == (5, "weak")
+    assert [check.verdict for check in second.evidence.earlier_checks] == ["rejected"]
+
+
+def test_a_merge_with_new_words_must_gain(desk, dataset):
+    twins = desk.add(WET), desk.add(f"{WET} Really.")
+    same = desk.propose("MERGE", *twins, content=WET)
+    new = desk.propose("MERGE", *twins, content=f"{WET} Then water the plants.")
+    assert verify(desk, dataset, same)[0].verdict != "rejected"
+    assert verify(desk, dataset, new)[0].verdict == "rejected"
+
+
 def test_ops_that_cannot_be_measured_are_refused_at_once(desk, dataset):
     bullet = desk.add(LATE)
     remove, update = desk.propose("REMOVE", bullet), desk.propose("UPDATE", bullet, content=WET)
