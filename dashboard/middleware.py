@@ -15,7 +15,7 @@ from playbooks.domain.limits import MB
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
-_BATCH = re.compile(r"/api/v1/playbooks/[^/]+/(?:runs|feedback)/batch")
+_BATCH = re.compile(r"/api/v1/playbooks/[^/]+/(?:runs|scores|feedback)/batch")
 _ODD_PARAMETER = re.compile(
     r""";\s*+(?:[^=;]*\*\s*=|charset\s*=(?!\s*"?(?:utf-?8|iso-8859-\d+)"?\s*(?:;|$)))[^;]*""",
     re.IGNORECASE,

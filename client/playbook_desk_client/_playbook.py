@@ -148,6 +148,7 @@ class Playbook:
         input: Any = None,  # noqa: A002 (the API's name for it)
         *,
         key: str | None = None,
+        unit: str | int | None = None,
         query: str | None = None,
         k: int | None = None,
         max_tokens: int | None = None,
@@ -160,7 +161,19 @@ class Playbook:
             lambda: link.reader.held if isinstance(link, _Link) else link,
             self._report,
         )
-        return Run(source, input, key)
+        return Run(source, input, key, unit)
+
+    def score(
+        self,
+        run_key: str,
+        score: float,
+        *,
+        comment: str = "",
+        expected: Any = None,
+        source: Literal["app", "judge"] = "app",
+    ) -> None:
+        """Score a run from 0 to 1, in the background, however long after. The latest stands."""
+        self._report("scores", lambda: _runs.score(run_key, score, comment, expected, source))
 
     def vote(
         self,

@@ -10,7 +10,11 @@ from typing import Any, NamedTuple
 from playbook_desk_client._errors import Refused, Unavailable, logger
 from playbook_desk_client._server import Server
 
-BATCHED = {"runs", "feedback"}  # routes that have a `/batch`, whose list is named as they are
+BATCHED = {
+    "runs",
+    "scores",
+    "feedback",
+}  # routes that have a `/batch`, whose list is named as they are
 BATCH_REPORTS, BATCH_BYTES = 500, 900_000
 SECONDS_A_REPORT = 0.01  # added to a batch's timeout
 MOST_BYTES, MOST_BYTES_IN_OUTAGE = 512 * 2**20, 32 * 2**20

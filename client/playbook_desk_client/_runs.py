@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal, Self, overload
 
 from playbook_desk_client._errors import Error
@@ -29,12 +30,15 @@ class Source:
 class Run:
     """Made by `Playbook.run`, and reported when its `with` block ends.
 
-    Set `output`, `score` (0 to 1), `model` and `trace_url` as they become known. `bullet_ids` is
-    reported as all that were served, unless it is set.
+    Set `output`, `score` (0 to 1), `model`, `trace_url` and `metadata` as they become known.
+    `bullet_ids` is reported as all that were served, unless it is set.
     """
 
-    def __init__(self, source: Source, given: Any, key: str | None) -> None:
+    def __init__(self, source: Source, given: Any, key: str | None, unit: object = None) -> None:
         self.key = key or uuid.uuid4().hex
+        self.unit = unit
+        self.at = datetime.now(UTC)
+        self.metadata: dict[str, Any] = {}
         self.input: Any = given
         self.output: Any = None
         self.score: float | None = None
@@ -99,6 +103,7 @@ class Run:
     def _body(self) -> dict[str, Any]:
         served = self._served if isinstance(self._served, Snapshot) else self._source.held()
         used = (served.bullet_ids if served else ()) if self.bullet_ids is None else self.bullet_ids
+        metadata = bounded(self.metadata or {})
         return {
             "key": plain(str(self.key)),
             "signals": [signal(*noted) for noted in self._signals],
@@ -109,6 +114,9 @@ class Run:
             "bullet_ids": _ids(used)[:MOST_IDS],
             "model": self.model and clipped(self.model, NAME_CHARS),
             "trace_url": plain(self.trace_url),
+            "unit": None if self.unit is None else clipped(str(self.unit), NAME_CHARS),
+            "at": self.at.isoformat(),
+            "metadata": metadata if isinstance(metadata, dict) else {"text": metadata},
         }
 
 
@@ -130,6 +138,18 @@ def votes(
         "harmful": _ids(harmful),
         "comment": clipped(comment or "", COMMENT_CHARS),
         "run_key": plain(str(run or "")),
+    }
+
+
+def score(run_key: str, value: float, comment: str, expected: Any, source: str) -> dict[str, Any]:
+    """Its time makes a repeat count once, and the latest stand whichever arrives last."""
+    return {
+        "run_key": plain(str(run_key)),
+        "score": float(value),
+        "comment": clipped(comment or "", COMMENT_CHARS),
+        "expected": bounded(expected),
+        "source": source,
+        "at": datetime.now(UTC).isoformat(),
     }
 
 

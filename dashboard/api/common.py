@@ -22,7 +22,7 @@ from playbooks.selectors.teams import token_for_secret
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 # These quote what a tool or a model said. Nobody can correct that, so a refusal would lose it.
-_REPORTS = {"report_score", "report_run", "report_runs"}
+_REPORTS = {"report_score", "report_scores", "report_run", "report_runs"}
 
 
 class ApiRequest(HttpRequest):

@@ -1,14 +1,19 @@
-"""Scores that arrive apart from their runs."""
+"""Scores that arrive apart from their runs, and trace files."""
 
 from datetime import datetime
 from typing import Any
 
-from ninja import Router, Schema
+from ninja import File, Form, Router, Schema, UploadedFile
 
-from dashboard.api.common import PROPOSE, ApiRequest, Report
+from dashboard.api import batches
+from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
+from dashboard.api.common import EDIT, PROPOSE, ApiRequest, Report
 from playbooks.domain.runs import ScoreReport, ScoreSource
+from playbooks.formats.trace_files import Choices
+from playbooks.models import Playbook
 from playbooks.selectors import playbooks, runs
-from playbooks.traffic.scores import score_record
+from playbooks.traffic.imports import Imported, runs_import
+from playbooks.traffic.scores import scores_record
 
 router = Router(tags=["traffic"])
 
@@ -19,6 +24,7 @@ class ScoreIn(Report):
     comment: str | None = None
     expected: Any = None
     source: ScoreSource | None = None
+    at: datetime | None = None
 
 
 class ScoreOut(Schema):
@@ -33,10 +39,61 @@ class ScoreOut(Schema):
     ignored: list[str]
 
 
+class ScoreBatchIn(Report):
+    scores: Reports[ScoreIn]
+
+
+class ScoreBatchOut(Schema):
+    items: list[ScoreOut | RefusedOut]
+    ignored: list[str]
+
+
+class RunImportIn(Schema):
+    input: list[str] = []
+    output: str = ""
+    score: str = ""
+
+
+class RunImportOut(Schema):
+    format: str
+    added: int
+    repeated: int
+    scores: int
+    warnings: list[str]
+
+
 @router.post("/playbooks/{slug}/scores", auth=PROPOSE, response=ScoreOut)
 def report_score(request: ApiRequest, slug: str, body: ScoreIn) -> dict[str, Any]:
     """Score a run by its key, before or after it is reported. The latest score stands."""
     playbook = playbooks.playbook(request.auth, slug)
-    score = score_record(actor=request.auth, playbook=playbook, report=ScoreReport(**body.given()))
-    run_id = runs.ids_by_key(playbook, [score.run_key]).get(score.run_key)
-    return vars(score) | {"run_id": run_id, "ignored": body.ignored}
+    return _stored(request, playbook, [ScoreReport(**body.given())])[0] | {"ignored": body.ignored}
+
+
+@router.post("/playbooks/{slug}/scores/batch", auth=PROPOSE_BATCH, response=ScoreBatchOut)
+def report_scores(request: ApiRequest, slug: str, body: ScoreBatchIn) -> dict[str, Any]:
+    """Send up to 1,000 scores. Each item answers one of them, or holds its `error`."""
+    playbook = playbooks.playbook(request.auth, slug)
+    return batches.answer(
+        body,
+        body.scores,
+        lambda sent: ScoreReport(**sent.given()),
+        lambda reports: _stored(request, playbook, reports),
+    )
+
+
+def _stored(
+    request: ApiRequest, playbook: Playbook, reports: list[ScoreReport]
+) -> list[dict[str, Any]]:
+    scores = scores_record(actor=request.auth, playbook=playbook, reports=reports)
+    ids = runs.ids_by_key(playbook, [score.run_key for score in scores])
+    return [vars(score) | {"run_id": ids.get(score.run_key)} for score in scores]
+
+
+@router.post("/playbooks/{slug}/runs/import", auth=EDIT, response=RunImportOut)
+def import_runs(
+    request: ApiRequest, slug: str, body: Form[RunImportIn], file: File[UploadedFile]
+) -> Imported:
+    """Import a Langfuse export, OpenTelemetry GenAI spans, or plain CSV or JSONL."""
+    playbook = playbooks.playbook(request.auth, slug)
+    choices = Choices(tuple(body.input), body.output, body.score)
+    return runs_import(actor=request.auth, playbook=playbook, data=file.read(), choices=choices)

@@ -60,6 +60,7 @@ class Action(StrEnum):
     EXAMPLE_ADDED = "example.added"
     EXAMPLE_EDITED = "example.edited"
     EXAMPLE_DELETED = "example.deleted"
+    RUNS_IMPORTED = "runs.imported"
     DOUBT_CORRECTED = "doubt.corrected"
     DOUBT_KEPT = "doubt.kept"
     CONNECTION_CREATED = "connection.created"

@@ -46,10 +46,7 @@ class RunReport:
             check_length(getattr(self, name), name, LONGEST_NAME)
         if self.score is not None:
             _check_score(self.score)
-        if self.at and self.at.year < 1970:
-            raise Invalid(
-                f"The run's at is in {self.at.year}; it must be from 1970 on.", field="at"
-            )
+        _check_time(self.at)
         for place, signal in enumerate(self.signals):
             if signal.get("kind") not in list(SignalKind):
                 kinds = ", ".join(SignalKind)
@@ -74,10 +71,7 @@ class RunReport:
         return 0.0 if has_failed else None
 
     def time(self, now: datetime) -> datetime:
-        """When it ran. An app's clock may be ahead, so that is `now` at the latest."""
-        if self.at is None:
-            return now
-        return min(self.at if self.at.tzinfo else self.at.replace(tzinfo=UTC), now)
+        return _no_later(self.at, now)
 
 
 class ScoreSource(StrEnum):
@@ -94,15 +88,20 @@ class ScoreReport:
     comment: str = ""
     expected: Any = None  # the right output, as text or JSON
     source: ScoreSource = ScoreSource.APP
+    at: datetime | None = None  # when it was given
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            check_storable(value, name)
+        for name in ("run_key", "score", "comment", "expected"):
+            check_storable(getattr(self, name), name)
+        _check_time(self.at)
         if not self.run_key:
             raise Invalid("The run_key is empty. Give the key of the run.", field="run_key")
         check_length(self.run_key, "run_key", LONGEST_NAME)
         check_length(self.comment, "comment", LONGEST_COMMENT)
         _check_score(self.score)
+
+    def time(self, now: datetime) -> datetime:
+        return _no_later(self.at, now)
 
 
 @dataclass(frozen=True)
@@ -140,6 +139,18 @@ def check_storable(value: Any, field: str) -> None:
         raise Invalid(f"The {field} is not JSON: {error}.", field=field) from error
     if not is_storable(text) or "\\u0000" in text.replace("\\\\", ""):
         raise Invalid(f"The {field} holds NUL or half a character, which text cannot.", field=field)
+
+
+def _check_time(at: datetime | None) -> None:
+    if at and at.year < 1970:
+        raise Invalid(f"The at is in the year {at.year}; it must be from 1970 on.", field="at")
+
+
+def _no_later(at: datetime | None, now: datetime) -> datetime:
+    """Return the time that an app gave, or `now` if it gave none or its clock is ahead."""
+    if at is None:
+        return now
+    return min(at if at.tzinfo else at.replace(tzinfo=UTC), now)
 
 
 def _check_score(score: float) -> None:

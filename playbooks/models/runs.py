@@ -72,7 +72,7 @@ class RunScore(models.Model):
     expected = models.JSONField(null=True)
     source = models.CharField(max_length=16, choices=choices(ScoreSource))
     origin = models.CharField(max_length=200)
-    at = models.DateTimeField(db_index=True)  # when it was stored
+    at = models.DateTimeField(db_index=True)  # when it was given
 
     class Meta:
         indexes = [models.Index(fields=["playbook", "run_key"], name="scores_by_run")]

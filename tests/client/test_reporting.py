@@ -209,3 +209,16 @@ def test_each_report_arrives_once_through_a_fork_and_an_exit(desk, served):
     assert "1 reports were never sent" in run_app(APP, stopped.url)
     inputs = sorted(Run.objects.values_list("input", flat=True))
     assert inputs == ["atexit", *["before the fork"] * 3, "child", "last line"]
+
+
+def test_a_late_score_reaches_the_run_of_its_unit(desk, connect):
+    playbook = connect()
+    with playbook.run("Charged twice", unit=7) as run:
+        run.metadata["plan"] = "pro"
+    playbook.score(run.key, 1)
+    playbook.score(run.key, False, comment="Thumbs down", expected="billing")
+    playbook.score("other", "high")
+    assert (playbook.flush(), playbook.dropped) == (False, 1)
+    stored = Run.objects.get()
+    assert (stored.unit, stored.metadata, stored.at) == ("7", {"plan": "pro"}, run.at)
+    assert (stored.outcome, desk.playbook.scores.latest("at").expected) == (0, "billing")

@@ -185,6 +185,8 @@ ROUTES = {
     "POST /playbooks/{slug}/runs/batch": EDITOR | {"app"},
     "POST /playbooks/{slug}/runs": EDITOR | {"app"},
     "POST /playbooks/{slug}/scores": EDITOR | {"app"},
+    "POST /playbooks/{slug}/scores/batch": EDITOR | {"app"},
+    "POST /playbooks/{slug}/runs/import": EDITOR,
     "POST /playbooks/{slug}/updates": EDITOR | {"app"},
     "GET /playbooks/{slug}/updates": VIEWER,
     "GET /playbooks/{slug}/signatures": VIEWER,
@@ -381,6 +383,8 @@ def call(client, route, things):
         return tried(lambda: client.upload(path, file=file, **known_fields(route, {"slug": "new"})))
     if route.endswith("/client-jobs"):
         return tried(lambda: client.upload(path, dataset=SECRET))
+    if route.endswith("/runs/import"):
+        return tried(lambda: client.upload(path, file=SimpleUploadedFile("a.csv", b"input\nHi")))
     if route.endswith("/import"):
         file = SimpleUploadedFile("a.json", b'["Thank the customer by name."]')
         return tried(lambda: client.upload(path, file=file))
@@ -390,7 +394,7 @@ def call(client, route, things):
     if route == "PATCH /playbooks/{slug}/bullets/{bullet_id}":
         body |= {"version": 1}
     if route.endswith("/batch"):
-        body = {"runs": [{}], "feedback": [{}]}
+        body = {"runs": [{}], "feedback": [{}], "scores": [{}]}
     if route == "POST /connections":
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":

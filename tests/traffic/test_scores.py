@@ -89,3 +89,16 @@ def test_an_old_score_goes_once_it_has_no_run(desk):
     RunScore.objects.exclude(run_key="recent").update(at=timezone.now() - timedelta(days=31))
     scores_prune()
     assert set(RunScore.objects.values_list("run_key", flat=True)) == {"has-run", "recent"}
+
+
+def test_dated_scores_count_once_and_by_their_time_in_whatever_order_they_arrive(desk):
+    api, now = desk.api("app"), timezone.now()
+    api.post(f"{P}/runs", {"key": "k"})
+    up, down = (
+        {"run_key": "k", "score": score, "at": (now - timedelta(minutes=ago)).isoformat()}
+        for score, ago in ((1, 2), (0, 1))
+    )
+    items = api.post(f"{P}/scores/batch", {"scores": [down, {"score": 1}, up]}).json()["items"]
+    assert ["error" in item for item in items] == [False, True, False]
+    assert api.post(f"{P}/scores", up).json()["id"] == items[2]["id"]
+    assert (outcomes(), RunScore.objects.count()) == ({"k": 0}, 2)

@@ -36,7 +36,7 @@ def read(text: str, table: Table) -> None:
         text = _FENCE_OR_COMMENT.sub("", text)
     text = text.rstrip()
     table.format = "JSON" if text.lstrip().startswith("[") else "JSONL"
-    records = _records(text, table.limits)
+    records = records_in(text, table.limits)
     head = list(itertools.islice(records, 2))
     if len(head) == 1 and (inner := _unwrapped(head[0][1], table)) is not None:
         table.format = "JSON"
@@ -143,10 +143,10 @@ def _record_lines(text: str, limits: Limits) -> Iterator[int]:
     """Nothing if the text has too few objects to hold too many. Faults are left to the reading."""
     if text.count("{") > limits.examples:
         with suppress(Invalid):
-            yield from (line for line, _ in _records(text, limits, json.JSONDecoder()))
+            yield from (line for line, _ in records_in(text, limits, json.JSONDecoder()))
 
 
-def _records(text: str, limits: Limits, decoder: json.JSONDecoder = DECODER) -> Iterator[Record]:
+def records_in(text: str, limits: Limits, decoder: json.JSONDecoder = DECODER) -> Iterator[Record]:
     position = len(text) - len(text.lstrip())
     if text[position] == "[":
         if not text.endswith("]"):

@@ -20,6 +20,7 @@ from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.quality import wording_flags
 from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.signals import by_signature
+from playbooks.formats.trace_files import MADE_UP_KEY
 from playbooks.models.content import LIVE
 from playbooks.selectors.occurrences import BATCH, Hit, is_shared
 from playbooks.services import background
@@ -65,6 +66,7 @@ class Traces:
         self._delete_vectors()
         self._rename_passages()
         self._reword_signatures()
+        self._rename_imported_runs()
         self._replace_digests(models.Trial, "data", "job__playbook__team")
         self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
         for column in ("evidence_data", "exposed"):
@@ -82,6 +84,23 @@ class Traces:
             if _words(text) - _words(self._signatures[text]) and not is_shared(pk, self._eraser)
         }
         update_column(models.Signature, "text", reworded)
+
+    def _rename_imported_runs(self) -> None:
+        """A row that a file gave no key has a digest of itself for one."""
+        runs = models.Run.objects.filter(
+            pk__in=self._changed[models.Run], key__regex=f"^{MADE_UP_KEY}[0-9a-f]{{24}}$"
+        )
+        rows = list(runs.values_list("pk", "playbook_id", "key"))
+        keys = {(playbook, key): MADE_UP_KEY + _unknown()[:24] for _, playbook, key in rows}
+        update_column(models.Run, "key", {pk: keys[playbook, key] for pk, playbook, key in rows})
+        for model in (models.RunScore, models.Feedback):
+            naming = model.objects.filter(run_key__in=[key for _, key in keys])
+            renamed = {
+                pk: keys[playbook, key]
+                for pk, playbook, key in naming.values_list("pk", "playbook_id", "run_key")
+                if (playbook, key) in keys
+            }
+            update_column(model, "run_key", renamed)
 
     def _measure_bullets(self) -> None:
         changed, playbook_ids = self._changed[models.BulletVersion], set()

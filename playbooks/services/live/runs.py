@@ -78,7 +78,7 @@ def run_keys_lock(playbook: Playbook, keys: Iterable[str]) -> None:
 
 def _take_earlier_scores(playbook: Playbook, runs: Sequence[Run]) -> None:
     """Give each run the score that arrived before it. The run's own is as old as the run."""
-    scores = playbook.scores.filter(run_key__in=[run.key for run in runs]).order_by("pk")
+    scores = playbook.scores.filter(run_key__in=[run.key for run in runs]).order_by("at", "pk")
     latest = {score.run_key: score for score in scores.only("playbook", "run_key", "score", "at")}
     for run in runs:
         if (found := latest.get(run.key)) and (run.score is None or found.at >= run.at):

@@ -1,0 +1,86 @@
+"""A run's input and output, which apps send as any JSON: as a chat, and as an example's parts."""
+
+from typing import Any
+
+from playbooks.domain.answers import as_json
+from playbooks.domain.examples import CONVERSATION, TOOLS
+from playbooks.domain.runs import as_text
+from playbooks.domain.text import one_line
+from playbooks.domain.tool_calls import NO_TOOLS
+from playbooks.formats.example_files import turns
+from playbooks.formats.example_files.turns import Turn
+
+DEPTH = 100
+NOT_TEXT = "[an image, a sound or a file]"
+
+
+def chat_in(value: Any) -> list[tuple[str, str]]:
+    """Return the role and text of each turn, or nothing if the value is no chat."""
+    return [(role, NOT_TEXT if text is None else text) for role, text in _turns(value)]
+
+
+def fields_in(value: Any) -> dict[str, str]:
+    """Return an object's fields as text, or nothing if the value is no object."""
+    value = _unwrapped(value)
+    if not isinstance(value, dict):
+        return {}
+    return {one_line(name) or "unnamed": as_text(item) for name, item in value.items()}
+
+
+def inputs_of(value: Any) -> dict[str, str]:
+    """Return a run's input as an example's inputs.
+
+    A chat loses its system turns, which hold the playbook that was served: a job brings its own.
+    """
+    chat = [turn for turn in chat_in(value) if turn[0] != "system"]
+    if not chat:
+        return fields_in(value) or {"input": as_text(_unwrapped(value))}
+    tools = turns.tools_in(fields_in(value).get("tools", ""), DEPTH)
+    if tools and tools != NO_TOOLS:
+        return {CONVERSATION: turns.as_input(chat), TOOLS: tools}
+    return {CONVERSATION if len(chat) > 1 else "input": turns.as_input(chat)}
+
+
+def answer_of(value: Any) -> str:
+    """Return a run's output as an answer: of a chat or a completion, what the assistant said."""
+    reply = _parsed(value)
+    if isinstance(reply, dict) and isinstance(choices := reply.get("choices"), list) and choices:
+        reply = choices[0].get("message") if isinstance(choices[0], dict) else None
+    chat = chat_in([reply] if isinstance(reply, dict) and "role" in reply else reply)
+    return chat[-1][1] if chat and chat[-1][0] == "assistant" else as_text(value)
+
+
+def gist_of(value: Any) -> str:
+    """Return what a list shows of an input: a chat's last question, or an object's values."""
+    if chat := chat_in(value):
+        return next((text for role, text in reversed(chat) if role == "user"), chat[-1][1])
+    return " · ".join(filter(None, inputs_of(value).values()))
+
+
+def _turns(value: Any) -> list[Turn]:
+    value = _unwrapped(value)
+    if isinstance(value, dict):
+        value = _parsed(value.get("messages", value.get(CONVERSATION)))
+    try:
+        return turns.turns_of(value, DEPTH) if turns.is_turns(value) else []
+    except RecursionError:
+        return []
+
+
+def _parsed(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        return value if (parsed := as_json(value)) is None else parsed
+    return value
+
+
+def _unwrapped(value: Any) -> Any:
+    """Return what a traced function was given, where it is recorded as `args` and `kwargs`."""
+    value = _parsed(value)
+    if not (isinstance(value, dict) and value.keys() == {"args", "kwargs"}):
+        return value
+    args, kwargs = value["args"], value["kwargs"]
+    if not (isinstance(args, list) and isinstance(kwargs, dict)):
+        return value
+    if len(args) == 1 and not kwargs:
+        return _parsed(args[0])
+    return {f"argument {n}": item for n, item in enumerate(args, 1)} | kwargs
