@@ -44,7 +44,10 @@ services:
   proxy:
     image: caddy:2
     restart: unless-stopped
-    command: [caddy, reverse-proxy, --from, "${PLAYBOOK_DESK_PUBLIC_URL}", --to, "web:8000"]
+    # Caddy refuses an address with a closing slash.
+    command: [sh, -c, 'exec caddy reverse-proxy --from "$${PUBLIC_URL%/}" --to web:8000']
+    environment:
+      PUBLIC_URL: ${PLAYBOOK_DESK_PUBLIC_URL}
     ports: ["80:80", "443:443"]
     volumes:
       - certificates:/data
@@ -52,8 +55,8 @@ services:
       web: { condition: service_healthy }
   postgres:
     image: postgres:17
-    # Keeps users' text out of the log.
-    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
+    # The last two keep users' text out of the log.
+    command: postgres -c max_connections=200 -c log_min_error_statement=panic -c log_error_verbosity=terse
     restart: unless-stopped
     environment:
       POSTGRES_USER: desk

@@ -6,6 +6,7 @@ from celery import Celery, signals
 from loguru import logger
 
 from dashboard.deployment.logs import configure_for_celery
+from dashboard.deployment.watchdog import Watchdog
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "dashboard.settings")
 logger.disable("pgmq")  # it logs every poll
@@ -14,12 +15,16 @@ app = Celery("playbook_desk")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["playbooks"])
 app.set_default()  # the current app is kept per thread, and the web server has many
+app.steps["consumer"].add(Watchdog)
 signals.setup_logging.connect(configure_for_celery)
 
 
-def _warm_up(**_: object) -> None:
+def _prepare_worker(**_: object) -> None:
+    from dashboard.deployment import stored_secrets  # which needs the apps to be loaded
+
+    stored_secrets.require_readable()
     importlib.import_module("scipy.special")  # so that no first job waits for it
     gc.freeze()  # or each full collection, and the exit, would walk every imported module
 
 
-signals.worker_init.connect(_warm_up)
+signals.worker_init.connect(_prepare_worker)

@@ -6,6 +6,7 @@ import fcntl
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,15 @@ from typing import Any
 from cryptography.fernet import Fernet
 
 from dashboard.files import written_whole
-from playbooks.domain.errors import Invalid
+from playbooks.domain.errors import Invalid, ModelUnavailable
 
 SYSTEM_HOME = Path("/var/lib/playbook-desk")
 DATABASE = "playbook_desk"
 DATABASE_USER = "playbook_desk"
+
+
+class LostKeys(SystemExit):
+    """A home's secrets.json is missing or damaged. It stops the process, with what to do."""
 
 
 def is_root() -> bool:
@@ -76,7 +81,6 @@ class Home:
 
     def database_settings(self) -> dict[str, Any]:
         return {
-            "ENGINE": "django.db.backends.postgresql",
             "NAME": DATABASE,
             "USER": DATABASE_USER,
             "HOST": str(self.socket_link.resolve()),
@@ -105,18 +109,52 @@ class Home:
             yield
             self._set_keys(keys[:2])
 
-    def _secrets(self) -> dict[str, Any]:
-        file = self.path / "secrets.json"
-        if not file.exists():
-            make_private_folder(self.path)
+    def make_secrets(self) -> None:
+        """Write secrets.json, unless there is one."""
+        make_private_folder(self.path)
+        if not self._secrets_file.exists():
             # Of two processes one wins, and both agree.
-            with contextlib.suppress(FileExistsError), written_whole(file) as draft:
+            with contextlib.suppress(FileExistsError), written_whole(self._secrets_file) as draft:
                 draft.write(json.dumps(new_secrets()).encode())
-        return dict(json.loads(file.read_text()))
+
+    def replace_lost_secrets(self) -> None:
+        """Make new secrets if they are missing or damaged. A damaged file is kept beside them."""
+        try:
+            self._secrets()
+        except LostKeys:
+            with contextlib.suppress(FileNotFoundError):
+                self._secrets_file.rename(self.path / f"secrets.damaged-{int(time.time())}.json")
+            self.make_secrets()
+            if is_root():  # who may be looking after another user's home
+                os.chown(self._secrets_file, self.path.stat().st_uid, self.path.stat().st_gid)
+
+    @property
+    def _secrets_file(self) -> Path:
+        return self.path / "secrets.json"
+
+    def _secrets(self) -> dict[str, Any]:
+        if not (self.path / "postgres" / "PG_VERSION").exists():
+            self.make_secrets()
+        try:
+            stored = dict(json.loads(self._secrets_file.read_bytes()))
+            for key in _encryption_keys(stored):
+                Fernet(key)
+            if isinstance(stored["secret_key"], str) and stored["secret_key"]:
+                return stored
+            fault = "is damaged"
+        except FileNotFoundError:
+            fault = "is missing"
+        except (ValueError, KeyError, TypeError):
+            fault = "is damaged"
+        raise LostKeys(
+            f"Playbook Desk cannot run. {self._secrets_file} {fault}. It holds the key to the "
+            "stored API keys and webhooks, so put your copy of it back. If there is none, run "
+            "`playbook-desk reset_keys`, and enter those secrets again."
+        )
 
     def _set_keys(self, keys: list[str]) -> None:
         stored = self._secrets() | {"encryption_key": keys[0], "older_encryption_keys": keys[1:]}
-        file = self.path / "secrets.json"
+        file = self._secrets_file
         with written_whole(file, replace=True) as draft:
             if is_root():  # who may be rotating the key of another user's home
                 os.fchown(draft.fileno(), file.stat().st_uid, file.stat().st_gid)
@@ -130,4 +168,10 @@ class HomeKeys:
     home: Home
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.home.encryption_keys())
+        try:
+            return iter(self.home.encryption_keys())
+        except LostKeys as error:  # while it runs, only what needs a secret fails
+            raise ModelUnavailable(
+                "The server's encryption key is missing or damaged. Ask its operator to put "
+                "secrets.json back."
+            ) from error

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-
 from dashboard import broker
+from dashboard.database.url import database_settings
 from dashboard.deployment import environment, logs
 from dashboard.deployment.environment import parsed
 from dashboard.deployment.safety import is_loopback
@@ -154,9 +153,8 @@ TEMPLATES = [
 FORM_RENDERER = "dashboard.forms.base.Renderer"
 
 _url = os.environ.get("DATABASE_URL")
-if _url and not _url.startswith(("postgres://", "postgresql://")):
-    raise SystemExit("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
-_database: dict[str, Any] = dict(dj_database_url.parse(_url)) if _url else HOME.database_settings()
+_database: dict[str, Any] = database_settings(_url) if _url else HOME.database_settings()
+_database["ENGINE"] = "dashboard.database"
 _database["CONN_HEALTH_CHECKS"] = True
 _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 if _pool_size := environment.number("POOL_SIZE", 0):
@@ -200,7 +198,6 @@ CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or broker.OWN_DATABASE
 CELERY_BROKER_USE_SSL = broker.tls_options(CELERY_BROKER_URL)
 if CELERY_BROKER_URL == broker.OWN_DATABASE:
     CELERY_BROKER_TRANSPORT_OPTIONS = broker.transport_options(_database)
-    broker.share_tls_options(_database)
 elif CELERY_BROKER_URL.startswith(("redis://", "rediss://")):
     CELERY_BROKER_TRANSPORT_OPTIONS = broker.REDIS_OPTIONS
     CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1}  # the sweeper sends it again

@@ -40,3 +40,8 @@ def deliveries_send(webhook_id: int) -> None:
 @shared_task(name="playbooks.sweep")  # type: ignore[untyped-decorator]
 def sweep() -> None:
     upkeep.sweep()
+
+
+@shared_task(name=background.PING)  # type: ignore[untyped-decorator]
+def ping() -> None:
+    """What the readiness probe sends, to see that the queue takes it."""

@@ -1,33 +1,21 @@
 """What load balancers and Prometheus ask."""
 
-from celery import current_app
 from django.conf import settings
-from django.db import DatabaseError, connection
-from django.db.migrations.loader import MigrationLoader
-from django.db.migrations.recorder import MigrationRecorder
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from dashboard import broker
-from dashboard.deployment import metrics
+from dashboard.deployment import metrics, readiness
 from dashboard.errors import json_error
 from dashboard.middleware import Handler
 from dashboard.views.entry import healthz
 
-_migrations: set[tuple[str, str]] = set()  # the last one of each app, found once
-
 
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """A broker that is down leaves the server ready: it serves, and jobs wait in the database."""
-    try:
-        if not _is_migrated():
-            return JsonResponse({"status": "not migrated"}, status=503)
-    except DatabaseError:
-        return JsonResponse({"status": "no database"}, status=503)
-    return JsonResponse({"status": "ok" if _broker_answers() else "no broker"})
+    status = readiness.status()
+    return JsonResponse({"status": status}, status=200 if status == "ok" else 503)
 
 
 @require_safe
@@ -50,20 +38,3 @@ def answer_probes(get_response: Handler) -> Handler:
         return views.get(request.path, get_response)(request)
 
     return middleware
-
-
-def _is_migrated() -> bool:
-    if not _migrations:
-        _migrations.update(MigrationLoader(None).graph.leaf_nodes())
-    return _migrations <= MigrationRecorder(connection).applied_migrations().keys()
-
-
-def _broker_answers() -> bool:
-    if settings.CELERY_BROKER_URL == broker.OWN_DATABASE:
-        return True
-    try:
-        with current_app.connection_for_write(connect_timeout=2) as link:
-            link.ensure_connection(max_retries=0)
-    except Exception:  # each broker has errors of its own
-        return False
-    return True

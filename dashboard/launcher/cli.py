@@ -30,7 +30,7 @@ In production, each as a process of its own:
 People and tokens:
   create_team, create_user, create_token, changepassword
 Looking after it:
-  backup, restore, rotate_key, generate_secrets, verify_audit, check --deploy
+  backup, restore, rotate_key, reset_keys, generate_secrets, verify_audit, check --deploy
 
 `playbook-desk COMMAND --help` explains one, and `playbook-desk help` lists Django's too."""
 _SERVERS = {
@@ -39,7 +39,7 @@ _SERVERS = {
     "worker": production.worker,
     "scheduler": production.scheduler,
 }
-_ALSO_WHEN_STOPPED = ("backup", "restore", "rotate_key")
+_ALSO_WHEN_STOPPED = ("backup", "restore", "rotate_key", "reset_keys")
 
 
 def main() -> None:
@@ -80,6 +80,8 @@ def _manage(command: str, arguments: list[str]) -> None:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))  # so that it tidies up
             if not os.environ.get("DATABASE_URL"):
                 _run_database(stack, Home.from_environment(), may_be_new=command == "restore")
+            if command == "reset_keys" and Home.from_environment().path.exists():
+                Home.from_environment().replace_lost_secrets()  # which the settings would refuse
         execute_from_command_line([_program(), command, *arguments])
 
 

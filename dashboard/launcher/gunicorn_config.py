@@ -10,7 +10,8 @@ worker_class = "gthread"
 control_socket_disable = True
 loglevel = "warning"
 forwarded_allow_ips = ""  # PLAYBOOK_DESK_TRUSTED_PROXIES decides that
-keepalive = 75  # longer than a load balancer's usual 60 s, or it would reuse a closed connection
+# Longer than Caddy's 120 s and a load balancer's usual 60, or they would reuse a closed connection.
+keepalive = 130
 
 _COUNTS = "PROMETHEUS_MULTIPROC_DIR"
 _PREFIX = "playbook-desk-counts-"

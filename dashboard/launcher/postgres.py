@@ -32,11 +32,13 @@ def running(home: Home, *, durable: bool = True) -> Iterator[Child]:
     )
     data = _data_folder(home)  # after the install, which may add the user who will own it
     if not version.exists():
+        home.make_secrets()  # first, since a database without them is taken to have lost them
         _initialise(programs, data)
     # Not in the home or in TMPDIR: a socket's whole path must fit in about 100 characters.
     sockets = _owned(Path(tempfile.mkdtemp(prefix="playbook-desk-", dir="/tmp")))
     command = [str(programs / "postgres"), "-D", str(data), "-k", str(sockets), "-p", "5432"]
     command += ["-c", "listen_addresses=", "-c", "jit=off", *([] if durable else ["-F"])]
+    command += ["-c", "max_connections=200"]  # busy workers must leave the web server its own
     # A failed statement and its details hold users' text, which no erasure could reach in the log.
     command += ["-c", "log_min_error_statement=panic", "-c", "log_error_verbosity=terse"]
     try:

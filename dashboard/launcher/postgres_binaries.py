@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -54,14 +55,9 @@ def _candidates(home: Home) -> Iterator[Path]:
 
 
 def _install(home: Home, major: int | None) -> None:
-    sudo = [] if is_root() else ["sudo", "-n"]
-    can_use_apt = shutil.which("apt-get") and (is_root() or _succeeds([*sudo, "true"]))
-    if can_use_apt:
-        say("Postgres is not installed. Installing it with apt…")
-        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-        _succeeds([*apt, "update"])
-        if _succeeds([*apt, "install", "-y", _apt_package(major)]):
-            return
+    """Use what needs no more privilege than we have. Only then offer sudo."""
+    if is_root() and _install_with_apt(major):
+        return
     if shutil.which("brew") and not is_root():
         say("Postgres is not installed. Installing it with Homebrew…")
         if _succeeds(["brew", "install", f"postgresql@{major or 17}"]):
@@ -71,7 +67,30 @@ def _install(home: Home, major: int | None) -> None:
         say(f"Postgres is not installed. Installing it from conda-forge into {prefix}…")
         make_private_folder(prefix.parent)
         package = f"postgresql={major}" if major else "postgresql"
-        _succeeds(["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", package])
+        create = ["micromamba", "create", "-qy", "-p", str(prefix), "-c", "conda-forge", package]
+        if _succeeds(create):
+            return
+    if not is_root() and _may_use_sudo(major):
+        _install_with_apt(major, "sudo")
+
+
+def _may_use_sudo(major: int | None) -> bool:
+    if not (shutil.which("sudo") and shutil.which("apt-get") and sys.stdin.isatty()):
+        return False
+    command = f"sudo apt-get install {_apt_package(major)}"
+    try:
+        return input(f"Postgres is not installed. Run `{command}`? [y/N] ").lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def _install_with_apt(major: int | None, *prefix: str) -> bool:
+    if not shutil.which("apt-get"):
+        return False
+    say("Postgres is not installed. Installing it with apt…")
+    apt = [*prefix, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    _succeeds([*apt, "update"])
+    return _succeeds([*apt, "install", "-y", _apt_package(major)])
 
 
 def _apt_package(major: int | None) -> str:

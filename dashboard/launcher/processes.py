@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
+SUSPENDED_SECONDS = 30
 
 
 class StartError(Exception):
@@ -39,15 +40,34 @@ class Child:
             **options,
         )
         self._process = self._start()
+        self._suspended_at: float | None = None
 
     def revive_if_killed(self) -> bool:
-        """As for want of memory. One that exited by itself would only do so again."""
-        if self._process.poll() != -signal.SIGKILL:
+        """As for want of memory, or by its watchdog. One that exited would only do so again."""
+        if self._process.poll() not in (-signal.SIGKILL, -signal.SIGALRM):
             return False
         say(f"{self.name} was killed, and is starting again.")
         self.wait_or_kill(deadline=0)
         self._process = self._start()
         return True
+
+    def kill_if_left_suspended(self) -> None:
+        """A suspended worker takes no work, and its own watchdog is suspended with it."""
+        if not self._is_suspended():
+            self._suspended_at = None
+        elif self._suspended_at is None:
+            self._suspended_at = time.monotonic()
+        elif time.monotonic() - self._suspended_at >= SUSPENDED_SECONDS:
+            self._suspended_at = None
+            self.wait_or_kill(deadline=0)
+
+    def _is_suspended(self) -> bool:
+        if sys.platform != "linux":
+            return False
+        try:
+            return os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+        except ChildProcessError:  # it has ended
+            return False
 
     @property
     def pid(self) -> int:

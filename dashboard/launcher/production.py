@@ -29,8 +29,10 @@ def web(arguments: list[str]) -> None:
     os.environ.setdefault("PLAYBOOK_DESK_POOL_SIZE", str(options.threads))
     _prepare(listens_publicly=is_public)
     django.setup()
+    from dashboard.deployment import stored_secrets
     from dashboard.launcher.first_start import collect_static
 
+    stored_secrets.require_readable()
     collect_static()
     _become(servers.web(options.bind, options.processes, options.threads, grace=GRACE_SECONDS))
 

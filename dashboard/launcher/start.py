@@ -55,12 +55,14 @@ def _run(home: Home, port: int, *, demo: bool) -> None:
             say(f"Starting Postgres in {home.path}…")
             watched.append(stack.enter_context(postgres.running(home)))
         django.setup()  # only now, since the settings name the running server's socket
+        from dashboard.deployment import stored_secrets
         from dashboard.launcher import first_start
 
         require_safe()
         stack.callback(connections.close_all)
         say("Migrating the database…")
         first_start.prepare()
+        stored_secrets.require_readable()
         say("Starting the web server and the workers…")
         children: list[Child] = []
         stack.callback(stop_all, children, grace=5)
@@ -102,6 +104,8 @@ def _set_environment(home: Home, url: str) -> None:
 
 
 def _alive(children: list[Child], revived: Sequence[Child] = ()) -> bool:
+    for child in revived:
+        child.kill_if_left_suspended()
     for child in children:
         if child.has_ended and not (child in revived and child.revive_if_killed()):
             raise StartError(f"{child.name} has stopped, so everything else was stopped too.")

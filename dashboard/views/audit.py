@@ -41,6 +41,6 @@ def history(request: TeamRequest, slug: str = "") -> HttpResponseBase:
 
 def _rows(events: QuerySet[AuditEvent]) -> Iterator[list[object]]:
     yield [*_COLUMNS, "before", "after"]
-    for event in events.iterator(chunk_size=500):
+    for event in audit.in_sequence(events, newest_first=True):
         sides = (event.payload.data[side] for side in ("before", "after"))
         yield [*(getattr(event, name) for name in _COLUMNS), *(s and canonical(s) for s in sides)]

@@ -7,6 +7,8 @@ from django.conf import settings
 
 from playbooks.domain.errors import ModelUnavailable
 
+LOST = "lost:"  # before a token whose key the operator has given up. It opens if that key turns up
+
 
 def encrypt(secret: str) -> str:
     return _cipher().encrypt(secret.encode()).decode()
@@ -14,7 +16,7 @@ def encrypt(secret: str) -> str:
 
 def decrypt(token: str) -> str:
     try:
-        return _cipher().decrypt(token).decode()
+        return _cipher().decrypt(token.removeprefix(LOST)).decode()
     except InvalidToken as error:
         raise ModelUnavailable(
             "This connection's API key was stored under an encryption key that the server no "
@@ -25,7 +27,7 @@ def decrypt(token: str) -> str:
 def reencrypt(token: str, other_keys: Iterable[str] = ()) -> str | None:
     """The same secret under the first key, or None if none of ours or the others opens it."""
     try:
-        return _cipher(other_keys).rotate(token).decode()
+        return _cipher(other_keys).rotate(token.removeprefix(LOST)).decode()
     except InvalidToken:
         return None
 

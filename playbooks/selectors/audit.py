@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -31,6 +32,17 @@ def events(actor: Actor, filters: EventFilters) -> QuerySet[AuditEvent]:
     return rows.filter(**{name: v for name, v in conditions.items() if v}).order_by("-sequence")
 
 
+def in_sequence(
+    events: QuerySet[AuditEvent], *, newest_first: bool = False, batch: int = 500
+) -> Iterator[AuditEvent]:
+    """Yield one team's events, a batch a query, since a cursor does not outlive a transaction."""
+    order, beyond = ("-sequence", "sequence__lt") if newest_first else ("sequence", "sequence__gt")
+    left = events = events.order_by(order)
+    while found := list(left[:batch]):
+        yield from found
+        left = events.filter(**{beyond: found[-1].sequence})
+
+
 def first_break(team: Team) -> str | None:
     """What is wrong with the first bad event in the team's chain, or None if it is whole."""
     # The head is read first and bounds the walk, so events written meanwhile raise no alarm.
@@ -49,7 +61,7 @@ def _first_break_up_to(head: AuditHead) -> str | None:
     rows = AuditEvent.objects.filter(team_id=head.team_id, sequence__lte=head.sequence)
     rewritten = _rewritten(rows)
     sequence, previous = 0, GENESIS
-    for event in rows.select_related("payload").order_by("sequence").iterator(chunk_size=500):
+    for event in in_sequence(rows.select_related("payload")):
         sequence += 1
         if event.sequence != sequence:
             return f"event {sequence} is missing"
@@ -69,7 +81,7 @@ def _rewritten(events: QuerySet[AuditEvent]) -> dict[int, str]:
     """By sequence, the digest that the latest erasure to change each payload left it with."""
     digests: dict[int, str] = {}
     erasures = events.filter(action=Action.TEXT_ERASED).select_related("payload")
-    for erasure in erasures.order_by("-sequence").iterator(chunk_size=10):
+    for erasure in in_sequence(erasures, newest_first=True, batch=10):
         if _has_its_payload(erasure, digests):
             for sequence, new in erasure.payload.data.get("rewritten", {}).items():
                 digests.setdefault(int(sequence), new)

@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 RUN_JOB = "playbooks.job_run"
 RUN_SHORT_JOB = "playbooks.short_job_run"
 EMBED_PLAYBOOK = "playbooks.embed"
+PING = "playbooks.ping"
 SEND_DELIVERIES = "playbooks.deliveries_send"
 
 _slots: dict[Lane, Slots] = {}

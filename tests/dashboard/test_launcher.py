@@ -1,17 +1,17 @@
 """scripts/start, for real."""
 
+import os
 import signal
 import socket
 import subprocess
 import threading
+from types import SimpleNamespace
 
 import pytest
-from django.conf import settings
-from pgmq.base import PGMQConfig
-from psycopg.conninfo import conninfo_to_dict
 
-from dashboard import broker
-from dashboard.launcher.processes import Child, stop_all, wait_until
+from dashboard.home import Home
+from dashboard.launcher import postgres_binaries, processes
+from dashboard.launcher.processes import Child, StartError, stop_all, wait_until
 from tests.support import parcels
 from tests.support.launched import Launched, free_port
 from tests.support.model_server import play_parcels
@@ -105,7 +105,9 @@ def test_a_taken_port_is_named_before_anything_starts():
         assert not (desk.home / "postgres").exists()
 
 
-@pytest.mark.parametrize(("ending", "is_revived"), [("kill -9 $$", True), ("exit 1", False)])
+@pytest.mark.parametrize(
+    ("ending", "is_revived"), [("kill -9 $$", True), ("kill -ALRM $$", True), ("exit 1", False)]
+)
 def test_a_killed_child_is_started_again_and_a_failed_one_is_not(tmp_path, ending, is_revived):
     script = f"test -e ran && exec sleep 60; touch ran; {ending}"
     child = Child("It", ["sh", "-c", script], stop_signal=signal.SIGTERM, cwd=tmp_path)
@@ -114,9 +116,37 @@ def test_a_killed_child_is_started_again_and_a_failed_one_is_not(tmp_path, endin
     stop_all([child], grace=5)
 
 
-@pytest.mark.parametrize("password", ["plain", "two words", "it's \\ odd"])
-def test_the_queue_gets_the_databases_settings_intact(password):
-    database = settings.HOME.database_settings() | {"HOST": "/a folder", "PASSWORD": password}
-    config = PGMQConfig(conn_string=broker.transport_options(database)["conn_string"])
-    reached = conninfo_to_dict(config.dsn)
-    assert (reached["host"], reached["password"]) == ("/a folder", password)
+def test_a_child_that_stays_suspended_is_replaced(monkeypatch):
+    monkeypatch.setattr(processes, "SUSPENDED_SECONDS", 0)
+    child = Child("It", ["sleep", "60"], stop_signal=signal.SIGTERM)
+    for _ in range(2):
+        child.kill_if_left_suspended()
+    assert not child.has_ended
+    os.kill(child.pid, signal.SIGSTOP)
+    assert wait_until(lambda: child.kill_if_left_suspended() or child.has_ended, seconds=20)
+    assert child.revive_if_killed()
+    stop_all([child], grace=5)
+
+
+@pytest.mark.parametrize(
+    ("programs", "answer", "run"),
+    [
+        ({"sudo", "apt-get"}, None, set()),
+        ({"sudo", "apt-get"}, "", set()),
+        ({"sudo", "apt-get"}, "y", {"sudo"}),
+        ({"sudo", "apt-get", "micromamba"}, "y", {"micromamba"}),
+    ],
+)
+def test_sudo_is_the_last_way_to_postgres_and_needs_a_yes(
+    monkeypatch, tmp_path, programs, answer, run
+):
+    commands = set()
+    monkeypatch.setattr(postgres_binaries, "is_root", lambda: False)
+    monkeypatch.setattr(postgres_binaries, "_find", lambda home, major: None)
+    monkeypatch.setattr(postgres_binaries, "_succeeds", lambda words: not commands.add(words[0]))
+    monkeypatch.setattr("shutil.which", lambda name: name in programs)
+    monkeypatch.setattr("sys.stdin", SimpleNamespace(isatty=lambda: answer is not None))
+    monkeypatch.setattr("builtins.input", lambda question: answer)
+    with pytest.raises(StartError, match="sudo apt-get install postgresql"):
+        postgres_binaries.locate(Home(tmp_path), None)
+    assert commands == run

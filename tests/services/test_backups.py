@@ -18,6 +18,7 @@ from playbooks.adapters import encryption
 from playbooks.formats import backup_file
 from playbooks.models import AuditEvent, Connection, Team, Webhook
 from playbooks.services.accounts import teams
+from playbooks.services.custody.keys import unreadable_secrets
 from playbooks.services.notifying import webhooks
 from tests.support.databases import new_database, using
 from tests.support.desk import Desk
@@ -205,6 +206,7 @@ def test_lost_secrets_and_a_broken_chain_are_named_but_the_rest_is_saved(
             call_command("restore", file, "--lose-secrets", stdout=output)
         assert "Enter the secret of connection 1 (local) again" in output.getvalue()
         assert Team.objects.count() == 1
+        assert unreadable_secrets() == []  # so that it starts
         call_command("flush", interactive=False, verbosity=0)
 
 

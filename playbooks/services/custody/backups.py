@@ -20,7 +20,7 @@ from playbooks.formats.backup_file import Manifest, Reader, Table, Writer
 from playbooks.models import Team, User
 from playbooks.selectors.audit import first_break
 from playbooks.selectors.sql import fetch
-from playbooks.services.custody.keys import Reencryption, secrets_reencrypt
+from playbooks.services.custody.keys import Reencryption, secrets_give_up, secrets_reencrypt
 
 # Sessions would let the file's reader in. The queue is not copied either: the sweeper refills it.
 LEFT_OUT = {"django_migrations", "django_session"}
@@ -78,6 +78,7 @@ def backup_restore(
             "Name the old home's secrets.json with --keys-from, add the old key to "
             "PLAYBOOK_DESK_ENCRYPTION_KEYS, or pass --lose-secrets and enter them again."
         )
+    secrets_give_up()
     breaks = [f"Team {t.slug}: {fault}." for t in Team.objects.all() if (fault := first_break(t))]
     _execute(sql.SQL("ANALYZE {}").format(_names(list(_columns()))))
     return secrets, breaks

@@ -18,6 +18,7 @@ MOST_ATTEMPTS = 25
 PRUNED_AT_ONCE = 20
 WOKEN_AT_ONCE = 32  # of each kind
 CLAIMED_WITHIN = timedelta(seconds=8)
+STALLED_AFTER = timedelta(minutes=1)
 
 
 def has_no_worker(job: Job) -> bool:
@@ -30,6 +31,21 @@ def has_no_worker(job: Job) -> bool:
     busy = Job.objects.filter(status=JobStatus.RUNNING, lease_until__gt=now)
     is_short = Q(kind__in=traffic_kinds())
     return not busy.filter(is_short if job.kind in traffic_kinds() else ~is_short).exists()
+
+
+def jobs_are_stalled() -> bool:
+    """Whether a job has waited a minute for the sweeper, or for a worker that is doing no job."""
+    now = timezone.now()
+    if Job.objects.filter(status__in=ACTIVE, lease_until__lt=now - STALLED_AFTER).exists():
+        return True
+    is_short = Q(kind__in=traffic_kinds())
+    for jobs in (Job.objects.filter(is_short), Job.objects.exclude(is_short)):
+        waiting = jobs.filter(status=JobStatus.QUEUED, queued_at__lt=now - STALLED_AFTER)
+        running = jobs.filter(status=JobStatus.RUNNING, lease_until__gt=now)
+        just_ended = jobs.filter(calls_pruned=False, finished_at__gt=now - CLAIMED_WITHIN)
+        if waiting.exists() and not (running.exists() or just_ended.exists()):
+            return True
+    return False
 
 
 @transaction.atomic

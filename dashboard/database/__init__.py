@@ -1,0 +1,1 @@
+"""Reaching Postgres, directly or through a pooler: Django's backend, and Celery's transport."""
