@@ -27,6 +27,7 @@ from dashboard.views import (
     learning,
     members,
     new_jobs,
+    overview,
     playbook_settings,
     playbooks,
     programs,
@@ -66,7 +67,8 @@ learning_pages = [
 ]
 
 playbook_pages: list[URLPattern | URLResolver] = [
-    path("", browse.playbook_page, name="playbook"),
+    path("", overview.show, name="playbook"),
+    path("bullets/", browse.playbook_page, name="bullets"),
     *bullet_pages,
     path("add/", bullets.add, name="bullet-add"),
     path("check/", bullets.check, name="bullet-check"),
@@ -82,6 +84,7 @@ playbook_pages: list[URLPattern | URLResolver] = [
     path("jobs/tidy/", tidying.by_votes, name="tidy-by-votes"),
     path("jobs/schedule/", tidying.schedule, name="tidy-schedule"),
     path("jobs/sample/", new_jobs.sample, name="job-sample"),
+    path("datasets/", datasets.of_playbook, name="playbook-datasets"),
     path("trends/", trends.votes, name="trends"),
     path("trends/bullets/", trends.bullets, name="trends-bullets"),
     path("trends/size/", trends.size, name="trends-size"),

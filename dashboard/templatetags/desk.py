@@ -8,6 +8,7 @@ from django import template
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
+from dashboard import navigation
 from playbooks.domain import text
 from playbooks.domain.documents import Format
 from playbooks.domain.evidence import Score
@@ -41,6 +42,22 @@ def current(context: template.Context, *names: str) -> str:
     """The value of `aria-current` for a link that stands for these routes. `op*` is a pattern."""
     route = context["request"].resolver_match.url_name
     return "page" if any(fnmatchcase(route, name) for name in names) else "false"
+
+
+@register.simple_tag(takes_context=True)
+def team_menu(context: template.Context) -> navigation.Menu:
+    return _menu(context, navigation.TEAM)
+
+
+@register.simple_tag(takes_context=True)
+def playbook_menu(context: template.Context) -> navigation.Menu:
+    return _menu(context, navigation.PLAYBOOK, context["playbook"].slug)
+
+
+def _menu(context: template.Context, tabs: navigation.Tabs, *args: str) -> navigation.Menu:
+    request = context["request"]
+    route = request.resolver_match.url_name
+    return navigation.menu(tabs, request.actor, route, request.team.slug, *args)
 
 
 @register.filter

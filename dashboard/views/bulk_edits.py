@@ -72,7 +72,7 @@ def merge(request: TeamRequest, slug: str) -> HttpResponse:
             )
             tell_outcome(request, outcome, "Merged. The new bullet has their votes.")
             if isinstance(outcome, Proposal):
-                return go(request, "playbook", slug)
+                return go(request, "bullets", slug)
             return go(request, "bullet", slug, outcome.id)
     context = {
         "playbook": playbook,
@@ -121,4 +121,4 @@ def _apply_text(
             actor=request.actor, playbook=playbook, edit=edit, version=posted_version(request.POST)
         )
     tell_outcome(request, waiting, "Your changes are saved.")
-    return go(request, "playbook", playbook.slug)
+    return go(request, "bullets", playbook.slug)

@@ -153,7 +153,7 @@ def _saved(
 
 def _swap_row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     if not request.htmx:
-        return go(request, "playbook", slug)
+        return go(request, "bullets", slug)
     playbook = playbooks.playbook(request.actor, slug)
     live = content.live_versions_of(playbook, [bullet_id])
     context = {"playbook": playbook, "rows": browsing.rows_of(playbook, list(live))}

@@ -12,6 +12,7 @@ from playbooks.domain.examples import Split
 from playbooks.domain.roles import Ability
 from playbooks.formats.example_files import ExportFormat
 from playbooks.selectors import datasets, playbooks
+from playbooks.selectors.overview import datasets_used
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
@@ -19,6 +20,15 @@ def index(request: TeamRequest) -> HttpResponse:
     return upload_page(
         request, "datasets/list.html", {"datasets": datasets.datasets(request.actor)}
     )
+
+
+@team_page(get=Ability.READ)
+def of_playbook(request: TeamRequest, slug: str) -> HttpResponse:
+    playbook = playbooks.playbook(request.actor, slug)
+    used = datasets_used(playbook)
+    every = sorted(datasets.datasets(request.actor), key=lambda dataset: dataset.slug not in used)
+    rows = [(dataset, used.get(dataset.slug)) for dataset in every]
+    return render(request, "datasets/playbook.html", {"playbook": playbook, "rows": rows})
 
 
 @team_page(get=Ability.READ)

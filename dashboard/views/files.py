@@ -106,4 +106,4 @@ def _applied(request: TeamRequest, parts: list[imports.Part]) -> HttpResponse:
         return go(request, "home")
     counts = ", ".join(f"{count:,} {what}" for what, count in parts[0].plan.counts.items())
     messages.success(request, f"Imported: {counts}.")
-    return go(request, "playbook", parts[0].playbook.slug)
+    return go(request, "bullets", parts[0].playbook.slug)

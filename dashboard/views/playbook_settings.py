@@ -61,7 +61,7 @@ def clone(request: TeamRequest, slug: str) -> HttpResponse:
         with form.showing_refusals():
             made = playbook_clone(actor=request.actor, source=source, **form.cleaned_data)
             messages.success(request, "Cloned.")
-            return go(request, "playbook", made.slug)
+            return go(request, "bullets", made.slug)
     return render(request, "playbook/new.html", {"form": form, "source": source})
 
 

@@ -16,7 +16,7 @@ def create(request: TeamRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             playbook = playbook_create(actor=request.actor, **form.cleaned_data)
-            return go(request, "playbook", playbook.slug)
+            return go(request, "bullets", playbook.slug)
     return render(request, "playbook/new.html", {"form": form})
 
 

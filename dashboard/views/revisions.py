@@ -34,13 +34,15 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
             )
             messages.success(request, f"Label {label} points to revision {label.revision}.")
             return go(request, "revisions", slug)
+    page = page_of(request, history.revisions(playbook))
+    page.object_list = history.in_words(page.object_list)
     context = {
         "playbook": playbook,
         "form": form,
         "labels": list(playbook.labels.all()),
         "labels_version": versions.labels_version(playbook),
         "withdrawn": history.withdrawn(playbook)[:50],
-        "page": page_of(request, history.revisions(playbook)),
+        "page": page,
     }
     return render(request, "history/revisions.html", context)
 

@@ -1,10 +1,13 @@
 """How a playbook and its bullets came to be as they are."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from playbooks.domain.comparison import Difference
+from playbooks.domain.text import clip
 from playbooks.models import (
     Bullet,
     BulletVersion,
@@ -15,6 +18,9 @@ from playbooks.models import (
     Vote,
 )
 from playbooks.selectors import content
+
+QUOTED = 80  # characters of a bullet
+_NAMES_BULLETS = re.compile(r"(Added|Edited|Removed|Merged into|Changed|Withdrew|Reinstated) (.+)")
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,41 @@ def revisions(playbook: Playbook) -> QuerySet[Revision]:
     return playbook.revisions.order_by("-number")
 
 
+def in_words(revisions: Iterable[Revision]) -> list[Revision]:
+    """One playbook's revisions, with summaries that quote each bullet in place of its id.
+
+    What is stored keeps the id, so that webhooks carry no bullet's text.
+    """
+    rows = list(revisions)
+    named = {
+        revision: (match[1], match[2].split(", "))
+        for revision in rows
+        if (match := _NAMES_BULLETS.fullmatch(revision.summary))
+    }
+    if not named:
+        return rows
+    numbers = [revision.number for revision in named]
+    touched = BulletVersion.objects.filter(
+        Q(valid_from__in=numbers) | Q(valid_to__in=numbers),
+        playbook_id=rows[0].playbook_id,
+        bullet__key__in=[key for _, keys in named.values() for key in keys],
+    )
+    versions = list(touched.values_list("bullet__key", "valid_from", "valid_to", "content"))
+    texts = {(key, end): text for key, _, end, text in versions}
+    texts |= {(key, start): text for key, start, _, text in versions}
+    for revision, (verb, keys) in named.items():
+        found = [texts.get((key, revision.number), "") for key in keys]
+        if all(found):
+            quotes = dict.fromkeys(f"“{clip(text, QUOTED)}”" for text in found)
+            revision.summary = f"{verb} {', '.join(quotes)}"
+    return rows
+
+
 def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
     row = content.bullet_row(playbook, bullet_id)
     versions = list(row.versions.select_related("section").order_by("-number")[: most + 1])
     made_in = playbook.revisions.filter(number__in=[version.valid_from for version in versions])
-    by_number = {revision.number: revision for revision in made_in}
+    by_number = {revision.number: revision for revision in in_words(made_in)}
     values = [version.as_value() for version in versions]
     steps = [
         Step(version, by_number[version.valid_from], Difference(earlier, value))

@@ -10,6 +10,7 @@ from playbooks.models import BulletVersion, Playbook, Revision, Run
 from playbooks.models.content import valid_at
 from playbooks.selectors.common import one
 from playbooks.selectors.feedback import cited_bullets
+from playbooks.selectors.history import in_words
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,6 @@ def outcomes(playbook: Playbook, *, most: int = 50) -> Outcomes:
     unplaced = rates.pop(None, None)
     shown = sorted(rates)[-most:]
     served: list[Served] = []
-    for revision in playbook.revisions.filter(number__in=shown).order_by("number"):
+    for revision in in_words(playbook.revisions.filter(number__in=shown).order_by("number")):
         served.append(Served(revision, rates[revision.number], served[-1] if served else None))
     return Outcomes(served, len(rates) - len(shown), unplaced.runs if unplaced else 0, unknown)

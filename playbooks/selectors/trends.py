@@ -19,6 +19,7 @@ from playbooks.models import (
 )
 from playbooks.models.content import LIVE
 from playbooks.selectors.content import live_versions
+from playbooks.selectors.history import in_words
 
 RECENT_DAYS = 14
 FEWEST_HARMFUL = 3
@@ -157,5 +158,6 @@ def _trend(
 def _marks(revisions: QuerySet[Revision]) -> list[Mark]:
     by_day = revisions.values_list(TruncDate("created_at")).annotate(Count("pk"), Max("pk"))
     days = sorted(by_day)
-    last = Revision.objects.in_bulk([pk for _, _, pk in days])
+    rows = in_words(Revision.objects.filter(pk__in=[pk for _, _, pk in days]))
+    last = {revision.pk: revision for revision in rows}
     return [Mark(day, count, last[pk]) for day, count, pk in days]

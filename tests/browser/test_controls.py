@@ -16,7 +16,7 @@ def with_bullets(api, slug, count):
 
 def test_all_lists_and_ticks_more_than_one_page_and_a_phone_shows_every_action(page, api):
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(with_bullets(api, "sixty", 60))
+    page.goto(with_bullets(api, "sixty", 60) + "bullets/")
     page.locator(".tick input").first.check()
     for name in ("Move", "Tag", "Untag", "Pin", "Unpin", "Merge", "Delete"):
         button = page.locator("#selection").get_by_role("button", name=name, exact=True)

@@ -64,8 +64,8 @@ def test_upload_evolve_review_accept_audit(page, product, api):
     assert prompt == api.get("/playbooks/riders/render").text
     assert re.findall(r"^- \[\S+\] (.*)$", prompt, re.MULTILINE) == [texts[0], texts[2]]
 
-    page.get_by_role("link", name="History", exact=True).click()
-    page.get_by_role("link", name="Who did what").click()
+    page.get_by_role("link", name="Releases", exact=True).click()
+    page.get_by_role("link", name="Audit").click()
     for event, verb, text in zip(
         page.locator(".events > li").all(),
         ("accepted", "rejected", "accepted"),
@@ -86,6 +86,7 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
         return play_parcels(request)
 
     model_server.script = hang_on_the_second_bullet
+    page.get_by_role("link", name="Team", exact=True).click()
     page.get_by_role("link", name="Connections").click()
     for label, value in {
         "Slug": "local",
@@ -100,7 +101,8 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
 
     page.get_by_role("link", name="Home").click()
     new_playbook(page, "Parcels")
-    page.get_by_role("link", name="Program").click()
+    page.get_by_role("link", name="Improve", exact=True).click()
+    page.get_by_role("link", name="Program", exact=True).click()
     for role in ("Student", "Teacher"):
         page.get_by_label(role).select_option("local")
     page.get_by_role("button", name="Save program").click()

@@ -8,7 +8,7 @@ SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 def test_a_bullet_is_added_edited_and_deleted_in_place(page, api, dialogs):
     api.post("/playbooks", json={"slug": "place", "name": "In place"})
     api.post("/playbooks/place/bullets", json={"section": "money", "content": "Round prices up."})
-    page.goto("/t/main/playbooks/place/")
+    page.goto("/t/main/playbooks/place/bullets/")
     page.evaluate("window.sameDocument = true")
 
     page.get_by_role("link", name="Add a bullet to money").click()
@@ -51,7 +51,7 @@ def test_markup_stays_text_and_no_page_scrolls_sideways_on_a_phone(page, api):
     expect(page.locator("#status")).to_contain_text("Succeeded", timeout=120_000)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    tabs = ("", "review/", "jobs/", "prompt/", "program/", "history/", "sections/", "text/")
+    tabs = ("", "bullets/", "review/", "jobs/", "prompt/", "program/", "history/", "sections/", "text/")
     tabs += ("trends/", "revisions/", "revisions/compare/", "settings/", "files/")
     tabs += (f"bullet/{bullet['id']}/",)
     others = (

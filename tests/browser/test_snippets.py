@@ -51,7 +51,8 @@ def test_the_connect_tab_gives_snippets_that_work(page, product, api, environmen
     token = {"PLAYBOOK_DESK_TOKEN": environment["PLAYBOOK_DESK_TOKEN"]}
 
     page.goto(f"/t/main{playbook}/")
-    page.get_by_role("link", name="Connect", exact=True).click()
+    for name in ("Traffic", "Connect"):
+        page.get_by_role("link", name=name, exact=True).click()
     page.get_by_label("What to serve").select_option("live")
     page.wait_for_url("**label=live")
     found = snippets.in_html(page.content())

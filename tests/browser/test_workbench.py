@@ -16,7 +16,7 @@ FILE = """## money
 def imported(page, api, slug):
     api.post("/playbooks", json={"slug": slug, "name": slug})
     api.post(f"/playbooks/{slug}/import", files={"file": ("a.txt", FILE)}).raise_for_status()
-    page.goto(f"/t/main/playbooks/{slug}/")
+    page.goto(f"/t/main/playbooks/{slug}/bullets/")
 
 
 def test_gates_and_neighbours_show_as_you_type(page, api):
@@ -57,7 +57,7 @@ def test_import_select_merge_vote_restore_and_export(page, api):
     page.get_by_role("button", name="Merge").click()
     expect(page.get_by_role("button", name="▲ 10 helpful")).to_be_visible()
 
-    page.get_by_role("link", name="History", exact=True).click()
+    page.get_by_role("link", name="Releases", exact=True).click()
     page.get_by_role("link", name="Restore revision 1").click()
     page.get_by_role("button", name="Restore revision 1").click()
     expect(page.locator("#toasts")).to_contain_text("as revision 4")

@@ -63,6 +63,8 @@ PAGES = {
     "improve-sample": {"POST": EDITOR},
     "playbook-new": {"GET": EDITOR, "POST": EDITOR},
     "playbook": {"GET": VIEWER},
+    "bullets": {"GET": VIEWER},
+    "playbook-datasets": {"GET": VIEWER},
     "bullet-add": {"GET": EDITOR, "POST": EDITOR},
     "bullet-row": {"GET": VIEWER},
     "bullet-edit": {"GET": EDITOR, "POST": EDITOR},

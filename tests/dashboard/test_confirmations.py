@@ -77,7 +77,7 @@ def test_bulk_delete_names_what_depends_on_the_bullets_and_returns_to_the_list(d
     desk.propose("REMOVE", other)
     label(desk, 1)
     form = {"action": "delete", "bullets": [f"1:{pinned.id}", f"1:{other.id}"]}
-    listing = f"http://testserver{P}/?sort=newest"
+    listing = f"http://testserver{P}/bullets/?sort=newest"
     question = asked(admin, f"{P}/change/", form, headers={"Referer": listing})
     for words in ("Delete 2 bullets?", "&lt;b&gt;", "1 pinned", "1 waiting op", "production"):
         assert words in question.text

@@ -204,7 +204,15 @@ def test_pages_take_as_many_queries_with_more_on_them(desk, browser):
         proposal = proposal_create(actor=desk.operator, playbook=desk.playbook, ops=ops)
         card = f"{T}/ops/{proposal.operations.first().pk}/"
         counts = []
-        for url in (f"{T}/", f"{P}/", f"{P}/prompt/", f"{P}/history/", f"{P}/review/", card):
+        for url in (
+            f"{T}/",
+            f"{P}/",
+            f"{P}/bullets/",
+            f"{P}/prompt/",
+            f"{P}/history/",
+            f"{P}/review/",
+            card,
+        ):
             with CaptureQueriesContext(connection) as queries:
                 assert browser.get(url).status_code == 200
             counts.append(len(queries))

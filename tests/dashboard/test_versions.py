@@ -90,7 +90,7 @@ def _bullet(desk, server):
 def _selection(desk, server):
     bullet = desk.add(EUROS)
     typed = {"bullets": f"1:{bullet.id}", "action": "tag", "tag": "my-tag"}
-    return Case(f"{P}/", _edit(desk, bullet), "Never send", typed, 'value="my-tag"')
+    return Case(f"{P}/bullets/", _edit(desk, bullet), "Never send", typed, 'value="my-tag"')
 
 
 def _merge(desk, server):

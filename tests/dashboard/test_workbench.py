@@ -64,7 +64,8 @@ def figure(page):
 )
 def test_filters_and_order_live_in_the_address(browser, embedding_model, query, ids):
     assert (
-        re.findall(r'aria-label="Select (\w+)"', browser.get(f"{P}/?{query}").text) == ids.split()
+        re.findall(r'aria-label="Select (\w+)"', browser.get(f"{P}/bullets/?{query}").text)
+        == ids.split()
     )
 
 
