@@ -16,6 +16,9 @@ _VERBS = {
     Action.BULLET_WITHDRAWN: "withdrew",
     Action.POLICY_CHANGED: "changed the policy of",
     Action.PLAYBOOK_IMPORTED: "imported into",
+    Action.INSTRUCTION_PROPOSED: "proposed an edit of",
+    Action.INSTRUCTION_ACCEPTED: "accepted an edit of",
+    Action.INSTRUCTION_REJECTED: "rejected an edit of",
     Action.OP_UNDONE: "undid the decision on",
 }
 DIFFS_SHOWN = 3
@@ -36,7 +39,7 @@ class Entry:
 
 
 def entry_for(event: AuditEvent) -> Entry:
-    before, after = (event.payload.data[side] or {} for side in ("before", "after"))
+    before, after = (dict(event.payload.data[side] or {}) for side in ("before", "after"))
     was, now = ({b["id"]: b for b in side.get("bullets", [])} for side in (before, after))
     diffs = [
         word_diff(was.get(key, {}).get("content", ""), now.get(key, {}).get("content", ""))
@@ -44,6 +47,8 @@ def entry_for(event: AuditEvent) -> Entry:
     ]
     if not diffs and "content" in after:
         diffs = [[Span("same", after["content"])]]
+    if event.action.startswith("instruction."):
+        diffs = [word_diff(before.pop("instruction"), after.pop("instruction"))]
     details = _details(before, after) if after else _details({}, before)
     for key in was.keys() & now.keys():
         details += [detail for detail in _details(was[key], now[key]) if detail not in details]

@@ -23,6 +23,7 @@ from dashboard.views import (
     home,
     improving,
     inbox,
+    instructions,
     jobs,
     learning,
     members,
@@ -95,6 +96,7 @@ playbook_pages: list[URLPattern | URLResolver] = [
     path("prompt/", playbooks.prompt, name="prompt"),
     path("program/", programs.program, name="program"),
     path("program/try/", programs.try_it, name="program-try"),
+    path("prompt/instruction/", instructions.edit, name="prompt-instruction"),
     path("prompt/task/", serving.for_task, name="prompt-task"),
     path("connect/", connect.show, name="connect"),
     path("revisions/", revisions.index, name="revisions"),
@@ -119,6 +121,7 @@ webhook_pages = [
 
 team_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
+    path("instruction-edits/<int:edit_id>/", instructions.decide, name="instruction-decide"),
     path("first-steps/dismiss/", home.dismiss_first_steps, name="first-steps-dismiss"),
     path("improve/", improving.page, name="improve"),
     path("improve/file/", improving.file, name="improve-file"),

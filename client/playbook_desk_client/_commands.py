@@ -116,5 +116,7 @@ def _push(server: Server, file: Path, *, mirror: bool, preview: bool, counts_fro
         for choice in said.get("count_choices", ()):
             print("--counts-from {name}: {description} ({sums}).".format(**choice))
     counts = ", ".join(f"{said[n]:,} {n}" for n in ("added", "updated", "removed", "unchanged"))
+    if said.get("changes_instruction"):
+        counts += ", and a new instruction"
     fate = "Pushed" if said["applied"] else "Dry run" if preview else "Waiting for a reviewer"
     print(f"{fate}: {counts}.")

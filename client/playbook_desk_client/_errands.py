@@ -42,6 +42,7 @@ class Program:
     lend: Callable[[Loan], Any]
     mistakes: tuple[type[Exception], ...] = ()
     retry: bool = True
+    instruction: str = ""  # of the job's revision
     failure: Exception | None = None  # that stopped the job
     last_raised: Exception | None = None  # by the function
     _stop: str = ""
@@ -111,7 +112,8 @@ class Program:
     def _run(self, errand: Any, call: Callable[..., Any]) -> dict[str, Any]:
         is_stored = isinstance(self.examples, str)
         inputs = errand["inputs"] if is_stored else self._inputs(self._example(errand))
-        loan = Loan(Snapshot(text=errand["playbook"], bullet_ids=tuple(errand["bullet_ids"])))
+        ids = tuple(errand["bullet_ids"])
+        loan = Loan(Snapshot(text=errand["playbook"], bullet_ids=ids, instruction=self.instruction))
         signals = loan.signals
         try:
             output = call(self.run, inputs, self.lend(loan))

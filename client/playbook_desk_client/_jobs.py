@@ -58,6 +58,7 @@ class Attendant:
         path = f"{self._server.playbook}/client-jobs"
         self._job = self._server.ask("POST", path, timeout=PATIENT, **request)
         job_id, url = self._job["id"], self._job["url"]
+        self._program.instruction = self._job["instruction"]
         try:
             self._work_until_over()
         except BaseException:

@@ -125,6 +125,10 @@ class Playbook:
         """The `## Context Playbook` block."""
         return self.get().text
 
+    def prompt(self, inputs: Mapping[str, Any] | None = None) -> str:
+        """A whole system prompt: the instruction with its variables filled in, then the block."""
+        return self.get().prompt(inputs)
+
     @overload
     def apply_to(self, prompt: str) -> str: ...  # type: ignore[overload-overlap]
     @overload
@@ -335,7 +339,11 @@ class Playbook:
 
 def _evolution(job: Any) -> Evolution:
     result, candidate = job["result"], job["candidate"]
-    snapshot = Snapshot(text=candidate["text"], bullet_ids=tuple(candidate["bullet_ids"]))
+    snapshot = Snapshot(
+        text=candidate["text"],
+        bullet_ids=tuple(candidate["bullet_ids"]),
+        instruction=candidate["instruction"],
+    )
     return Evolution(
         best_score=result["best_score"],
         playbook=Playbook.load(snapshot),

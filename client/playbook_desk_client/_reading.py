@@ -89,8 +89,7 @@ class Reader:
             began = time.monotonic()
             response = self._server.send("POST", f"{self._server.playbook}/context", json=body)
             served = self._server.json_of(response)
-            ids = tuple(bullet["id"] for bullet in served["bullets"])
-            snapshot = Snapshot(text=served["text"], revision=served["revision"], bullet_ids=ids)
+            snapshot = _snapshots.of_context(served)
             state = State(served["revision"], _retractions(response))
             self._selections.add(state, began, task, snapshot, _snapshots.of_pinned(served))
             return snapshot
@@ -113,13 +112,16 @@ class Reader:
         response = self._server.send(
             "GET",
             f"{self._server.playbook}/render",
-            params=self._which,
+            params={**self._which, "format": "json"},
             headers={"If-None-Match": held.etag} if held and held.etag else {},
         )
         if held and response.status_code == 304:
             snapshot, etag = held.snapshot, held.etag
         elif (revision := response.headers.get("X-Playbook-Revision", "")).isdecimal():
-            snapshot = _snapshots.of_text(response.text, int(revision))
+            served = {"text": response.text, "revision": int(revision)}
+            if response.headers.get("Content-Type", "").startswith("application/json"):
+                served = self._server.json_of(response)
+            snapshot = _snapshots.of_render(served)
             etag = response.headers.get("ETag", "")
         else:
             raise Unavailable(f"{self._server.url} did not answer with a playbook.")

@@ -1,7 +1,7 @@
 """One run of an app, from the prompt that it was served to how it ended."""
 
 import uuid
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, overload
@@ -57,6 +57,11 @@ class Run:
         if self._served is None:
             self._served = self._source.get()
         return self._served
+
+    def prompt(self, inputs: Mapping[str, Any] | None = None) -> str:
+        """As `Playbook.prompt`. The inputs default to the run's own, if that is a mapping."""
+        own = self.input if isinstance(self.input, Mapping) else None
+        return self.snapshot.prompt(own if inputs is None else inputs)
 
     @overload
     def apply_to(self, prompt: str) -> str: ...  # type: ignore[overload-overlap]

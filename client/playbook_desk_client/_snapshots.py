@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from playbook_desk_client import _prompts
+from playbook_desk_client import _instructions, _prompts
 
 Message = TypeVar("Message")
 Saved = Mapping[str, Any] | str | os.PathLike[str]
@@ -24,6 +24,7 @@ class Snapshot:
     text: str
     revision: int | None = None
     bullet_ids: tuple[str, ...] = ()
+    instruction: str = ""  # with its {{variables}} not filled in
 
     def __str__(self) -> str:
         return self.text
@@ -40,14 +41,32 @@ class Snapshot:
             raise TypeError(f"Give a string or a list of messages, not {type(prompt).__name__}.")
         return _prompts.in_messages(prompt, self.text)
 
+    def prompt(self, inputs: Mapping[str, Any] | None = None) -> str:
+        """The instruction with its variables filled in, then the playbook.
+
+        Raises ValueError if a variable has no input.
+        """
+        instruction = _instructions.filled(self.instruction, inputs or {})
+        return "\n\n".join(filter(None, (instruction, self.text)))
+
     def to_json(self) -> dict[str, Any]:
         """Ready for `json.dump`, and for `Playbook.load`."""
         fields = {"revision": self.revision, "text": self.text, "bullet_ids": list(self.bullet_ids)}
-        return {MARKER: VERSION, **fields}
+        return {MARKER: VERSION, **fields, "instruction": self.instruction}
 
 
-def of_text(text: str, revision: int) -> Snapshot:
-    return Snapshot(text=text, revision=revision, bullet_ids=tuple(_IDS.findall(text)))
+def of_render(served: Mapping[str, Any]) -> Snapshot:
+    return Snapshot(
+        text=served["text"],
+        revision=served["revision"],
+        bullet_ids=tuple(_IDS.findall(served["text"])),
+        instruction=served.get("instruction", ""),
+    )
+
+
+def of_context(served: Mapping[str, Any]) -> Snapshot:
+    ids = tuple(bullet["id"] for bullet in served["bullets"])
+    return replace(of_render(served), bullet_ids=ids)
 
 
 def of_pinned(served: Mapping[str, Any]) -> Snapshot:
@@ -62,7 +81,7 @@ def of_pinned(served: Mapping[str, Any]) -> Snapshot:
         if bullet["pinned"]:
             sections.setdefault(bullet["section"], []).append(bullet)
     pinned = _rendered(head.removeprefix(_prompts.HEADING), sections)
-    return replace(pinned, revision=served["revision"])
+    return replace(of_render(served), text=pinned.text, bullet_ids=pinned.bullet_ids)
 
 
 def load(saved: Saved | Snapshot) -> Snapshot:
@@ -84,16 +103,17 @@ def _of_json(data: Any) -> Snapshot:
     if max(data.get(MARKER, 0), data.get("playbook_desk", 0)) > VERSION:
         raise ValueError("a later version wrote it, so upgrade the client")
     if MARKER in data:
-        if not isinstance(text := data["text"], str):
+        if not isinstance(data["text"], str):
             raise TypeError("its text is not a string")
-        return Snapshot(text=text, revision=data["revision"], bullet_ids=tuple(data["bullet_ids"]))
+        return replace(of_render(data), bullet_ids=tuple(data["bullet_ids"]))
     if "playbook_desk" not in data:
         data = data.get("playbook", data)
         return _rendered(data.get("description"), data["sections"])
     sections: dict[str, list[Any]] = {name: [] for name in data.get("sections", ())}
     for bullet in data["bullets"]:
         sections.setdefault(bullet["section"], []).append(bullet)
-    return _rendered(data.get("description"), sections)
+    rendered = _rendered(data.get("description"), sections)
+    return replace(rendered, instruction=data.get("instruction") or "")
 
 
 def _rendered(description: str | None, sections: Mapping[str, list[Any]]) -> Snapshot:

@@ -36,6 +36,7 @@ class ClientJobIn(Schema):
 
 class ClientJobOut(JobOut):
     url: str
+    instruction: str
 
 
 class _ExampleIn(BaseModel):
@@ -75,6 +76,7 @@ class ExchangeOut(Schema):
 class CandidateOut(Schema):
     text: str
     bullet_ids: list[str]
+    instruction: str
 
 
 _EXAMPLES, _OPTIONS = TypeAdapter(list[_ExampleIn]), TypeAdapter(dict[str, Any])
@@ -105,7 +107,7 @@ def start_client_job(
         job = client_jobs.client_job_start(actor=actor, playbook=playbook, **given)
     page = reverse("job", args=[playbook.team.slug, job.pk])
     url = settings.PUBLIC_URL + page if settings.PUBLIC_URL else request.build_absolute_uri(page)
-    return Status(202, job_out(job) | {"url": url})
+    return Status(202, job_out(job) | {"url": url, "instruction": job.setup.instruction})
 
 
 @router.post("/jobs/{int:job_id}/errands", auth=EDIT, response=ExchangeOut)
@@ -130,7 +132,7 @@ def get_candidate(request: ApiRequest, job_id: int) -> dict[str, Any]:
     """The job's revision with the ops that it kept, as `render` would give it."""
     content = candidate(request.auth, jobs.job(request.auth, job_id))
     ids = [bullet.id for bullets in content.by_section().values() for bullet in bullets]
-    return {"text": render(content), "bullet_ids": ids}
+    return {"text": render(content), "bullet_ids": ids, "instruction": content.instruction}
 
 
 def _read(file: UploadedFile) -> tuple[list[Example], bool]:

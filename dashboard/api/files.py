@@ -36,6 +36,7 @@ class ImportOut(Schema):
     updated: int
     unchanged: int
     removed: int
+    changes_instruction: bool
     warnings: list[str]
     applied: bool
     count_choices: list[CountChoiceOut]  # for `counts_from`; empty where the counts are certain
@@ -67,6 +68,7 @@ def import_file(
     )
     answer = {"format": part.document.format, "warnings": part.plan.warnings, **part.plan.counts}
     answer["applied"] = not (body.preview or draft.waiting)
+    answer["changes_instruction"] = bool(part.plan.comparison.instruction)
     answer["count_choices"] = part.plan.counting.choices
     if body.preview:
         answer["version"] = preview_version([part])

@@ -32,6 +32,7 @@ class PlaybookIn(Schema):
     slug: str
     name: str
     description: str | None = None
+    instruction: str | None = None
 
 
 class PlaybookPatch(Versioned):
@@ -103,7 +104,11 @@ def list_playbooks(request: ApiRequest, window: Query[Window]) -> dict[str, Any]
 @router.post("/playbooks", auth=EDIT, response={201: PlaybookOut})
 def create_playbook(request: ApiRequest, body: PlaybookIn) -> Status[PlaybookOut]:
     playbook = playbook_create(
-        actor=request.auth, slug=body.slug, name=body.name, description=body.description or ""
+        actor=request.auth,
+        slug=body.slug,
+        name=body.name,
+        description=body.description or "",
+        instruction=body.instruction or "",
     )
     return Status(201, playbook_out(playbook))
 

@@ -1,7 +1,7 @@
 """What an app puts in its prompt."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from django.utils.cache import get_conditional_response
@@ -9,12 +9,14 @@ from ninja import Field, Router, Schema
 
 from dashboard.api.bullets import BulletOut, bullet_out
 from dashboard.api.common import SERVE, ApiRequest, Utf8Renderer
+from playbooks.domain.instructions import filled, require_inputs
 from playbooks.selectors import serving
 from playbooks.services.search.context import context_for
 
 router = Router(tags=["serving"])
 
 RETRACTIONS = "X-Playbook-Retractions"  # when it changes, a client must drop its older copies
+_CONTENT_TYPES = {"text": "text/plain; charset=utf-8", "json": "application/json"}
 
 
 class TaskIn(Schema):
@@ -31,6 +33,17 @@ class ContextIn(TaskIn):
 class JointContextIn(TaskIn):
     playbooks: list[str] | None = Field(None, min_length=1, max_length=1000)
     revision: int | dict[str, int] | None = None
+
+
+class PromptIn(Schema):
+    inputs: dict[str, str] = Field(default_factory=dict)
+    revision: int | None = None
+    label: str | None = None
+
+
+class PromptOut(Schema):
+    text: str
+    revision: int
 
 
 class RankedOut(BulletOut):
@@ -50,6 +63,7 @@ class ServedOut(Schema):
 
 class ContextOut(ServedOut):
     revision: int
+    instruction: str
 
 
 class JointContextOut(ServedOut):
@@ -58,13 +72,20 @@ class JointContextOut(ServedOut):
 
 @router.get("/playbooks/{slug}/render", auth=SERVE)
 def render_playbook(
-    request: ApiRequest, slug: str, revision: int | None = None, label: str | None = None
+    request: ApiRequest,
+    slug: str,
+    revision: int | None = None,
+    label: str | None = None,
+    format: Literal["text", "json"] = "text",  # noqa: A002 (the query's name for it)
 ) -> HttpResponseBase:
-    """Every bullet, as text. The header `X-Playbook-Revision` names the revision."""
+    """Every bullet, as text. The header `X-Playbook-Revision` names the revision.
+
+    With `format=json`, the text comes with its revision's instruction.
+    """
     edition = serving.edition(request.auth, slug, revision=revision, label=label)
-    text, etag = serving.rendering(edition)
+    text, etag = (serving.rendering_as_json if format == "json" else serving.rendering)(edition)
     response = get_conditional_response(request, etag=etag) or HttpResponse(
-        text, content_type="text/plain; charset=utf-8"
+        text, content_type=_CONTENT_TYPES[format]
     )
     response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
     response["X-Playbook-Revision"] = edition.revision
@@ -72,11 +93,23 @@ def render_playbook(
     return response
 
 
+@router.post("/playbooks/{slug}/prompt", auth=SERVE, response=PromptOut)
+def get_prompt(request: ApiRequest, slug: str, body: PromptIn) -> dict[str, Any]:
+    """The instruction with its variables filled in, then every bullet."""
+    edition = serving.edition(request.auth, slug, **body.model_dump(exclude={"inputs"}))
+    instruction = serving.instruction(edition)
+    require_inputs(instruction, body.inputs, field="inputs")
+    parts = (filled(instruction, body.inputs), serving.rendering(edition).text)
+    return {"text": "\n\n".join(filter(None, parts)), "revision": edition.revision}
+
+
 @router.post("/playbooks/{slug}/context", auth=SERVE, response=ContextOut)
 def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse:
     """The pinned bullets and the best k for a task, best first."""
     edition = serving.edition(request.auth, slug, revision=body.revision, label=body.label)
-    response = _served([edition], body, revision=edition.revision)
+    response = _served(
+        [edition], body, revision=edition.revision, instruction=serving.instruction(edition)
+    )
     response[RETRACTIONS] = edition.retractions
     return response
 

@@ -54,7 +54,7 @@ class ProgramForm(VersionedForm):
     instruction = forms.CharField(
         required=False,
         widget=text_area(4),
-        help_text="What the student is told to do. The playbook follows it in the prompt.",
+        help_text="What the student is told to do, before the bullets. A change makes a revision.",
     )
     student = forms.ChoiceField(help_text="Answers the examples. Use what your app uses.")
     teacher = forms.ChoiceField(help_text="Reads the student's failures and proposes bullets.")

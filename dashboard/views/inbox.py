@@ -16,7 +16,7 @@ from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Operation
-from playbooks.selectors import accepted, inbox, operations, playbooks
+from playbooks.selectors import accepted, inbox, instructions, operations, playbooks
 from playbooks.services.reviewing import review
 from playbooks.services.search import meaning
 
@@ -49,6 +49,7 @@ def index(request: TeamRequest) -> HttpResponse:
             pk for own in shown for pk in operations.stale_ids(own[0].proposal.playbook, own)
         },
         "imports": inbox.imports_waiting(request.actor),
+        "instruction_edits": instructions.edits_waiting(request.actor),
         "errors": errors,
     }
     return render(request, "inbox/page.html", context)

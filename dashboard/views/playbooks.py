@@ -32,6 +32,7 @@ def prompt(request: TeamRequest, slug: str) -> HttpResponse:
         "revision": revision,
         "label": label,
         "text": text,
+        "instruction": content.instruction(playbook, revision),
         "tokens": rendering.estimate_tokens(text),
         "serving": playbooks.program(playbook).setup.serving,
     }

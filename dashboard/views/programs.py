@@ -13,8 +13,7 @@ from playbooks.domain.errors import ModelUnavailable, NotFound
 from playbooks.domain.roles import Ability
 from playbooks.selectors import connections, datasets, jobs, playbooks
 from playbooks.services.setups.programs import (
-    PROMPT_TAKES_A_REVIEWER,
-    may_change_prompt,
+    may_set_instruction,
     program_set,
 )
 from playbooks.services.setups.tryouts import input_try
@@ -26,8 +25,10 @@ def program(request: TeamRequest, slug: str) -> HttpResponse:
     stored = playbooks.program(playbook)
     known = connections.connections(request.actor)
     form = ProgramForm(posted(request), setup=stored.setup, connections=known)
-    if request.actor.can(Ability.EDIT) and not may_change_prompt(request.actor, playbook):
-        form.fields["instruction"].help_text = PROMPT_TAKES_A_REVIEWER
+    if request.actor.can(Ability.EDIT) and not may_set_instruction(request.actor, playbook):
+        form.fields[
+            "instruction"
+        ].help_text = "Edits wait for review: propose one on the Instruction page."
         form.fields["instruction"].widget.attrs["readonly"] = True
     if form.is_valid():
         with form.showing_refusals():

@@ -17,7 +17,7 @@ from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Proposal
-from playbooks.selectors import datasets, jobs, operations, playbooks, review
+from playbooks.selectors import datasets, instructions, jobs, operations, playbooks, review
 from playbooks.selectors.accepted import reach
 from playbooks.selectors.proposal_diff import proposal_diff
 from playbooks.selectors.proposal_result import joint_checks, whole_result
@@ -32,7 +32,8 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         .filter(playbook=playbook)
         .order_by(F("waiting").desc(), "-pk")
     )
-    context = {"playbook": playbook, "page": page_of(request, rows)}
+    edits = instructions.edits_waiting(request.actor).filter(playbook=playbook)
+    context = {"playbook": playbook, "page": page_of(request, rows), "instruction_edits": edits}
     return render(request, "review/proposals.html", context)
 
 

@@ -27,6 +27,7 @@ NOTE = (
     "Demo data: messages to an invented bike-share service. "
     "A language model wrote them, and they are model-labelled."
 )
+INSTRUCTION = "Route the rider's message to the right support queue."
 SEEDS = (
     ("routing", "Route by what the rider needs done next, not by the first topic they mention."),
     ("routing", "When a message raises two problems, choose the queue for the more urgent one."),
@@ -44,9 +45,9 @@ def demo_install(actor: Actor) -> Job:
         slug="bike-support",
         name="Bike-share support (demo)",
         description="Lessons for routing riders' messages to a support queue.",
+        instruction=INSTRUCTION,
     )
-    instruction = "Route the rider's message to the right support queue."
-    program_set(actor=actor, playbook=playbook, instruction=instruction, student=BUILTIN)
+    program_set(actor=actor, playbook=playbook, instruction=INSTRUCTION, student=BUILTIN)
     for section, content in SEEDS:
         bullet_add(
             actor=actor, playbook=playbook, section=section, content=content, source=Source.SEED

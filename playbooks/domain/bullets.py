@@ -54,6 +54,7 @@ class Content:
     description: str = ""
     sections: tuple[str, ...] = ()
     bullets: tuple[Bullet, ...] = ()
+    instruction: str | None = None  # None: not stated, as by most files, so the one in use stays
 
     def __post_init__(self) -> None:
         """Bullets are held in the prompt's order, which also settles ties in a ranking."""
@@ -66,11 +67,11 @@ class Content:
     def without(self, bullets: Iterable[Bullet]) -> "Content":
         gone = {bullet.id for bullet in bullets}
         left = tuple(bullet for bullet in self.bullets if bullet.id not in gone)
-        return Content(self.description, self.sections, left)
+        return replace(self, bullets=left)
 
     def only(self, section: str) -> "Content":
         bullets = tuple(bullet for bullet in self.bullets if bullet.section == section)
-        return Content(self.description, (section,), bullets)
+        return replace(self, sections=(section,), bullets=bullets)
 
     def with_sections_renamed(self, renamed: Mapping[str, str]) -> "Content":
         """Two sections that get one name become one."""
@@ -79,7 +80,7 @@ class Content:
             replace(b, section=renamed[b.section]) if b.section in renamed else b
             for b in self.bullets
         )
-        return Content(self.description, tuple(names), tuple(bullets))
+        return replace(self, sections=tuple(names), bullets=tuple(bullets))
 
     def by_section(self) -> dict[str, list[Bullet]]:
         """Every section in order, the empty ones too."""

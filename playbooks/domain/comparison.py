@@ -59,9 +59,10 @@ class Comparison:
     bullets: list[Difference]
     description: list[Span]  # empty unless it changed
     layout: list[str]  # sections that came or went, and changes of order
+    instruction: list[Span]  # empty unless it changed
 
     def __bool__(self) -> bool:
-        return bool(self.bullets or self.description or self.layout)
+        return bool(self.bullets or self.description or self.layout or self.instruction)
 
     @property
     def version(self) -> str:
@@ -71,7 +72,8 @@ class Comparison:
             for difference in self.bullets
             for side in (difference.before, difference.after)
         ]
-        return version_of([sides, [(s.kind, s.text) for s in self.description], self.layout])
+        texts = [[(s.kind, s.text) for s in part] for part in (self.description, self.instruction)]
+        return version_of([sides, texts, self.layout])
 
     @property
     def counts(self) -> dict[str, int]:
@@ -87,11 +89,17 @@ def compare(before: Content, after: Content) -> Comparison:
         if not (key in was and key in now and was[key].reads_like(now[key]))
     ]
     described = before.description != after.description
+    instruction = _new_instruction(before, after)
     return Comparison(
         bullets=differences,
         description=word_diff(before.description, after.description) if described else [],
         layout=_layout_changes(before, after),
+        instruction=[] if instruction is None else word_diff(before.instruction or "", instruction),
     )
+
+
+def _new_instruction(before: Content, after: Content) -> str | None:
+    return None if after.instruction == (before.instruction or "") else after.instruction
 
 
 def _layout_changes(before: Content, after: Content) -> list[str]:
@@ -126,6 +134,7 @@ def changes_between(current: Content, target: Content) -> Changes:
         drop=tuple(key for key in live if key not in wanted),
         sections=None if target.sections == current.sections else target.sections,
         description=None if target.description == current.description else target.description,
+        instruction=_new_instruction(current, target),
     )
 
 

@@ -66,6 +66,7 @@ class Document:
     warnings: tuple[str, ...] = ()
     title: str = ""  # a rule file's heading above all others, which opens the description
     export_mark: str = ""  # names the export that the file stems from
+    instruction: str | None = None  # only our own format holds one
 
 
 def mark_of(value: object) -> str:

@@ -90,6 +90,7 @@ class Importer:
     mirror: bool = False
     old_descriptions: Collection[str] = ()  # the marks of those last imported or exported
     banned: Collection[str] = ()  # the fingerprints of withdrawn texts
+    old_instructions: Collection[str] = ()  # as `old_descriptions`
 
     def __post_init__(self) -> None:
         self._live = self.current.by_id()
@@ -112,6 +113,7 @@ class Importer:
         target = rule_files.without_leftovers(
             self._arranged(document, bullets), self.current, found
         )
+        target = replace(target, instruction=self._instruction(document))
         said = self._counts_in(
             {k: e for k, e in identified.items() if k in entries or k in self.known}
         )
@@ -227,6 +229,12 @@ class Importer:
             for key, entry in entries.items()
             if not (entry.helpful is entry.harmful is None) or (entry.id and key not in self.known)
         }
+
+    def _instruction(self, document: Document) -> str | None:
+        """The file's, if it is new. So an old export does not undo an edit that was made here."""
+        text = document.instruction
+        is_new = text and mark_of(text) not in self.old_instructions
+        return text if text is not None and (self.mirror or is_new) else self.current.instruction
 
     def _arranged(self, document: Document, bullets: dict[str, Bullet]) -> Content:
         description = self.current.description

@@ -76,10 +76,11 @@ class Changes:
     sections: tuple[str, ...] | None = None  # all of them in order, if that changes
     renamed: Mapping[str, str] = field(default_factory=dict)  # a section's old name to its new
     description: str | None = None
+    instruction: str | None = None
 
     @property
     def changes_text(self) -> bool:
-        reshaped = self.sections is not None or self.description is not None
+        reshaped = (self.sections, self.description, self.instruction) != (None, None, None)
         return bool(self.put or self.drop or self.renamed) or reshaped
 
     @classmethod

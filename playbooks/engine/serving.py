@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from itertools import accumulate
 
 from playbooks.domain.answers import as_json
 from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
+from playbooks.domain.instructions import filled
 from playbooks.domain.passages import passages
 from playbooks.domain.ranking import RECENCY_FLOOR, Ranker, Serving, ServingMode
 from playbooks.domain.rendering import TITLE, render
@@ -18,6 +18,7 @@ from playbooks.domain.tool_calls import NO_TOOLS
 from playbooks.engine.contracts import Embedder, Prompt, ResponseFormat
 
 _ANY_OBJECT = ResponseFormat("answer")
+_Served = tuple[str, tuple[str, ...]]  # the playbook's text, and the ids of the bullets in it
 
 
 def ranker_for(
@@ -58,45 +59,52 @@ class AnswerForm:
 
 @dataclass(frozen=True)
 class Prompter:
-    instruction: str
+    instruction: str  # for a content that states none
     answers: AnswerForm
     serving: Serving
     embedder: Embedder
     now: datetime
     recency_floor: float = RECENCY_FLOOR
+    dataset_instruction: str = ""  # stands in for an empty one
 
     def perturbed(self, prompt: Prompt, replicate: int) -> Prompt:
         """The prompt with a line that means nothing. At temperature 0, a repeat would be a copy."""
         rest = prompt.playbook.removeprefix(TITLE)
-        served = self._served(f"{TITLE}\nEdition {replicate}.{rest}", prompt.bullet_ids)
-        return replace(prompt, system=served[0], playbook=served[1])
+        playbook = f"{TITLE}\nEdition {replicate}.{rest}"
+        opening = prompt.system.removesuffix(prompt.playbook).removesuffix("\n\n")
+        return replace(prompt, system=_joined(opening, playbook), playbook=playbook)
 
     def prompts(self, content: Content, examples: Sequence[Example]) -> list[Prompt]:
+        instruction = self.instruction if content.instruction is None else content.instruction
+        systems: dict[tuple[str, str], str] = {}  # so that equal prompts share one long string
+        prompts = []
+        for example, (playbook, ids) in zip(examples, self._served(content, examples), strict=True):
+            opening = self.dataset_instruction
+            if instruction:
+                opening = filled(instruction, example.inputs)
+            if (opening, playbook) not in systems:
+                # What changes least comes first, where a provider's prefix cache can reuse it.
+                systems[opening, playbook] = _joined(opening, self.answers.request, playbook)
+            prompts.append(self._prompt(example, systems[opening, playbook], playbook, ids))
+        return prompts
+
+    def _served(self, content: Content, examples: Sequence[Example]) -> list[_Served]:
         if self.serving.mode is ServingMode.FULL or not content.bullets:
-            served = self._served(render(content), tuple(b.id for b in content.bullets))
-            return [self._prompt(example, *served) for example in examples]
+            return [(render(content), tuple(b.id for b in content.bullets))] * len(examples)
         ranker = ranker_for(content, self.embedder, self.now, self.recency_floor)
         split = [passages(example.input_text) for example in examples]
         vectors = self.embedder.embed([passage for parts in split for passage in parts])
         ends = accumulate(map(len, split))
         queries = [vectors[end - len(parts) : end] for parts, end in zip(split, ends, strict=True)]
-        rendered: dict[frozenset[str], tuple[str, str, tuple[str, ...]]] = {}
-        prompts = []
-        for example, query in zip(examples, queries, strict=True):
+        rendered: dict[frozenset[str], _Served] = {}
+        served = []
+        for query in queries:
             best = ranker.best(query, self.serving)
             ids = frozenset(item.bullet.id for item in best)
             if ids not in rendered:
-                rendered[ids] = self._served(ranker.text(best), tuple(sorted(ids)))
-            prompts.append(self._prompt(example, *rendered[ids]))
-        return prompts
-
-    @cached_property
-    def _preamble(self) -> str:
-        return "\n\n".join(filter(None, (self.instruction, self.answers.request)))
-
-    def _served(self, playbook: str, ids: tuple[str, ...]) -> tuple[str, str, tuple[str, ...]]:
-        # What never changes comes first, where a provider's prefix cache can reuse it.
-        return "\n\n".join(filter(None, (self._preamble, playbook))), playbook, ids
+                rendered[ids] = ranker.text(best), tuple(sorted(ids))
+            served.append(rendered[ids])
+        return served
 
     def _prompt(self, example: Example, system: str, playbook: str, ids: tuple[str, ...]) -> Prompt:
         return Prompt(
@@ -110,3 +118,7 @@ class Prompter:
             None if self.answers.keys is None else _ANY_OBJECT,
             "" if example.tools == NO_TOOLS else example.tools,
         )
+
+
+def _joined(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

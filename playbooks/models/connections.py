@@ -58,7 +58,6 @@ class Program(models.Model):
     playbook = models.OneToOneField(Playbook, models.CASCADE, related_name="program")
     # Until someone has chosen, the team's default connection is both student and teacher.
     has_chosen_models = models.BooleanField(default=False)
-    instruction = models.TextField(blank=True)
     student = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
     teacher = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
     judge = models.ForeignKey(Connection, models.PROTECT, null=True, related_name="+")
@@ -68,6 +67,8 @@ class Program(models.Model):
     mode = models.CharField(max_length=16, choices=choices(ServingMode), default=ServingMode.FULL)
     k = models.PositiveIntegerField(default=Serving.k)
     max_tokens = models.PositiveIntegerField(null=True)
+
+    instruction = ""  # a revision holds it, and `selectors.playbooks.program` fills it in
 
     def __str__(self) -> str:
         return f"program of {self.playbook}"

@@ -40,6 +40,7 @@ class Playbook(models.Model):
     rule = models.CharField(max_length=16, choices=choices(Rule), default=Rule.NOTHING)
     extras = models.JSONField(default=dict)  # what imported files held beside their bullets
     imported_description = models.CharField(max_length=16, blank=True)  # its mark
+    imported_instruction = models.CharField(max_length=16, blank=True, db_default="")
     has_sample_votes = models.BooleanField(default=False)
     archived_at = models.DateTimeField(null=True)
     shortest_bullet = models.PositiveIntegerField(default=Lengths.shortest)
@@ -120,6 +121,32 @@ class DescriptionVersion(Version):
 
     def __str__(self) -> str:
         return f"description from revision {self.valid_from}"
+
+
+class InstructionVersion(Version):
+    text = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["playbook"], condition=LIVE, name="one_instruction")
+        ]
+
+    def __str__(self) -> str:
+        return f"instruction from revision {self.valid_from}"
+
+
+class InstructionEdit(models.Model):
+    """A new instruction that waits for a reviewer. Its decision deletes it, and is audited."""
+
+    playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="instruction_edits")
+    text = models.TextField()
+    revision = models.PositiveIntegerField()  # the head that its author saw
+    author = models.CharField(max_length=200)
+    author_key = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"instruction edit {self.pk}"
 
 
 class Section(models.Model):

@@ -9,7 +9,14 @@ from playbooks import models
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint
 from playbooks.domain.errors import NotFound
 from playbooks.domain.rendering import bullet_line, render_lines, strip_line_start
-from playbooks.models import BulletVersion, DescriptionVersion, Label, Playbook, SectionVersion
+from playbooks.models import (
+    BulletVersion,
+    DescriptionVersion,
+    InstructionVersion,
+    Label,
+    Playbook,
+    SectionVersion,
+)
 from playbooks.models.content import LIVE, valid_at
 from playbooks.selectors import withdrawals
 from playbooks.selectors.common import one
@@ -45,7 +52,12 @@ def content_at(
     versions = _versions_at(playbook, number, hide_withdrawn)
     if section:
         versions = versions.filter(section_id__in=names)
-    return Content(description(playbook, number), tuple(names.values()), values_of(versions, names))
+    return Content(
+        description(playbook, number),
+        tuple(names.values()),
+        values_of(versions, names),
+        instruction(playbook, number),
+    )
 
 
 def rendered(playbook: Playbook, revision: int, *, hide_withdrawn: bool = False) -> str:
@@ -92,6 +104,11 @@ def values_of(versions: QuerySet[BulletVersion], names: dict[int, str]) -> tuple
 
 def description(playbook: Playbook, revision: int) -> str:
     versions = DescriptionVersion.objects.filter(valid_at(revision), playbook=playbook)
+    return versions.values_list("text", flat=True).first() or ""
+
+
+def instruction(playbook: Playbook, revision: int) -> str:
+    versions = InstructionVersion.objects.filter(valid_at(revision), playbook=playbook)
     return versions.values_list("text", flat=True).first() or ""
 
 

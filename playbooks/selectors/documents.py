@@ -47,6 +47,7 @@ def document_of(playbook: Playbook) -> Document:
         playbook.slug,
         content.description,
         playbook.extras,
+        instruction=content.instruction,
     )
 
 
@@ -61,7 +62,10 @@ def import_plan(
         marks = {playbook.imported_description, *(mark_of(c.description) for c in exports)}
         known = _known(playbook, exports)
         head, banned = content_at(playbook), banned_texts(playbook)
-        importer = Importer(playbook.slug, head, known, playbook.lengths, mirror, marks, banned)
+        instructions = {playbook.imported_instruction, *(mark_of(c.instruction) for c in exports)}
+        importer = Importer(
+            playbook.slug, head, known, playbook.lengths, mirror, marks, banned, instructions
+        )
     plan = importer.plan(document)
     counting = file_origins.counting_of(playbook, document, plan, counts_from)
     return replace(plan, counting=counting, warnings=[*plan.warnings, *counting.warnings])
@@ -83,6 +87,7 @@ def surely_new(playbook: Playbook, document: Document) -> int:
 
 class _Exported(NamedTuple):
     description: str
+    instruction: str | None
     bullets: dict[str, Bullet]
     at: datetime
     is_origin: bool  # the file's mark names it
@@ -103,7 +108,7 @@ def _exports(playbook: Playbook, document: Document) -> list[_Exported]:
         rows.append(origin)
         returned_at = origin.copies.aggregate(at=Max("at"))["at"]
     contents = {number: content_at(playbook, number) for number in {row.revision for row in rows}}
-    sides = {number: (c.description, c.by_id()) for number, c in contents.items()}
+    sides = {number: (c.description, c.instruction, c.by_id()) for number, c in contents.items()}
     return [_Exported(*sides[row.revision], row.at, row == origin, returned_at) for row in rows]
 
 

@@ -5,6 +5,7 @@ from statistics import fmean
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.estimates import CallSize, JobSize, Plan
 from playbooks.domain.examples import Split
+from playbooks.domain.instructions import variables
 from playbooks.domain.programs import ModelChoice, Price, ProgramConfig
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.rendering import estimate_tokens
@@ -42,6 +43,8 @@ def call_sizes(
     if setup.serving.mode is ServingMode.TOP_K:
         served = min(whole, setup.serving.max_tokens or whole, setup.serving.k * _largest(playbook))
     task = estimate_tokens(setup.instruction or dataset.instruction)
+    if variables(setup.instruction):  # the inputs may then be in the prompt twice
+        task += asked
     shown = plan.examples_shown * min(asked + 2 * answered, FIELD_CHARS)
     shown += min(whole, PLAYBOOK_CHARS // 4)
     known = {c.slug: c for c in Connection.objects.filter(team_id=playbook.team_id)}

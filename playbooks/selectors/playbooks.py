@@ -2,7 +2,14 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from playbooks.domain.roles import Actor
-from playbooks.models import BulletVersion, Operation, OpStatus, Playbook, Program
+from playbooks.models import (
+    BulletVersion,
+    InstructionVersion,
+    Operation,
+    OpStatus,
+    Playbook,
+    Program,
+)
 from playbooks.models.content import LIVE
 from playbooks.selectors.common import one
 from playbooks.selectors.connections import default_connection
@@ -21,8 +28,13 @@ def playbook(actor: Actor, slug: str) -> Playbook:
 
 
 def program(playbook: Playbook) -> Program:
-    """With the team's default connection as student and teacher, until someone has chosen."""
-    found = Program.objects.select_related("student", "teacher", "judge").get(playbook=playbook)
+    """Return the program, with the head's instruction.
+
+    The team's default connection is student and teacher, until someone has chosen.
+    """
+    head = InstructionVersion.objects.filter(LIVE, playbook=playbook).values("text")
+    rows = Program.objects.select_related("student", "teacher", "judge")
+    found: Program = rows.annotate(instruction=Subquery(head)).get(playbook=playbook)
     if not found.has_chosen_models:
         found.student = found.teacher = default_connection(playbook.team_id)
     return found

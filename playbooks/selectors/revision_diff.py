@@ -41,12 +41,19 @@ class RevisionDiff:
 
     @cached_property
     def frame(self) -> Comparison:
-        """The changes to the description, the sections and the order: all but the bullets'."""
+        """The changes to the instruction, description, sections and order: all but the bullets'."""
         old, new = self._names
         renamed = {name: new[pk] for pk, name in old.items() if new.get(pk, name) != name}
-        was, now = (content.description(self._playbook, number) for number in self._ends)
-        before = Content(was, tuple(renamed.get(name, name) for name in old.values()))
-        frame = compare(before, Content(now, tuple(new.values())))
+        sections = tuple(renamed.get(name, name) for name in old.values()), tuple(new.values())
+        before, after = (
+            Content(
+                content.description(self._playbook, number),
+                names,
+                instruction=content.instruction(self._playbook, number),
+            )
+            for number, names in zip(self._ends, sections, strict=True)
+        )
+        frame = compare(before, after)
         frame.layout.extend(f"Section {name} is renamed to {to}." for name, to in renamed.items())
         if self._shifted:
             frame.layout.append(f"{counted(self._shifted, 'bullet')} changed place in a section.")

@@ -1,5 +1,6 @@
 """Which revision of a playbook an app has asked for, and its whole text."""
 
+import json
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS
 
 from playbooks.domain.audit import digest
 from playbooks.domain.errors import Invalid, NotFound
+from playbooks.domain.instructions import variables
 from playbooks.domain.limits import MB
 from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Ability, Actor
@@ -18,7 +20,7 @@ from playbooks.selectors import content, withdrawals
 from playbooks.selectors.sql import fetch
 
 TEXTS_KEPT_BYTES = 64 * MB
-HIDDEN_KEPT_BYTES = 8 * MB
+HIDDEN_KEPT_BYTES = INSTRUCTIONS_KEPT_BYTES = 8 * MB
 
 # In the model's order, as `from_db` needs them. Any other field is read when it is first used.
 _FIELDS = ("id", "team_id", "slug", "revision", "withdrawals", "erasures", "archived_at")
@@ -55,6 +57,11 @@ class Edition:
         """Rises whenever text is withdrawn, reinstated or erased."""
         return self.playbook.withdrawals + self.playbook.erasures
 
+    @property
+    def key(self) -> tuple[int, int, bool, int]:
+        """Equal for two whose text is equal."""
+        return self.playbook.pk, self.revision, self.hides_withdrawn, self.retractions
+
 
 class Rendering(NamedTuple):
     text: str
@@ -62,6 +69,7 @@ class Rendering(NamedTuple):
 
 
 _renderings: Recent[Rendering] = Recent()
+_instructions: Recent[str] = Recent()
 _hidden: Recent[list[int]] = Recent()
 
 
@@ -95,13 +103,43 @@ def editions(
 
 def rendering(edition: Edition) -> Rendering:
     """Every bullet, as it goes into a prompt. Each process remembers the latest few."""
-    key = (edition.playbook.pk, edition.revision, edition.hides_withdrawn, edition.retractions)
-    if (found := _renderings.get(key)) is None:
+    if (found := _renderings.get(edition.key)) is None:
         text = content.rendered(
             edition.playbook, edition.revision, hide_withdrawn=edition.hides_withdrawn
         )
-        found = Rendering(text, f'"{edition.revision}-{digest(text)[:32]}"')
-        _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
+        found = _remembered(edition.key, edition, text)
+    return found
+
+
+def rendering_as_json(edition: Edition) -> Rendering:
+    """The text together with the instruction."""
+    key = (*edition.key, "json")
+    if (found := _renderings.get(key)) is None:
+        found = _remembered(key, edition, json.dumps(_parts(edition), ensure_ascii=False))
+    return found
+
+
+def instruction(edition: Edition) -> str:
+    if (found := _instructions.get(edition.key)) is None:
+        found = content.instruction(edition.playbook, edition.revision)
+        _instructions.put(
+            edition.key, found, size=sys.getsizeof(found), budget=INSTRUCTIONS_KEPT_BYTES
+        )
+    return found
+
+
+def _parts(edition: Edition) -> dict[str, Any]:
+    return {
+        "revision": edition.revision,
+        "instruction": (text := instruction(edition)),
+        "variables": variables(text),
+        "text": rendering(edition).text,
+    }
+
+
+def _remembered(key: tuple[Any, ...], edition: Edition, text: str) -> Rendering:
+    found = Rendering(text, f'"{edition.revision}-{digest(text)[:32]}"')
+    _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
     return found
 
 

@@ -75,9 +75,18 @@ TABLES = (
         "team",
         {"name": TEXT, "extras": Eraser.extras},
         kept="slug",
-        plain="rule imported_description",
+        plain="rule imported_description imported_instruction",
     ),
     Table(models.DescriptionVersion, "Playbooks", _PLAYBOOK, {"text": TEXT}),
+    Table(models.InstructionVersion, "Instructions", _PLAYBOOK, {"text": TEXT}),
+    Table(
+        models.InstructionEdit,
+        "Instructions",
+        _PLAYBOOK,
+        {"text": TEXT},
+        kept="author",
+        plain="author_key",
+    ),
     Table(models.Section, "Sections", _PLAYBOOK, {"name": NAME}),
     Table(models.SectionVersion, "Sections", _PLAYBOOK, {"name": NAME}),
     Table(
@@ -110,7 +119,7 @@ TABLES = (
         models.Program,
         "Programs",
         _PLAYBOOK,
-        {"instruction": TEXT, "metric_options": record(MetricOptions)},
+        {"metric_options": record(MetricOptions)},
         plain="target metric mode",
     ),
     # With part of its URL erased, a connection would send its key to another address.

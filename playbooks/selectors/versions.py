@@ -54,9 +54,11 @@ def changes_since(playbook: Playbook, revision: int) -> list[Change]:
     """How the head differs from that revision."""
     diff = RevisionDiff(playbook, min(revision, playbook.revision), playbook.revision)
     changes = [bullet_change(d.before, d.after) for d in diff.differences(diff.changed)]
-    if spans := diff.frame.description:
-        sides = ("".join(s.text for s in spans if s.kind != other) for other in ("ins", "del"))
-        changes.append(Change("The description", *sides))
+    texts = {"The instruction": diff.frame.instruction, "The description": diff.frame.description}
+    for name, spans in texts.items():
+        if spans:
+            sides = ("".join(s.text for s in spans if s.kind != other) for other in ("ins", "del"))
+            changes.append(Change(name, *sides))
     return changes + [Change("The sections", note, note) for note in diff.frame.layout]
 
 

@@ -18,6 +18,7 @@ from playbooks.selectors.slugs import free_slug
 from playbooks.services.content.playbooks import playbook_create
 from playbooks.services.content.quality import prompt_text
 from playbooks.services.examples.datasets import dataset_create, dataset_preview
+from playbooks.services.running.job_checks import check_variables
 from playbooks.services.running.jobs import job_start
 from playbooks.services.running.kinds import DEFAULT_KIND, job_kind
 from playbooks.services.setups.programs import connection_for, program_set
@@ -62,7 +63,8 @@ def improvement_try(*, actor: Actor, improvement: Improvement) -> tuple[str, lis
 def improvement_start(*, actor: Actor, improvement: Improvement) -> Job:
     """Make the dataset, playbook, program and job, or none. The upload can be used only once."""
     _require_instruction(improvement)
-    _, setup = _preview(actor, improvement)
+    preview, setup = _preview(actor, improvement)
+    check_variables(setup.student, setup.instruction, preview.input_columns, field="instruction")
     typed = improvement.name and clean_name(improvement.name, field="name")
     # Two people who start from files of one name take turns, and so get two slugs.
     Team.objects.select_for_update(no_key=True).get(pk=actor.team_id)
@@ -70,7 +72,7 @@ def improvement_start(*, actor: Actor, improvement: Improvement) -> Job:
     dataset = dataset_create(
         actor=actor, slug=slug, draft=improvement.draft, upload=improvement.upload
     )
-    playbook = playbook_create(actor=actor, slug=slug, name=name)
+    playbook = playbook_create(actor=actor, slug=slug, name=name, instruction=setup.instruction)
     program_set(
         actor=actor,
         playbook=playbook,
@@ -100,10 +102,10 @@ def _preview(actor: Actor, improvement: Improvement) -> tuple[Dataset, ProgramCo
         )
     model = connection_for(actor, improvement.model, "student", (ConnectionKind.CHAT,))
     program = Program(
-        instruction=prompt_text(improvement.instruction, "instruction") or dataset.instruction,
         student=model,
         teacher=model,
         judge=model if metric == Metric.JUDGE else None,
         metric=metric,
     )
+    program.instruction = prompt_text(improvement.instruction, "instruction") or dataset.instruction
     return dataset, program.setup

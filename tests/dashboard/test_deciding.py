@@ -168,7 +168,7 @@ def test_where_edits_wait_only_a_reviewer_changes_what_apps_are_served(desk):
     for change in ({"instruction": "Refund all."}, {"serving": {"mode": "top_k", "k": 1}}):
         assert editor.send("PUT", path, program | change).status_code == 403
     refused = submit(desk.browser("editor"), f"{P}/program/", "program", instruction="Refund all.")
-    assert "take the reviewer role" in refused.text
+    assert "Propose a new instruction" in refused.text
     assert playbooks.program(desk.playbook).instruction == ""
     assert editor.send("PUT", path, program | {"metric": "label"}).status_code == 200
     assert (

@@ -16,6 +16,7 @@ from playbooks.models import AuditEvent
 from playbooks.services.accounts.members import member_set_role
 from playbooks.services.content import imports, sections
 from playbooks.services.content.history import label_set
+from playbooks.services.content.instructions import instruction_set
 from playbooks.services.content.playbooks import playbook_update
 from playbooks.services.examples.dataset_edits import example_edit
 from playbooks.services.live.updates import learning_set
@@ -159,6 +160,18 @@ def _program(desk, server):
     return Case(f"{P}/program/", theirs, THEIRS, {"rubric": MINE}, MINE)
 
 
+def _instruction(desk, server):
+    theirs = _by(desk, instruction_set, instruction=THEIRS)
+    return Case(f"{P}/prompt/instruction/", theirs, THEIRS, {"instruction": MINE}, MINE)
+
+
+def _waiting_instruction(desk, server):
+    desk.set_policy(edits_wait=True)
+    _by(desk, instruction_set, instruction=MINE)()
+    theirs = _by(desk, program_set, instruction=THEIRS, student="builtin")
+    return Case(f"{P}/prompt/instruction/", theirs, THEIRS, {"decision": "accept"})
+
+
 def _job(desk, server):
     desk.dataset()
     theirs = _by(desk, program_set, instruction="", student="builtin", metric="number")
@@ -268,6 +281,8 @@ CASES = {
     "settings": _details,
     "policy": _policy,
     "program": _program,
+    "prompt-instruction": _instruction,
+    "instruction-decide": _waiting_instruction,
     "jobs": _job,
     "learning-settings": _learning,
     "tidy-schedule": _schedule,

@@ -14,7 +14,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from playbooks.domain.recent import Recent
-from playbooks.models import Bullet
+from playbooks.models import Bullet, Program
 from playbooks.selectors import serving
 from playbooks.services.running.job_runner import job_run
 from playbooks.services.search import index
@@ -61,7 +61,12 @@ def test_no_released_migration_was_edited(release):
 @pytest.fixture(autouse=True)
 def own_caches(monkeypatch):
     """They go by the ids of rows, which repeat in a second database."""
-    for module, name in ((serving, "_renderings"), (serving, "_hidden"), (index, "_indexes")):
+    for module, name in (
+        (serving, "_renderings"),
+        (serving, "_instructions"),
+        (serving, "_hidden"),
+        (index, "_indexes"),
+    ):
         monkeypatch.setattr(module, name, Recent())
 
 
@@ -92,6 +97,9 @@ def test_a_releases_data_migrates_whole(
         responses = {path: api.get(path) for path in stored["answers"]}
         now = {path: r.text if "render" in path else r.json() for path, r in responses.items()}
         assert as_known_then(now, stored["answers"]) == stored["answers"]
+        for slug in Program.objects.values_list("playbook__slug", flat=True):
+            first = api.get(f"/playbooks/{slug}/instruction?revision=0").json()["instruction"]
+            assert first == api.get(f"/playbooks/{slug}/program").json()["instruction"]
         assert browser.login(username="ann", password=PASSWORD)
         for page in ("", "audit/", "jobs/{finished}/", "ops/{pending}/", "datasets/parcels/"):
             assert browser.get(f"/t/acme/{page.format(**stored)}").status_code == 200, page

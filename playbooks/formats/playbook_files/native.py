@@ -14,7 +14,16 @@ from playbooks.formats.playbook_files.rows import export_mark, with_kept
 MARKER = "playbook_desk"
 VERSION = 1
 
-_FILE_FIELDS = {MARKER, EXPORT_MARK, "name", "description", "sections", "bullets", "extras"}
+_FILE_FIELDS = {
+    MARKER,
+    EXPORT_MARK,
+    "name",
+    "description",
+    "instruction",
+    "sections",
+    "bullets",
+    "extras",
+}
 _BULLET_FIELDS = {
     *("id", "section", "content", "helpful", "harmful", "source", "tags", "pinned"),
     *("created_at", "touched_at", "extras"),
@@ -48,7 +57,11 @@ def read(root: Node, draft: Draft) -> Document:
         extras=_extras(root, _FILE_FIELDS),
         export_mark=root.get(EXPORT_MARK).optional_text(),
     )
-    return replace(document, name=root.get("name").optional_text() or "")
+    return replace(
+        document,
+        name=root.get("name").optional_text() or "",
+        instruction=root.get("instruction").optional_text(),
+    )
 
 
 def write(document: Document) -> str:
@@ -57,6 +70,7 @@ def write(document: Document) -> str:
         **export_mark(document),
         "name": document.name,
         "description": document.description,
+        "instruction": document.instruction,
         "sections": document.sections,
         "bullets": [_bullet(entry) for entry in document.entries],
     }

@@ -28,6 +28,7 @@ from playbooks.selectors.file_origins import namesake
 from playbooks.services.audit import audit_record
 from playbooks.services.common import insert_many
 from playbooks.services.content.playbooks import playbook_create
+from playbooks.services.content.quality import prompt_text
 from playbooks.services.content.revisions import (
     playbook_lock,
     require_room,
@@ -198,7 +199,9 @@ def document_write(
     playbook.extras |= document.extras
     if document.description:
         playbook.imported_description = mark_of(document.description)
-    playbook.save(update_fields=["extras", "imported_description"])
+    if document.instruction:
+        playbook.imported_instruction = mark_of(document.instruction)
+    playbook.save(update_fields=["extras", "imported_description", "imported_instruction"])
     return plan, revision
 
 
@@ -261,6 +264,8 @@ def _remember_copy(playbook: Playbook, copy: Copy) -> None:
 
 def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
     documents = read_playbooks(bytes(staged.data), staged.name, settings.LIMITS, staged.encoding)
+    for document in documents:
+        prompt_text(document.instruction or "", "instruction")  # refuses one past the limit
     if staged.playbook:
         playbook, document = staged.playbook, importing.combined(documents)
         might_overfill = playbook.bullet_count + len(document.entries) > settings.LIMITS.bullets

@@ -11,7 +11,7 @@ from playbooks.domain.policy import Rule
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug, clean_name
 from playbooks.domain.versions import Version, require_version, version_of
-from playbooks.models import DescriptionVersion, Playbook, Program, Revision
+from playbooks.models import DescriptionVersion, InstructionVersion, Playbook, Program, Revision
 from playbooks.selectors import versions
 from playbooks.services.audit import audit_record
 from playbooks.services.common import unless_taken
@@ -21,20 +21,24 @@ from playbooks.services.content.sections import require_may_reshape
 
 
 @transaction.atomic
-def playbook_create(*, actor: Actor, slug: str, name: str, description: str = "") -> Playbook:
+def playbook_create(
+    *, actor: Actor, slug: str, name: str, description: str = "", instruction: str = ""
+) -> Playbook:
     actor.require(Ability.EDIT)
     check_slug(slug)
     name, description = clean_name(name, field="name"), prompt_text(description, "description")
+    instruction = prompt_text(instruction, "instruction")
     with unless_taken(f"playbook “{slug}”"):
         playbook = Playbook.objects.create(team_id=actor.team_id, slug=slug, name=name)
     Revision.objects.create(playbook=playbook, number=0, author=actor.name, summary="Created")
     DescriptionVersion.objects.create(playbook=playbook, text=description, valid_from=0)
+    InstructionVersion.objects.create(playbook=playbook, text=instruction, valid_from=0)
     Program.objects.create(playbook=playbook)
     audit_record(
         actor,
         Action.PLAYBOOK_CREATED,
         f"playbook {slug}",
-        after={"name": name, "description": description},
+        after={"name": name, "description": description, "instruction": instruction},
         playbook=playbook,
         revision=0,
     )

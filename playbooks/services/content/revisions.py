@@ -18,7 +18,14 @@ from playbooks.domain.quality import wording_flags
 from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
-from playbooks.models import BulletVersion, DescriptionVersion, Playbook, Section, SectionVersion
+from playbooks.models import (
+    BulletVersion,
+    DescriptionVersion,
+    InstructionVersion,
+    Playbook,
+    Section,
+    SectionVersion,
+)
 from playbooks.models.content import LIVE
 from playbooks.selectors import withdrawals
 from playbooks.services import background
@@ -76,11 +83,8 @@ def revision_write(
     sections = _write_sections(playbook, changes, number)
     _write_identities(playbook, changes.put, rows, created or {})
     _write_versions(playbook, changes.put, rows, sections, worded, number)
-    if changes.description is not None:
-        DescriptionVersion.objects.filter(LIVE, playbook=playbook).update(valid_to=number)
-        DescriptionVersion.objects.create(
-            playbook=playbook, text=changes.description, valid_from=number
-        )
+    _write_text(DescriptionVersion, playbook, changes.description, number)
+    _write_text(InstructionVersion, playbook, changes.instruction, number)
     for key, successor in changes.merged.items():
         playbook.bullets.filter(pk=rows[key].pk).update(merged_into=rows[successor])
 
@@ -117,6 +121,17 @@ def _refresh_statistics() -> None:
     tables = ", ".join(model._meta.db_table for model in (models.Bullet, BulletVersion, Section))
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
+
+
+def _write_text(
+    model: type[DescriptionVersion | InstructionVersion],
+    playbook: Playbook,
+    text: str | None,
+    revision: int,
+) -> None:
+    if text is not None:
+        model.objects.filter(LIVE, playbook=playbook).update(valid_to=revision)
+        model.objects.create(playbook=playbook, text=text, valid_from=revision)
 
 
 def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict[str, int]:

@@ -119,7 +119,7 @@ class Traces:
             background.after_commit(background.EMBED_PLAYBOOK, playbook_id)
 
     def _forget_imports(self) -> None:
-        """What the last file said of a bullet or a description is remembered as digests."""
+        """What the last file said of a bullet or another text is remembered as digests."""
         changed = self._changed
         renamed = models.Section.objects.filter(versions__in=changed[models.SectionVersion])
         versions = models.BulletVersion.objects.filter(
@@ -131,9 +131,12 @@ class Traces:
             for pk, marks in records.values_list("pk", "marks")
         }
         update_column(models.ImportRecord, "marks", left)
-        texts = models.DescriptionVersion.objects.filter(pk__in=changed[models.DescriptionVersion])
-        described = models.Playbook.objects.filter(pk__in=texts.values("playbook"))
-        described.update(imported_description="")
+        for model, mark in (
+            (models.DescriptionVersion, "imported_description"),
+            (models.InstructionVersion, "imported_instruction"),
+        ):
+            texts = model.objects.filter(pk__in=changed[model])
+            models.Playbook.objects.filter(pk__in=texts.values("playbook")).update(**{mark: ""})
 
     def _delete_vectors(self) -> None:
         """Teams share them, so one stays for as long as another team's bullet has that text."""

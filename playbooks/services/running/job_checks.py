@@ -1,10 +1,11 @@
 """Refusing a job that could not work, before it is queued and before any call is paid for."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Split
+from playbooks.domain.instructions import require_inputs
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.programs import ConnectionKind, ModelChoice, ProgramConfig
@@ -40,6 +41,14 @@ def dataset_for(
     for row in datasets.examples(dataset)[:CHECKED_AT_ONCE]:
         check_gradable(setup.metric, setup.metric_options, row.as_value())
     return dataset
+
+
+def check_variables(
+    student: ModelChoice, instruction: str, inputs: Collection[str], *, field: str = "dataset"
+) -> None:
+    """Refuse a variable that no input fills. An agent is not sent the instruction."""
+    if not student.is_agent:
+        require_inputs(instruction, inputs, field=field)
 
 
 def check_budgets(team_id: int, choices: Sequence[ModelChoice], options: JobOptions) -> None:

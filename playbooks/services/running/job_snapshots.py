@@ -25,11 +25,12 @@ class _Snapshot(BaseModel):
 def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) -> PlaybookSnapshot:
     playbook, setup = job.playbook, job.setup
     snapshot = _snapshot(job, store)
+    content = content_at(playbook, job.revision if revision is None else revision)
+    if revision in (None, job.revision):
+        content = replace(content, instruction=setup.instruction)  # which its evidence names
     return PlaybookSnapshot(
         slug=playbook.slug,
-        content=_counted(
-            content_at(playbook, job.revision if revision is None else revision), snapshot
-        ),
+        content=_counted(content, snapshot),
         used_ids=snapshot.used_ids,
         lengths=playbook.lengths,
         rejections=snapshot.rejections,

@@ -15,13 +15,13 @@ from playbooks.domain.jobs import JobStatus
 from playbooks.domain.programs import ModelChoice, ProgramConfig
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Connection, Dataset, Job, Playbook, Proposal
-from playbooks.selectors import playbooks
+from playbooks.selectors import content, playbooks
 from playbooks.services import background
 from playbooks.services.audit import audit_record
 from playbooks.services.content.revisions import playbook_lock, require_unarchived
 from playbooks.services.notifying.webhook_events import job_ended
 from playbooks.services.rates import model_use_count
-from playbooks.services.running.job_checks import check_budgets, dataset_for
+from playbooks.services.running.job_checks import check_budgets, check_variables, dataset_for
 from playbooks.services.running.kinds import DEFAULT_KIND, job_kind, startable_kind, traffic_kinds
 from playbooks.services.running.kinds.base import JobKind
 
@@ -46,9 +46,17 @@ def job_start(
     setup = setup or playbooks.program(playbook).setup
     parsed = found.options(setup, options)
     revision, assignment = found.prepare(actor, playbook, parsed)
+    setup = setup.model_copy(update={"instruction": content.instruction(playbook, revision)})
     choices = found.models_called(setup, assignment, has_dataset=dataset is not None)
     if dataset:
         dataset = dataset_for(actor, dataset, setup, found.required_split(parsed), choices)
+        other = revision if parsed.compare_revision is None else parsed.compare_revision
+        check_variables(setup.student, setup.instruction, dataset.input_columns)
+        check_variables(
+            assignment.rival or setup.student,
+            content.instruction(playbook, other),
+            dataset.input_columns,
+        )
     check_budgets(playbook.team_id, choices, parsed)
     job = job_queue(
         actor, playbook, found, setup, parsed, assignment, dataset=dataset, revision=revision

@@ -43,7 +43,7 @@ class ModelFactory(ExitStack):
         self.connection_ids: dict[Model, int] = {}
         self._team_id, self._dataset = team_id, dataset
         self._scope, self._seed, self._for_a_page = scope, seed, for_a_page
-        self._instruction = setup.instruction or (dataset.instruction if dataset else "")
+        self._dataset_instruction = dataset.instruction if dataset else ""
         self._opened: dict[str, Model] = {}
         self._courier: Courier | None = None
 
@@ -55,7 +55,13 @@ class ModelFactory(ExitStack):
         return Rollouts(
             student=BuiltinStudent(embedder()) if student.is_builtin else self._model(student),
             prompter=Prompter(
-                self._instruction, answers, setup.serving, embedder(), now, settings.RECENCY_FLOOR
+                setup.instruction,
+                answers,
+                setup.serving,
+                embedder(),
+                now,
+                settings.RECENCY_FLOOR,
+                self._dataset_instruction,
             ),
             grader=self._grader(calls),
             calls=calls,
@@ -66,7 +72,7 @@ class ModelFactory(ExitStack):
     def teacher(self, calls: Calls) -> Teacher:
         choice = self.setup.teacher
         model = BuiltinTeacher(embedder()) if choice.is_builtin else self._model(choice)
-        return Teacher(calls, model, self._instruction)
+        return Teacher(calls, model, self.setup.instruction or self._dataset_instruction)
 
     def _grader(self, calls: Calls) -> grading.Grader:
         name, options, judge = self.setup.metric, self.setup.metric_options, self.setup.judge

@@ -15,18 +15,21 @@ from playbooks.domain.versions import Version, require_version
 from playbooks.models import Connection, Playbook, Program
 from playbooks.selectors import connections, playbooks
 from playbooks.services.audit import audit_record
+from playbooks.services.content.instructions import instruction_write
 from playbooks.services.content.quality import prompt_text
 from playbooks.services.content.revisions import playbook_lock
 
 STUDENT_KINDS = (ConnectionKind.CHAT, ConnectionKind.AGENT)
-PROMPT_TAKES_A_REVIEWER = (
-    "Edits to this playbook wait for review, so its instruction and serving take the reviewer role."
+INSTRUCTION_WAITS = (
+    "Edits to this playbook wait for review. Propose a new instruction on the Instruction page, "
+    "or with PUT /playbooks/{slug}/instruction."
 )
 
 
-def may_change_prompt(actor: Actor, playbook: Playbook) -> bool:
-    """The instruction and serving shape what apps send, but are not ops, and so cannot wait."""
-    return actor.can(Ability.REVIEW if playbook.edits_wait else Ability.EDIT)
+def may_set_instruction(actor: Actor, playbook: Playbook) -> bool:
+    """Whether it needs no review: edits do not wait, or the actor could accept their own."""
+    may_accept = actor.can(Ability.REVIEW) and not playbook.second_reviewer
+    return may_accept or not playbook.edits_wait
 
 
 def metric_names() -> list[str]:
@@ -50,7 +53,8 @@ def program_set(
 ) -> Program:
     """Models are named by their connections' slugs.
 
-    Without a teacher, the student teaches. Without a judge, the teacher judges.
+    Without a teacher, the student teaches. Without a judge, the teacher judges. A new instruction
+    makes a revision.
     """
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
@@ -59,9 +63,13 @@ def program_set(
     require_version(version, before.version, "The program")
     serving = serving or Serving()
     program.instruction = prompt_text(instruction, "instruction")
-    changes_prompt = (program.instruction, serving) != (before.instruction, before.serving)
-    if changes_prompt and not may_change_prompt(actor, playbook):
-        raise Forbidden(PROMPT_TAKES_A_REVIEWER)
+    is_reworded = program.instruction != before.instruction
+    if is_reworded and not may_set_instruction(actor, playbook):
+        raise Forbidden(INSTRUCTION_WAITS)
+    if serving != before.serving and playbook.edits_wait and not actor.can(Ability.REVIEW):
+        raise Forbidden(
+            "Edits to this playbook wait for review, so its serving takes the reviewer role."
+        )
     program.student = connection_for(actor, student, "student", STUDENT_KINDS)
     program.teacher = connection_for(actor, teacher or student, "teacher", (ConnectionKind.CHAT,))
     program.target = target or Target.ACTOR
@@ -70,7 +78,9 @@ def program_set(
     if not program.has_chosen_models:
         program.has_chosen_models = True
         program.save(update_fields=["has_chosen_models", "student", "teacher"])
-    _save_change(actor, program, before)
+    if is_reworded:
+        instruction_write(actor, playbook, program.instruction)
+    _save_change(actor, program, before.model_copy(update={"instruction": program.instruction}))
     return program
 
 

@@ -26,6 +26,7 @@ from playbooks.engine.progress import ProgressReporter
 from playbooks.models import Dataset, Playbook
 from playbooks.selectors import content, datasets, playbooks
 from playbooks.services.rates import model_use_count
+from playbooks.services.running.job_checks import check_variables
 from playbooks.services.setups.model_factory import ModelFactory
 from playbooks.services.setups.programs import setup_with_metric
 
@@ -110,6 +111,8 @@ def _try(
     examples: Sequence[Example],
 ) -> list[Tryout]:
     _check(setup, dataset, has_bullets=bool(served.bullets))
+    instruction = setup.instruction if served.instruction is None else served.instruction
+    check_variables(setup.student, instruction, examples[0].inputs)
     is_graded = all(example.expected for example in examples)
     for example in examples if is_graded else ():
         check_gradable(setup.metric, setup.metric_options, example)
