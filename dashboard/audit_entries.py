@@ -19,6 +19,7 @@ _VERBS = {
     Action.INSTRUCTION_PROPOSED: "proposed an edit of",
     Action.INSTRUCTION_ACCEPTED: "accepted an edit of",
     Action.INSTRUCTION_REJECTED: "rejected an edit of",
+    Action.EXPERIMENT_ROLLED_BACK: "rolled back",
     Action.OP_UNDONE: "undid the decision on",
 }
 DIFFS_SHOWN = 3
@@ -34,8 +35,15 @@ class Entry:
 
     @property
     def op_id(self) -> str:
+        return self._id_of("op")
+
+    @property
+    def experiment_id(self) -> str:
+        return self._id_of("experiment")
+
+    def _id_of(self, wanted: str) -> str:
         kind, _, key = self.event.subject.partition(" ")
-        return key if kind == "op" else ""
+        return key if kind == wanted else ""
 
 
 def entry_for(event: AuditEvent) -> Entry:

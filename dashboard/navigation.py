@@ -53,6 +53,7 @@ PLAYBOOK: Tabs = {
     "Overview": [Page("Overview", "playbook")],
     "Bullets": [
         Page("List", "bullets", ("bullet*", "outline", "sections")),
+        Page("Instruction", "prompt-instruction"),
         Page("Prompt", "prompt"),
         Page("For a task", "prompt-task"),
         Page("Import and export", "files"),
@@ -72,6 +73,7 @@ PLAYBOOK: Tabs = {
     ],
     "Releases": [
         Page("Revisions", "revisions", ("compare", "label-delete")),
+        Page("Experiments", "experiments", ("experiment", "experiment-*")),
         Page("Audit", "history"),
     ],
 }

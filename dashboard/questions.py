@@ -7,7 +7,18 @@ from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Example
 from playbooks.domain.text import counted, listed
 from playbooks.domain.webhooks import DeliveryStatus
-from playbooks.models import Connection, Dataset, Label, Membership, Playbook, Token, Webhook
+from playbooks.models import (
+    Connection,
+    Dataset,
+    Experiment,
+    Label,
+    Membership,
+    Playbook,
+    Token,
+    Webhook,
+)
+from playbooks.releases import wording
+from playbooks.releases.selectors import running
 from playbooks.selectors import connections, dependents
 from playbooks.services.examples.dataset_edits import example_version
 
@@ -64,8 +75,19 @@ def delete_label(label: Label) -> Question:
     ]
     if runs := dependents.recent_runs_under(label):
         effects.append(f"Apps reported {counted(runs, 'run')} of that revision {_LATELY}.")
+    if experiment := running(label.playbook).filter(label=label.name).first():
+        effects.append(f"Its experiment with revision {experiment.revision} stops.")
     title = f"Delete the label {label}?"
-    return Question(title, "Delete label", effects, version=str(label.revision))
+    return Question(title, "Delete label", effects, version=f"{label.revision} {experiment}")
+
+
+def promote_unproven(experiment: Experiment) -> Question:
+    effects = [
+        f"{wording.headline(experiment)}. {wording.finding(experiment)}",
+        f"Everyone on {experiment.label} will get it, and no rule will roll it back.",
+    ]
+    title = f"Promote revision {experiment.revision}, which was not shown to be better?"
+    return Question(title, "Promote", effects, version=experiment.version)
 
 
 def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:

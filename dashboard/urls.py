@@ -19,6 +19,7 @@ from dashboard.views import (
     doubts,
     entry,
     erasing,
+    experiments,
     files,
     home,
     improving,
@@ -103,6 +104,7 @@ playbook_pages: list[URLPattern | URLResolver] = [
     path("revisions/compare/", revisions.compare, name="compare"),
     path("revisions/<int:number>/restore/", revisions.restore, name="restore"),
     path("labels/<slug:name>/delete/", revisions.delete_label, name="label-delete"),
+    path("experiments/", experiments.index, name="experiments"),
     path("history/", audit.history, name="history"),
     path("settings/", playbook_settings.details, name="settings"),
     path("settings/policy/", playbook_settings.policy, name="policy"),
@@ -122,6 +124,11 @@ webhook_pages = [
 team_pages: list[URLPattern | URLResolver] = [
     path("", home.home, name="home"),
     path("instruction-edits/<int:edit_id>/", instructions.decide, name="instruction-decide"),
+    path("experiments/<int:experiment_id>/", experiments.show, name="experiment"),
+    path(
+        "experiments/<int:experiment_id>/promote/", experiments.promote, name="experiment-promote"
+    ),
+    path("experiments/<int:experiment_id>/stop/", experiments.stop, name="experiment-stop"),
     path("first-steps/dismiss/", home.dismiss_first_steps, name="first-steps-dismiss"),
     path("improve/", improving.page, name="improve"),
     path("improve/file/", improving.file, name="improve-file"),

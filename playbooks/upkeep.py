@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from django.db import connection
 
+from playbooks.releases import counting
 from playbooks.services import rates
 from playbooks.services.content import imports
 from playbooks.services.examples import datasets
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 CHORES: list[Callable[[], object]] = [
     job_upkeep.jobs_sweep,
+    counting.experiments_sweep,
     webhook_sending.deliveries_sweep,
     tidy_schedules.tidies_start_due,
     job_upkeep.calls_prune,

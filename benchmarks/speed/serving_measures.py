@@ -23,9 +23,10 @@ from playbooks.domain.audit import digest
 from playbooks.domain.limits import MB
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Embedding
+from playbooks.releases.labels import label_set
 from playbooks.selectors import content
 from playbooks.services.accounts import teams
-from playbooks.services.content import bullets, history, imports
+from playbooks.services.content import bullets, imports
 from playbooks.services.content.playbooks import playbook_create
 from playbooks.services.live import feedback
 from playbooks.services.search import vectors
@@ -54,7 +55,7 @@ class Bench:
         )
         imports.import_submit(actor=self.actor, staged=draft)
         self.playbook.refresh_from_db()
-        history.label_set(actor=self.actor, playbook=self.playbook, name="live", revision=1)
+        label_set(actor=self.actor, playbook=self.playbook, name="live", revision=1)
 
     def get(self, path: str, status: int = 200, **headers: str) -> Any:
         if (response := self.client.get(path, headers=headers)).status_code != status:

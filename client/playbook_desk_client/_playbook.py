@@ -12,6 +12,7 @@ from typing import Any, Literal, Self, TypeVar, overload
 from playbook_desk_client import _runs, _snapshots
 from playbook_desk_client._errands import Examples, Loan, Program
 from playbook_desk_client._errors import Error, logger
+from playbook_desk_client._experiments import Unit, unit_name
 from playbook_desk_client._jobs import Attendant
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._reading import Reader
@@ -96,9 +97,16 @@ class Playbook:
         return f"<Playbook {link.server.slug} at {link.server.url}>"
 
     def get(
-        self, query: str | None = None, *, k: int | None = None, max_tokens: int | None = None
+        self,
+        query: str | None = None,
+        *,
+        k: int | None = None,
+        max_tokens: int | None = None,
+        unit: Unit = None,
     ) -> Snapshot:
         """The whole playbook; or, for a `query`, its pinned bullets and the best `k` others.
+
+        Under an experiment, `unit` (a user or a conversation) picks the side.
 
         Raises Refused if the server says no, and Unavailable if it is down and no copy is held.
         """
@@ -109,33 +117,39 @@ class Playbook:
                 self._loan.was_read = True
             return link
         if query is None:
-            return link.reader.whole()
-        return link.reader.selection(query or " ", k, max_tokens)
+            return link.reader.whole(unit_name(unit))
+        return link.reader.selection(query or " ", k, max_tokens, unit_name(unit))
 
     async def aget(
-        self, query: str | None = None, *, k: int | None = None, max_tokens: int | None = None
+        self,
+        query: str | None = None,
+        *,
+        k: int | None = None,
+        max_tokens: int | None = None,
+        unit: Unit = None,
     ) -> Snapshot:
         """As `get`, with any request made off the event loop."""
         link, is_whole = self._link, (query, k, max_tokens) == (None, None, None)
-        if isinstance(link, _Link) and is_whole and (held := link.reader.cached(time.monotonic())):
+        now, name = time.monotonic(), unit_name(unit)
+        if isinstance(link, _Link) and is_whole and (held := link.reader.cached(now, name)):
             return held
-        return await asyncio.to_thread(self.get, query, k=k, max_tokens=max_tokens)
+        return await asyncio.to_thread(self.get, query, k=k, max_tokens=max_tokens, unit=unit)
 
-    def render(self) -> str:
+    def render(self, *, unit: Unit = None) -> str:
         """The `## Context Playbook` block."""
-        return self.get().text
+        return self.get(unit=unit).text
 
-    def prompt(self, inputs: Mapping[str, Any] | None = None) -> str:
+    def prompt(self, inputs: Mapping[str, Any] | None = None, *, unit: Unit = None) -> str:
         """A whole system prompt: the instruction with its variables filled in, then the block."""
-        return self.get().prompt(inputs)
+        return self.get(unit=unit).prompt(inputs)
 
     @overload
-    def apply_to(self, prompt: str) -> str: ...  # type: ignore[overload-overlap]
+    def apply_to(self, prompt: str, *, unit: Unit = None) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def apply_to(self, prompt: Iterable[Message]) -> list[Message]: ...
-    def apply_to(self, prompt: str | Iterable[Any]) -> str | list[Any]:
+    def apply_to(self, prompt: Iterable[Message], *, unit: Unit = None) -> list[Message]: ...
+    def apply_to(self, prompt: str | Iterable[Any], *, unit: Unit = None) -> str | list[Any]:
         """A copy of a string or of OpenAI-style messages that holds the playbook, once."""
-        return self.get().apply_to(prompt)
+        return self.get(unit=unit).apply_to(prompt)
 
     def to_json(self) -> dict[str, Any]:
         """Ready for `json.dump`, and for `load`."""
@@ -152,17 +166,17 @@ class Playbook:
         input: Any = None,  # noqa: A002 (the API's name for it)
         *,
         key: str | None = None,
-        unit: str | int | None = None,
+        unit: Unit = None,
         query: str | None = None,
         k: int | None = None,
         max_tokens: int | None = None,
     ) -> Run:
         """For `with` or `async with`, around one run. An exception that leaves it is a signal."""
-        link = self._link
+        link, name = self._link, unit_name(unit)
         source = _runs.Source(
-            partial(self.get, query, k=k, max_tokens=max_tokens),
-            partial(self.aget, query, k=k, max_tokens=max_tokens),
-            lambda: link.reader.held if isinstance(link, _Link) else link,
+            partial(self.get, query, k=k, max_tokens=max_tokens, unit=name),
+            partial(self.aget, query, k=k, max_tokens=max_tokens, unit=name),
+            lambda: link.reader.held(name) if isinstance(link, _Link) else link,
             self._report,
         )
         return Run(source, input, key, unit)

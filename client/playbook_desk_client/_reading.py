@@ -10,6 +10,7 @@ import httpx
 
 from playbook_desk_client import _snapshots
 from playbook_desk_client._errors import Error, Refused, Unavailable, logger
+from playbook_desk_client._experiments import Experiment, experiment_in
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._selections import Selections, State
 from playbook_desk_client._server import Server
@@ -24,6 +25,13 @@ class _Held(NamedTuple):
     etag: str = ""
     fresh_until: float = float("-inf")
     retractions: int = 0
+    experiment: Experiment | None = None
+    candidate: Snapshot | None = None  # the experiment's new side
+
+    def served_to(self, unit: str) -> Snapshot:
+        if self.candidate and self.experiment and self.experiment.takes(unit):
+            return self.candidate
+        return self.snapshot
 
 
 class Reader:
@@ -39,39 +47,39 @@ class Reader:
         self._last_outage: tuple[float, Unavailable | None] = (0, None)
         self._lock = PerProcess(threading.Lock)
 
-    @property
-    def held(self) -> Snapshot | None:
+    def held(self, unit: str = "") -> Snapshot | None:
         held = self._usable()
-        return held.snapshot if held else None
+        return held.served_to(unit) if held else None
 
     def _usable(self) -> _Held | None:
         """The whole copy, unless the server has since said that some text was withdrawn."""
         held, state = self._held, self._selections.state
         return held if held and (state is None or state.retractions == held.retractions) else None
 
-    def cached(self, at: float) -> Snapshot | None:
+    def cached(self, at: float, unit: str) -> Snapshot | None:
         """The whole playbook, if serving it takes no request."""
         held = self._usable()
         if held and at < max(held.fresh_until, self._paused_until.get("render", at)):
-            return held.snapshot
+            return held.served_to(unit)
         return None
 
-    def whole(self) -> Snapshot:
+    def whole(self, unit: str = "") -> Snapshot:
         asked_at, lock = time.monotonic(), self._lock.get()
-        if snapshot := self.cached(asked_at):
+        if snapshot := self.cached(asked_at, unit):
             return snapshot
         # Threads share one request. In an outage, only the one that makes it waits.
-        spare = self.held if "render" in self._paused_until else None
+        spare = self.held(unit) if "render" in self._paused_until else None
         if not lock.acquire(blocking=spare is None):
             assert spare is not None
             return spare
         try:
-            if snapshot := self.cached(asked_at):
+            if snapshot := self.cached(asked_at, unit):
                 return snapshot
             failed_at, outage = self._last_outage
-            if outage and not self.held and failed_at > asked_at:
+            if outage and not self.held() and failed_at > asked_at:
                 raise outage  # or each thread in the queue would wait out a timeout of its own
-            snapshot = self._attempt("render", self._revalidate, lambda: self.held)
+            snapshot = self._attempt("render", self._revalidate, self.held)
+            served = self.held(unit) or snapshot
             is_new = snapshot != self._announced and "render" not in self._paused_until
             if is_new:
                 self._announced = snapshot
@@ -79,29 +87,32 @@ class Reader:
             lock.release()
         if is_new:
             self._announce(snapshot)
-        return snapshot
+        return served
 
-    def selection(self, query: str, k: int | None, max_tokens: int | None) -> Snapshot:
+    def selection(self, query: str, k: int | None, max_tokens: int | None, unit: str) -> Snapshot:
         task = (clipped(query), k, max_tokens)
 
         def select() -> Snapshot:
             body = {"query": task[0], "k": k, "max_tokens": max_tokens, **self._which}
+            body |= {"unit": unit} if unit else {}
             began = time.monotonic()
             response = self._server.send("POST", f"{self._server.playbook}/context", json=body)
             served = self._server.json_of(response)
             snapshot = _snapshots.of_context(served)
-            state = State(served["revision"], _retractions(response))
-            self._selections.add(state, began, task, snapshot, _snapshots.of_pinned(served))
+            experiment = experiment_in(served)
+            revision = experiment.baseline if experiment else snapshot.revision
+            state = State(revision, _retractions(response), experiment)
+            self._selections.add(state, began, task, unit, snapshot, _snapshots.of_pinned(served))
             return snapshot
 
         def spare() -> Snapshot | None:
-            return self._selections.spare(task, self.held)
+            return self._selections.spare(task, unit, self.held(unit))
 
         is_paused = time.monotonic() < self._paused_until.get("context", float("-inf"))
         if is_paused and (copy := spare()):
             return copy
         snapshot = self._attempt("context", select, spare)
-        if self._held and not self.held:  # replace the outdated copy while the server answers
+        if self._held and not self.held():  # replace the outdated copy while the server answers
             self._held = None
             with suppress(Error):
                 self.whole()
@@ -115,20 +126,27 @@ class Reader:
             params={**self._which, "format": "json"},
             headers={"If-None-Match": held.etag} if held and held.etag else {},
         )
-        if held and response.status_code == 304:
-            snapshot, etag = held.snapshot, held.etag
-        elif (revision := response.headers.get("X-Playbook-Revision", "")).isdecimal():
-            served = {"text": response.text, "revision": int(revision)}
-            if response.headers.get("Content-Type", "").startswith("application/json"):
-                served = self._server.json_of(response)
-            snapshot = _snapshots.of_render(served)
-            etag = response.headers.get("ETag", "")
-        else:
-            raise Unavailable(f"{self._server.url} did not answer with a playbook.")
+        if not (held and response.status_code == 304):
+            held = self._copy_in(response)
         retractions = _retractions(response)
-        self._held = _Held(snapshot, etag, began + self._ttl, retractions)
-        self._selections.note(State(snapshot.revision, retractions), began)
-        return snapshot
+        self._held = held._replace(fresh_until=began + self._ttl, retractions=retractions)
+        self._selections.note(State(held.snapshot.revision, retractions, held.experiment), began)
+        return held.snapshot
+
+    def _copy_in(self, response: httpx.Response) -> _Held:
+        """One answer holds both sides of an experiment, so they are always of the same moment."""
+        if not (revision := response.headers.get("X-Playbook-Revision", "")).isdecimal():
+            raise Unavailable(f"{self._server.url} did not answer with a playbook.")
+        served: dict[str, Any] = {"text": response.text, "revision": int(revision)}
+        if response.headers.get("Content-Type", "").startswith("application/json"):
+            served = self._server.json_of(response)
+        experiment = experiment_in(served)
+        return _Held(
+            _snapshots.of_render(served),
+            response.headers.get("ETag", ""),
+            experiment=experiment,
+            candidate=_snapshots.of_render(served["experiment"]) if experiment else None,
+        )
 
     def _attempt(
         self, route: str, read: Callable[[], Snapshot], spare: Callable[[], Snapshot | None]

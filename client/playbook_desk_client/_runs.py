@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self, overload
 
 from playbook_desk_client._errors import Error
+from playbook_desk_client._experiments import Unit, unit_name
 from playbook_desk_client._snapshots import Message, Snapshot
 from playbook_desk_client._values import bounded, clipped, described, plain
 
@@ -34,7 +35,7 @@ class Run:
     `bullet_ids` is reported as all that were served, unless it is set.
     """
 
-    def __init__(self, source: Source, given: Any, key: str | None, unit: object = None) -> None:
+    def __init__(self, source: Source, given: Any, key: str | None, unit: Unit = None) -> None:
         self.key = key or uuid.uuid4().hex
         self.unit = unit
         self.at = datetime.now(UTC)
@@ -119,7 +120,7 @@ class Run:
             "bullet_ids": _ids(used)[:MOST_IDS],
             "model": self.model and clipped(self.model, NAME_CHARS),
             "trace_url": plain(self.trace_url),
-            "unit": None if self.unit is None else clipped(str(self.unit), NAME_CHARS),
+            "unit": unit_name(self.unit),
             "at": self.at.isoformat(),
             "metadata": metadata if isinstance(metadata, dict) else {"text": metadata},
         }

@@ -24,6 +24,7 @@ class TaskIn(Schema):
     k: int | None = Field(None, ge=1, le=1000)
     max_tokens: int | None = Field(None, ge=1)
     label: str | None = None
+    unit: str | None = None
 
 
 class ContextIn(TaskIn):
@@ -39,6 +40,7 @@ class PromptIn(Schema):
     inputs: dict[str, str] = Field(default_factory=dict)
     revision: int | None = None
     label: str | None = None
+    unit: str | None = None
 
 
 class PromptOut(Schema):
@@ -61,9 +63,17 @@ class ServedOut(Schema):
     unindexed: int
 
 
+class AllocationOut(Schema):
+    id: int
+    baseline: int
+    revision: int
+    share: float
+
+
 class ContextOut(ServedOut):
     revision: int
     instruction: str
+    experiment: AllocationOut | None
 
 
 class JointContextOut(ServedOut):
@@ -76,13 +86,14 @@ def render_playbook(
     slug: str,
     revision: int | None = None,
     label: str | None = None,
+    unit: str | None = None,
     format: Literal["text", "json"] = "text",  # noqa: A002 (the query's name for it)
 ) -> HttpResponseBase:
     """Every bullet, as text. The header `X-Playbook-Revision` names the revision.
 
     With `format=json`, the text comes with its revision's instruction.
     """
-    edition = serving.edition(request.auth, slug, revision=revision, label=label)
+    edition = serving.edition(request.auth, slug, revision=revision, label=label, unit=unit)
     text, etag = (serving.rendering_as_json if format == "json" else serving.rendering)(edition)
     response = get_conditional_response(request, etag=etag) or HttpResponse(
         text, content_type=_CONTENT_TYPES[format]
@@ -106,9 +117,15 @@ def get_prompt(request: ApiRequest, slug: str, body: PromptIn) -> dict[str, Any]
 @router.post("/playbooks/{slug}/context", auth=SERVE, response=ContextOut)
 def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse:
     """The pinned bullets and the best k for a task, best first."""
-    edition = serving.edition(request.auth, slug, revision=body.revision, label=body.label)
+    edition = serving.edition(
+        request.auth, slug, revision=body.revision, label=body.label, unit=body.unit
+    )
     response = _served(
-        [edition], body, revision=edition.revision, instruction=serving.instruction(edition)
+        [edition],
+        body,
+        revision=edition.revision,
+        instruction=serving.instruction(edition),
+        experiment=edition.experiment and edition.experiment._asdict(),
     )
     response[RETRACTIONS] = edition.retractions
     return response
@@ -118,7 +135,7 @@ def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse
 def get_joint_context(request: ApiRequest, body: JointContextIn) -> JsonResponse:
     """The same across several playbooks: by default, all that are not archived."""
     editions = serving.editions(
-        request.auth, body.playbooks, revision=body.revision, label=body.label
+        request.auth, body.playbooks, revision=body.revision, label=body.label, unit=body.unit
     )
     return _served(editions, body, revisions={e.playbook.slug: e.revision for e in editions})
 

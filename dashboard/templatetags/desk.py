@@ -107,6 +107,12 @@ def points(share: float) -> str:
 
 
 @register.filter
+def share(part: float, decimals: int | None = None) -> str:
+    """As a percentage: with so many decimals, or else with those that it has."""
+    return f"{100 * part:g}%" if decimals is None else f"{part:.{decimals}%}"
+
+
+@register.filter
 def signed(number: float) -> str:
     return f"{round(number, 1):+g}".replace("-", "−") if round(number, 1) else "0"
 

@@ -13,9 +13,11 @@ from dashboard.forms.versions import posted_version
 from dashboard.outdated import naming_changes
 from dashboard.views.common import number, page_of, posted
 from playbooks.domain.roles import Ability
+from playbooks.releases.labels import label_delete, label_set
+from playbooks.releases.selectors import running
 from playbooks.selectors import content, history, playbooks, versions
 from playbooks.selectors.revision_diff import RevisionDiff
-from playbooks.services.content.history import label_delete, label_set, playbook_revert
+from playbooks.services.content.history import playbook_revert
 
 
 @team_page(get=Ability.READ, post=Ability.REVIEW)
@@ -40,6 +42,8 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         "playbook": playbook,
         "form": form,
         "labels": list(playbook.labels.all()),
+        "experiments": list(running(playbook)),
+        "is_head_released": not playbook.labels.exclude(revision=playbook.revision).exists(),
         "labels_version": versions.labels_version(playbook),
         "withdrawn": history.withdrawn(playbook)[:50],
         "page": page,

@@ -23,6 +23,7 @@ class Event(StrEnum):
     OPS_WAITING = "ops.waiting"
     REVISION_MADE = "revision.made"
     LABEL_MOVED = "label.moved"
+    EXPERIMENT_ENDED = "experiment.ended"
     JOB_ENDED = "job.ended"
     TEST = "webhook.test"
 
@@ -79,6 +80,9 @@ def sentence(payload: Mapping[str, Any]) -> str:
             said = f"{data['author']} deleted label {data['label']}."
         case Event.LABEL_MOVED:
             said = f"{data['author']} moved label {data['label']} to revision {data['revision']}."
+        case Event.EXPERIMENT_ENDED:
+            ending = f"{data['author']} {data['status'].replace('_', ' ')}"
+            said = f"{ending} revision {data['revision']} on {data['label']}. {data['summary']}"
         case Event.JOB_ENDED:
             ending = "was cancelled" if data["status"] == "cancelled" else data["status"]
             said = f"Job {data['job']} {ending}. {data['error'] or data['summary']}"

@@ -22,6 +22,7 @@ from playbooks.models.content import (
 from playbooks.models.datasets import Dataset, Example, Upload
 from playbooks.models.doubts import LabelDoubt
 from playbooks.models.embeddings import Embedding
+from playbooks.models.experiments import Experiment, ExperimentUnit, UncountedRun
 from playbooks.models.identities import Identity
 from playbooks.models.imports import Export, ImportedCopy, StagedImport
 from playbooks.models.jobs import Job, JobSnapshot, Marks, Trial
@@ -53,6 +54,8 @@ __all__ = [
     "Embedding",
     "Errand",
     "Example",
+    "Experiment",
+    "ExperimentUnit",
     "Export",
     "Feedback",
     "Identity",
@@ -91,6 +94,7 @@ __all__ = [
     "TidySchedule",
     "Token",
     "Trial",
+    "UncountedRun",
     "Update",
     "Upload",
     "User",

@@ -34,7 +34,8 @@ def program(playbook: Playbook) -> Program:
     """
     head = InstructionVersion.objects.filter(LIVE, playbook=playbook).values("text")
     rows = Program.objects.select_related("student", "teacher", "judge")
-    found: Program = rows.annotate(instruction=Subquery(head)).get(playbook=playbook)
+    found = rows.annotate(head_instruction=Subquery(head)).get(playbook=playbook)
+    found.instruction = found.head_instruction
     if not found.has_chosen_models:
         found.student = found.teacher = default_connection(playbook.team_id)
     return found

@@ -3,19 +3,20 @@
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS
 
 from playbooks.domain.audit import digest
 from playbooks.domain.errors import Invalid, NotFound
+from playbooks.domain.experiments import Allocation
 from playbooks.domain.instructions import variables
 from playbooks.domain.limits import MB
 from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clip
-from playbooks.models import Label, Playbook, Program
+from playbooks.models import Experiment, Label, Playbook, Program
 from playbooks.selectors import content, withdrawals
 from playbooks.selectors.sql import fetch
 
@@ -25,10 +26,13 @@ HIDDEN_KEPT_BYTES = INSTRUCTIONS_KEPT_BYTES = 8 * MB
 # In the model's order, as `from_db` needs them. Any other field is read when it is first used.
 _FIELDS = ("id", "team_id", "slug", "revision", "withdrawals", "erasures", "archived_at")
 # Every request of an app starts here, and the ORM takes longer to write this than Postgres to
-# answer it. One statement also reads a label and the withdrawals as of the same moment.
+# answer it. One statement also reads a label, its experiment and the withdrawals at one moment.
 _PLAYBOOKS = f"""
     SELECT {", ".join(f"playbook.{name}" for name in _FIELDS)}, (
         SELECT revision FROM {Label._meta.db_table} WHERE playbook_id = playbook.id AND name = %s
+    ), (
+        SELECT json_build_array(id, baseline, revision, share) FROM {Experiment._meta.db_table}
+        WHERE playbook_id = playbook.id AND label = %s AND status = 'running'
     ), program.k, program.max_tokens
     FROM {Playbook._meta.db_table} AS playbook
     JOIN {Program._meta.db_table} AS program ON program.playbook_id = playbook.id
@@ -38,6 +42,7 @@ _PLAYBOOKS = f"""
 class _Found(NamedTuple):
     playbook: Playbook
     labelled: int | None  # the label's revision
+    experiment: list[Any] | None  # the fields of its `Allocation`
     k: int
     max_tokens: int | None
 
@@ -51,6 +56,7 @@ class Edition:
     hides_withdrawn: bool
     k: int  # the program's, as is max_tokens
     max_tokens: int | None
+    experiment: Allocation | None = None  # that runs on the label
 
     @property
     def retractions(self) -> int:
@@ -74,10 +80,15 @@ _hidden: Recent[list[int]] = Recent()
 
 
 def edition(
-    actor: Actor, slug: str, *, revision: int | None = None, label: str | None = None
+    actor: Actor,
+    slug: str,
+    *,
+    revision: int | None = None,
+    label: str | None = None,
+    unit: str | None = None,
 ) -> Edition:
-    """The head, unless a revision or a label is asked for."""
-    return editions(actor, [slug], revision=revision, label=label)[0]
+    """The head, unless a revision or a label is asked for. `unit` picks an experiment's side."""
+    return editions(actor, [slug], revision=revision, label=label, unit=unit)[0]
 
 
 def editions(
@@ -86,6 +97,7 @@ def editions(
     *,
     revision: int | Mapping[str, int] | None = None,
     label: str | None = None,
+    unit: str | None = None,
 ) -> list[Edition]:
     """Of the playbooks named, in that order; or of all unarchived ones, that have the label if any.
 
@@ -98,7 +110,7 @@ def editions(
     asked = revision if isinstance(revision, Mapping) else dict.fromkeys(found, revision)
     if stray := asked.keys() - found.keys():
         raise Invalid(f"A revision is given for “{clip(min(stray), 80)}”, which is not asked for.")
-    return [_edition(row, asked.get(slug), label) for slug, row in found.items()]
+    return [_edition(row, asked.get(slug), label, unit) for slug, row in found.items()]
 
 
 def rendering(edition: Edition) -> Rendering:
@@ -112,10 +124,14 @@ def rendering(edition: Edition) -> Rendering:
 
 
 def rendering_as_json(edition: Edition) -> Rendering:
-    """The text together with the instruction."""
-    key = (*edition.key, "json")
+    """The text with its instruction, and with all that a client needs to pick a side itself."""
+    key = (*edition.key, "json", running := edition.experiment)
     if (found := _renderings.get(key)) is None:
-        found = _remembered(key, edition, json.dumps(_parts(edition), ensure_ascii=False))
+        candidate = running and running._asdict() | _parts(
+            replace(edition, revision=running.revision)
+        )
+        parts = _parts(edition) | {"experiment": candidate}
+        found = _remembered(key, edition, json.dumps(parts, ensure_ascii=False))
     return found
 
 
@@ -170,16 +186,21 @@ def _unarchived(actor: Actor, label: str | None) -> dict[str, _Found]:
 
 
 def _find(actor: Actor, label: str | None, condition: str, *values: Any) -> dict[str, _Found]:
-    rows = fetch(f"{_PLAYBOOKS} AND {condition}", label, actor.team_id, *values)
+    rows = fetch(f"{_PLAYBOOKS} AND {condition}", label, label, actor.team_id, *values)
     found = (
-        _Found(Playbook.from_db(DEFAULT_DB_ALIAS, _FIELDS, own), labelled, k, max_tokens)
-        for *own, labelled, k, max_tokens in rows
+        _Found(
+            Playbook.from_db(DEFAULT_DB_ALIAS, _FIELDS, own), labelled, experiment, k, max_tokens
+        )
+        for *own, labelled, experiment, k, max_tokens in rows
     )
     return {row.playbook.slug: row for row in found}
 
 
-def _edition(row: _Found, revision: int | None, label: str | None) -> Edition:
+def _edition(row: _Found, revision: int | None, label: str | None, unit: str | None) -> Edition:
     if label and row.labelled is None:
         raise NotFound(f"There is no label “{clip(label, 80)}” on playbook {row.playbook.slug}.")
     number = content.revision_number(row.playbook, row.labelled if label else revision)
-    return Edition(row.playbook, number, bool(label), row.k, row.max_tokens)
+    experiment = Allocation(*row.experiment) if row.experiment else None
+    if experiment and experiment.takes(unit):
+        number = experiment.revision
+    return Edition(row.playbook, number, bool(label), row.k, row.max_tokens, experiment)

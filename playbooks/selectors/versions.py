@@ -6,6 +6,7 @@ from playbooks.domain.bullets import Bullet
 from playbooks.domain.comparison import Difference
 from playbooks.domain.versions import Change, version_of
 from playbooks.models import Playbook, TidySchedule
+from playbooks.models.experiments import RUNNING
 from playbooks.selectors import content, learning, playbooks, worths
 from playbooks.selectors.revision_diff import RevisionDiff
 
@@ -47,7 +48,9 @@ def head_version(playbook: Playbook) -> str:
 
 
 def labels_version(playbook: Playbook) -> str:
-    return version_of(dict(playbook.labels.values_list("name", "revision")))
+    """Covers the experiments that run, since moving a label ends its own."""
+    experiments = playbook.experiments.filter(RUNNING).values_list("label", "pk")
+    return version_of([dict(playbook.labels.values_list("name", "revision")), dict(experiments)])
 
 
 def changes_since(playbook: Playbook, revision: int) -> list[Change]:

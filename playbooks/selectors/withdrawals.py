@@ -47,11 +47,12 @@ def refused(playbook: Playbook, bullets: Iterable[Bullet]) -> dict[str, str]:
 
 
 def released_revisions(playbook: Playbook) -> set[int]:
-    """The revisions that a label points to, or ever has."""
+    """The revisions that a label serves or ever has, in an experiment too."""
     moves = AuditPayload.objects.filter(
         event__team_id=playbook.team_id,
         event__playbook=playbook.slug,
         event__action=Action.LABEL_MOVED,
     )
     earlier = {move.data["after"]["revision"] for move in moves}
+    earlier.update(playbook.experiments.values_list("revision", flat=True))
     return earlier | set(playbook.labels.values_list("revision", flat=True))

@@ -100,6 +100,9 @@ def things(page, api):
     told = {"example": "late box", "prediction": "billing", "feedback": "No."}
     sent(api, f"{PLAYBOOK}/updates", **told, expected="tracking")
     api.put(f"{PLAYBOOK}/labels/production", json={"revision": 2})
+    experiment = sent(api, f"{PLAYBOOK}/experiments", label="production", revision=3, share=0.5)
+    runs = [{"unit": str(n), "revision": 2 + n % 2, "score": n % 3 / 2} for n in range(40)]
+    sent(api, f"{PLAYBOOK}/runs/batch", runs=runs)
     with ModelServer() as server:
         sent(api, "/connections", slug=SLUG, base_url=server.url, model="scripted")
         webhook = sent(api, "/webhooks", name=SLUG, url=server.url, playbook=SLUG, active=False)
@@ -108,6 +111,7 @@ def things(page, api):
             "slug": SLUG,
             "bullet_id": bullet,
             "position": 0,
+            "experiment_id": experiment["id"],
             "run_id": run["id"],
             "webhook_id": webhook["id"],
             "update_id": api.get(f"{PLAYBOOK}/updates").json()["items"][0]["job"],

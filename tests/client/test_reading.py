@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playbook_desk_client import NotFound, Playbook, Refused, Snapshot, Unavailable, _reading
 
-from playbooks.services.content import history
+from playbooks.releases.labels import label_delete, label_set
 from playbooks.services.content.playbooks import playbook_update
 from playbooks.services.content.withdrawals import bullet_withdraw
 
@@ -27,7 +27,7 @@ def clock(monkeypatch):
 
 
 def label(desk, revision):
-    history.label_set(actor=desk.operator, playbook=desk.playbook, name="beta", revision=revision)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="beta", revision=revision)
 
 
 def test_a_cached_read_makes_no_request_and_an_old_one_is_revalidated(desk, served, connect, clock):
@@ -58,7 +58,7 @@ def test_a_moved_or_deleted_label_is_noticed_after_the_cache_time(desk, served, 
     clock.now += 31
     assert NAME in playbook.render()
 
-    history.label_delete(actor=desk.operator, playbook=desk.playbook, name="beta")
+    label_delete(actor=desk.operator, playbook=desk.playbook, name="beta")
     clock.now += 31
     with pytest.raises(NotFound, match="no label “beta”"):
         playbook.render()

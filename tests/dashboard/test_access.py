@@ -15,14 +15,14 @@ from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent
+from playbooks.releases.labels import label_set
 from playbooks.services.accounts import members, passwords, teams
-from playbooks.services.content import history
 from playbooks.services.examples import datasets
 from playbooks.services.live.runs import run_record
 from playbooks.services.notifying import webhooks
 from playbooks.services.search import index
 from playbooks.services.setups.connections import ConnectionDetails, connection_create
-from tests.support import parcels
+from tests.support import experiments, parcels
 from tests.support.desk import Api, Desk
 from tests.support.live import fail
 from tests.support.model_server import ModelServer
@@ -165,6 +165,10 @@ PAGES = {
     "connect": {"GET": VIEWER},
     "prompt-task": {"GET": VIEWER, "POST": VIEWER},
     "revisions": {"GET": VIEWER, "POST": REVIEWER},
+    "experiments": {"GET": VIEWER, "POST": REVIEWER},
+    "experiment": {"GET": VIEWER, "POST": REVIEWER},
+    "experiment-promote": {"POST": REVIEWER},
+    "experiment-stop": {"POST": REVIEWER},
     "compare": {"GET": VIEWER},
     "restore": {"POST": REVIEWER},
     "label-delete": {"POST": REVIEWER},
@@ -270,6 +274,12 @@ ROUTES = {
     "GET /playbooks/{slug}/labels": ANY_TOKEN,
     "PUT /playbooks/{slug}/labels/{name}": REVIEWER,
     "DELETE /playbooks/{slug}/labels/{name}": REVIEWER,
+    "GET /playbooks/{slug}/experiments": VIEWER,
+    "POST /playbooks/{slug}/experiments": REVIEWER,
+    "GET /experiments/{experiment_id}": VIEWER,
+    "PATCH /experiments/{experiment_id}": REVIEWER,
+    "POST /experiments/{experiment_id}/promote": REVIEWER,
+    "POST /experiments/{experiment_id}/stop": REVIEWER,
     "POST /playbooks/{slug}/import": EDITOR,
     "GET /playbooks/{slug}/export": ANY_TOKEN,
 }
@@ -280,6 +290,7 @@ BODY = {
     **dict.fromkeys(("example", "prediction", "feedback"), "wet box"),
     "revision": 0,
     "every_days": 7,
+    "share": 0.5,
     "run_key": "run-1",
     "score": 1,
     "ops": [{"type": "ADD", "section": "s", "content": "Apologise once, and only once."}],
@@ -320,7 +331,9 @@ def things(desk, model_server):
     job = desk.run(desk.dataset(slug=SECRET), max_proposals=1)
     upload = datasets.upload_stage(actor=desk.operator, name=SECRET, data=parcels.CSV.encode())
     other = desk.add("Keep private keys out of replies.")
-    history.label_set(actor=desk.operator, playbook=desk.playbook, name=SECRET, revision=1)
+    label_set(actor=desk.operator, playbook=desk.playbook, name=SECRET, revision=1)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=1)
+    experiment = experiments.start(desk)
     members.invitation_create(actor=desk.operator, role=Role.VIEWER)
     passwords.password_reset(actor=desk.operator, member=(reset := desk.member("viewer", SECRET)))
     hook = webhooks.WebhookDetails(SECRET, model_server.url)
@@ -345,6 +358,7 @@ def things(desk, model_server):
         "proposal_id": job.proposal.pk,
         "op_id": desk.ops()[0].pk,
         "position": 0,
+        "experiment_id": experiment.pk,
         "edit_id": desk.playbook.instruction_edits.create(text=SECRET, revision=1).pk,
         "doubt_id": job.doubts.create(example=job.dataset.examples.last(), reason=SECRET).pk,
         "upload_id": upload.pk,
@@ -406,6 +420,8 @@ def call(client, route, things):
         body |= {"version": 1}
     if route.endswith("/batch"):
         body = {"runs": [{}], "feedback": [{}], "scores": [{}]}
+    if route == "POST /playbooks/{slug}/experiments":
+        body |= {"label": SECRET}
     if route == "POST /connections":
         body |= {"kind": "chat"}
     if route == "PUT /playbooks/{slug}/learning":

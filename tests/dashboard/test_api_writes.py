@@ -10,7 +10,7 @@ from playbooks.models import AuditEvent
 
 P = "/playbooks/support"
 EUROS, THANKS = "Quote prices in euros.", "Thank them by name."
-READS = {"/context", "/playbooks/{slug}/context"}
+READS = {"/playbooks/{slug}/prompt", "/context", "/playbooks/{slug}/context"}
 
 
 def names_ignored_fields(operation, schemas):

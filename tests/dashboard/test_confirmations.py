@@ -5,8 +5,8 @@ import pytest
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent, Webhook
+from playbooks.releases.labels import label_set
 from playbooks.services.accounts import teams
-from playbooks.services.content.history import label_set
 from playbooks.services.live.runs import run_record
 from playbooks.services.notifying import webhooks
 from tests.support.confirming import confirm

@@ -9,9 +9,10 @@ from django.utils.html import strip_tags
 
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.ops import OpType
+from playbooks.releases.labels import label_set
 from playbooks.selectors import playbooks
 from playbooks.selectors.review import departure
-from playbooks.services.content.history import label_set, playbook_revert
+from playbooks.services.content.history import playbook_revert
 from playbooks.services.content.withdrawals import bullet_withdraw
 from playbooks.services.reviewing.proposals import OpRequest, proposal_create
 from playbooks.services.reviewing.review import op_accept, op_redo

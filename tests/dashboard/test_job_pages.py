@@ -75,7 +75,7 @@ def test_try_it_shows_the_exact_prompt_of_any_revision(desk, browser, model_serv
     desk.dataset()
     desk.add(WET)
     typed = {"dataset": "parcels", "input0": "<b>wet</b> box", "expected": "freight"}
-    now = browser.post(f"{P}/program/try/", typed | {"revision": 1})
+    now = browser.post(f"{P}/program/try/", typed | {"revision": 2})
     tryout = now.context["tryout"]
     assert tryout.prompt.messages == (
         ("system", model_server.requests[0].system),
@@ -83,7 +83,7 @@ def test_try_it_shows_the_exact_prompt_of_any_revision(desk, browser, model_serv
     )
     assert ([bullet.content for bullet in tryout.bullets], tryout.answer.score) == ([WET], 1)
     assert "<b>wet" not in now.text
-    body = {"inputs": {"t": "wet box"}, "expected": "freight", "revision": 0}
+    body = {"inputs": {"t": "wet box"}, "expected": "freight", "revision": 1}
     then = desk.api().post("/playbooks/support/try", body).json()
     assert (then["output"], then["score"], then["bullet_ids"]) == ("general", 0, [])
     assert "no revision 9" in browser.post(f"{P}/program/try/", typed | {"revision": 9}).text

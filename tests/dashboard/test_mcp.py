@@ -7,8 +7,8 @@ import pytest
 from django.test import Client
 
 from playbooks.models import Job, Vote
+from playbooks.releases.labels import label_set
 from playbooks.services.accounts import teams
-from playbooks.services.content import history
 from playbooks.services.content.cloning import playbook_clone
 from playbooks.services.content.withdrawals import bullet_withdraw
 from playbooks.services.reviewing import review
@@ -95,7 +95,7 @@ def test_context_comes_from_the_playbooks_and_the_label_that_the_address_names(
     follow_up = agent("auto_context", message="Yes", prior_context="Shall I refund the order?")
     assert follow_up["bullet_ids"] == [ids[0]]
 
-    history.label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=1)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=1)
     desk.add("Push a commit only once its tests pass.")
     assert agent("auto_context", "/mcp?label=live", **task)["bullet_ids"] == [ids[1]]
     bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=ids[1])

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from dashboard import navigation
-from playbooks.services.content import bullets, history, withdrawals
+from playbooks.releases.labels import label_set
+from playbooks.services.content import bullets, withdrawals
 from tests.dashboard.test_access import PAGES
 from tests.support.routes import url_table
 
@@ -73,7 +74,7 @@ def test_the_overview_names_one_next_step_as_the_playbook_grows(desk):
     assert next_step(browser) == f"{T}/proposals/{op.proposal_id}/"
     api.post(f"/operations/{op.pk}/accept", {})
     assert next_step(browser) == f"{P}/connect/"
-    history.label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=1)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=1)
     desk.add(DOLLARS)
     assert next_step(browser) == f"{P}/revisions/"
     assert "production: revision 1" in browser.get(f"{P}/").text

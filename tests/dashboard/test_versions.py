@@ -13,9 +13,10 @@ from django.utils.html import strip_tags
 
 from playbooks.domain.roles import Role
 from playbooks.models import AuditEvent
+from playbooks.releases.experiments import experiment_set_share
+from playbooks.releases.labels import label_set
 from playbooks.services.accounts.members import member_set_role
 from playbooks.services.content import imports, sections
-from playbooks.services.content.history import label_set
 from playbooks.services.content.instructions import instruction_set
 from playbooks.services.content.playbooks import playbook_update
 from playbooks.services.examples.dataset_edits import example_edit
@@ -25,6 +26,7 @@ from playbooks.services.reviewing.review import op_accept, op_reject, op_reword,
 from playbooks.services.running.tidy_schedules import tidy_schedule_set
 from playbooks.services.setups.connections import ConnectionDetails, connection_update
 from playbooks.services.setups.programs import program_set
+from tests.support import experiments
 from tests.support.forms import form_for
 from tests.support.routes import url_table
 
@@ -126,6 +128,25 @@ def _label(desk, server):
     theirs = _by(desk, label_set, name="production", revision=0)
     typed = {"name": "production", "revision": 1}
     return Case(f"{P}/revisions/", theirs, "production at revision 0", typed)
+
+
+def _new_experiment(desk, server):
+    experiments.release(desk)
+    theirs = _by(desk, label_set, name="production", revision=0)
+    return Case(
+        f"{P}/experiments/", theirs, "production at revision 0", {"percent": 37}, 'value="37"'
+    )
+
+
+def _experiment(desk, server):
+    experiment = experiments.start(desk)
+    experiments.report(desk, 1, experiments.scores(10, 30))
+    experiments.report(desk, 2, experiments.scores(40, 0))
+
+    def theirs():
+        experiment_set_share(actor=desk.operator, experiment=experiment, share=0.75)
+
+    return Case(f"{T}/experiments/{experiment.pk}/", theirs, "Its share is 75%", {"percent": 37})
 
 
 def _import(desk, server):
@@ -276,6 +297,8 @@ CASES = {
     "sections": _sections,
     "restore": _restore,
     "revisions": _label,
+    "experiments": _new_experiment,
+    **dict.fromkeys(("experiment", "experiment-promote", "experiment-stop"), _experiment),
     "import": _import,
     "import-decide": _waiting_import,
     "settings": _details,

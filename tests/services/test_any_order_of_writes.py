@@ -23,6 +23,7 @@ from playbooks.domain.rendering import bullet_texts
 from playbooks.domain.versions import Outdated
 from playbooks.formats import outline
 from playbooks.models import OpStatus
+from playbooks.releases.labels import label_set
 from playbooks.selectors import content, serving, versions
 from playbooks.services.content import bullets, history, imports, text_edits, withdrawals
 from playbooks.services.custody.erasing import text_erase
@@ -307,7 +308,7 @@ class Machine:
         version = versions.labels_version(playbook)
 
         def write():
-            history.label_set(**self.at(who), name=name, revision=revision, version=version)
+            label_set(**self.at(who), name=name, revision=revision, version=version)
             for bullet in content.content_at(self.desk.playbook, revision).bullets:
                 self.released[bullet.id].add(bullet.content)
 

@@ -17,9 +17,11 @@ from dashboard.home import Home, HomeKeys
 from playbooks.adapters import encryption
 from playbooks.formats import backup_file
 from playbooks.models import AuditEvent, Connection, Team, Webhook
+from playbooks.releases.counting import experiment_refresh
 from playbooks.services.accounts import teams
 from playbooks.services.custody.keys import unreadable_secrets
 from playbooks.services.notifying import webhooks
+from tests.support import experiments
 from tests.support.databases import new_database, using
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
@@ -87,13 +89,17 @@ def taken(django_db_setup, django_db_blocker, tmp_path_factory):
             desk = Desk(teams.team_create(slug="acme"))
             desk.vote(desk.add(AWKWARD), helpful=3)
             desk.dataset()
+            experiment = experiments.start(desk)
+            experiments.report(desk, experiment.baseline, [1, 0])
+            experiment_refresh(experiment)
+            experiments.report(desk, experiment.revision, [1])  # still queued
             desk.stage('["Keep uploaded bytes too."]')
             session = desk.browser().session.session_key
             secrets, rows = with_secrets(desk, server), every_row()
             said_keyless = command("backup", folder / "keyless.zip")
             patch.setattr(backup_file.Writer, "add_table", write_meanwhile)
             said = command("backup", file := folder / "desk.zip", "--with-keys")
-            assert len(desk.bullets()) == 2
+            assert len(desk.bullets()) == 4
             call_command("flush", interactive=False, verbosity=0)
         yield SimpleNamespace(**locals())
 

@@ -11,6 +11,7 @@ from dashboard.api.serving import ContextOut, JointContextOut
 from playbooks.adapters.embeddings import embedder
 from playbooks.domain.ranking import Serving
 from playbooks.engine.serving import ranker_for
+from playbooks.releases.labels import label_set
 from playbooks.selectors import content, serving
 from playbooks.services.content import bullets, history, sections
 from playbooks.services.content.playbooks import playbook_archive
@@ -33,7 +34,7 @@ def ids(desk, query=QUERY, **options):
 
 def label(desk, name="live"):
     playbook = desk.playbook
-    history.label_set(actor=desk.operator, playbook=playbook, name=name, revision=playbook.revision)
+    label_set(actor=desk.operator, playbook=playbook, name=name, revision=playbook.revision)
 
 
 def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monkeypatch):

@@ -151,7 +151,9 @@ def test_every_column_that_can_hold_text_is_accounted_for():
 
 def test_the_text_is_gone_from_every_table_and_everything_still_opens(desk):
     expected = "auditpayload bulletversion comment dataset delivery descriptionversion example"
-    expected += " feedback importrecord job operation passage playbook instructionversion revision rollout"
+    expected += (
+        " feedback importrecord job operation passage playbook instructionversion revision rollout"
+    )
     expected += " run runscore section sectionversion trial"
     assert tables_with("quillfeather") >= {f"playbooks_{name}" for name in expected.split()}
     before = dump()

@@ -191,7 +191,7 @@ def test_accepted_ops_are_verified_together_on_the_revision_before_the_first(des
         op_accept(actor=desk.reviewer, op=op)
     job = desk.run(dataset, "verify", ops=[wet.pk, late.pk])
     evidence = desk.ops()[0].evidence
-    assert (job.revision, evidence.fixed, evidence.assumed.together) == (1, 56, (wet.pk, late.pk))
+    assert (job.revision, evidence.fixed, evidence.assumed.together) == (2, 56, (wet.pk, late.pk))
     with pytest.raises(Invalid, match=f"{waiting} is not"):
         desk.start(dataset, "verify", ops=[wet.pk, waiting.pk])
 
@@ -200,6 +200,6 @@ def test_accepted_ops_that_build_on_each_other_are_not_verified_together(desk, d
     added = op_accept(actor=desk.reviewer, op=desk.propose("ADD", content=WET))
     reworded = desk.propose("UPDATE", desk.bullets()[0], content=LATE)
     op_accept(actor=desk.reviewer, op=reworded)
-    with pytest.raises(Conflict, match=f"together on revision 0: {reworded} is about"):
+    with pytest.raises(Conflict, match=f"together on revision 1: {reworded} is about"):
         desk.start(dataset, "verify", ops=[added.pk, reworded.pk])
-    assert desk.run(dataset, "verify", ops=[reworded.pk]).revision == 1
+    assert desk.run(dataset, "verify", ops=[reworded.pk]).revision == 2

@@ -189,7 +189,7 @@ def test_junk_never_reaches_the_queue_and_its_reason_is_recorded(desk, teacher, 
     work()
     fates = learning.fates(Update.objects.all()).values()
     assert [(fate.standing, reason in fate.why) for fate in fates] == [("nothing_to_add", True)] * 2
-    assert (desk.ops(), desk.playbook.revision) == ([], 1)
+    assert (desk.ops(), desk.playbook.revision) == ([], 2)
 
 
 def test_the_daily_budget_holds_with_updates_under_way_and_starts_again(desk, teacher):

@@ -36,7 +36,7 @@ def verify(desk, dataset, *ops):
 def test_two_revisions_are_compared_example_by_example(desk, dataset):
     desk.add(WET)
     desk.add(parcels.rule("hello", "billing"))
-    job = desk.run(dataset, "evaluate", revision=0, compare_revision=2)
+    job = desk.run(dataset, "evaluate", revision=1, compare_revision=3)
     assert job.result.summary == "A scores 18.2% and B 36.4% on 55 examples."
     assert [evaluations.marks(job, show).count() for show in evaluations.Show] == [55, 55, 20, 10]
     matrix = evaluations.confusion(job, "b")

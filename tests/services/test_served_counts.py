@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from playbooks.models import Bullet, VoteDay
+from playbooks.releases.labels import label_set
 from playbooks.selectors import serving, trends
 from playbooks.services.content import bullets, history
 from playbooks.services.reviewing.review import op_accept, ops_undo
@@ -23,7 +24,7 @@ def three(desk):
     Bullet.objects.update(touched_at=timezone.now() - timedelta(days=60))
     for bullet in made[:2]:
         desk.vote(bullet, harmful=20)
-    history.label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
     return made
 
 
@@ -42,7 +43,7 @@ def test_no_change_to_the_head_moves_the_ranking_under_a_label(desk, three):
     before = ranking(desk, now)
     assert before[0][0] == three[2].id
     op = merge(desk, *three[:2])
-    history.label_set(**own, name="beta", revision=4)
+    label_set(**own, name="beta", revision=4)
     beta = ranking(desk, now, "beta")
     assert beta[-1][:3] == (op.made.key, 0, 40)
     for change in (

@@ -18,9 +18,9 @@ from playbooks.adapters.destinations import check_destination
 from playbooks.domain.errors import Invalid
 from playbooks.domain.webhooks import RETRY_DELAYS
 from playbooks.models import AuditPayload, Delivery, Webhook
+from playbooks.releases.labels import label_delete, label_set
 from playbooks.services import background
 from playbooks.services.accounts import teams
-from playbooks.services.content import history
 from playbooks.services.notifying.webhook_sending import deliveries_send, deliveries_sweep
 from playbooks.services.notifying.webhooks import WebhookDetails, webhook_create
 from playbooks.services.reviewing.proposals import OpRequest, OpType, proposal_create
@@ -107,8 +107,8 @@ def test_each_event_says_what_happened_and_links_to_its_page(desk, hook, sent, s
     desk.add(TEXT)
     op = desk.propose("ADD", content="Thank the customer by name.")
     label = {"actor": desk.operator, "playbook": desk.playbook, "name": "production"}
-    history.label_set(**label, revision=1)
-    history.label_delete(**label)
+    label_set(**label, revision=1)
+    label_delete(**label)
     job = desk.start(desk.dataset())
     Claim.take(job.pk).fail("The model is down.")
     cancelled = job_cancel(actor=desk.operator, job=desk.start(job.dataset))

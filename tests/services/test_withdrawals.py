@@ -11,6 +11,7 @@ from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.ops import Changes
 from playbooks.domain.recent import Recent
 from playbooks.formats import outline
+from playbooks.releases.labels import label_set
 from playbooks.selectors import edition_bullets, serving
 from playbooks.services.content import bullets, history, withdrawals
 from playbooks.services.content.revisions import revision_write
@@ -37,7 +38,7 @@ def reinstate(desk, bullet):
 
 
 def release(desk):
-    history.label_set(**own(desk), name="production", revision=desk.playbook.revision)
+    label_set(**own(desk), name="production", revision=desk.playbook.revision)
 
 
 def released(desk):

@@ -4,8 +4,8 @@ Rows travel by COPY and the schema is rebuilt by our own migrations. So no Postg
 is needed, and a backup opens on any supported version of Postgres, under any database user.
 """
 
-from collections.abc import Sequence
-from typing import IO
+from collections.abc import Iterable, Sequence
+from typing import IO, Literal
 
 from django.apps import apps
 from django.core.management import call_command
@@ -121,6 +121,7 @@ def _load(backup: Reader) -> None:
         raise Invalid(f"The backup's tables are not those of its version: see {min(odd)}.")
     _execute(sql.SQL("TRUNCATE {}").format(_names(list(tables))))
     _execute(sql.SQL("SET CONSTRAINTS ALL DEFERRED"))  # foreign keys wait for every table
+    _switch_triggers(tables, "DISABLE")  # the rows that they would add are in the backup too
     with connection.wrap_database_errors, connection.cursor() as cursor:
         for name, table in tables.items():
             with cursor.copy(_copy(name, table.columns, "FROM STDIN")) as copy:
@@ -129,6 +130,7 @@ def _load(backup: Reader) -> None:
             if cursor.rowcount != table.rows:
                 raise Invalid(f"The backup has {cursor.rowcount} of {name}'s {table.rows} rows.")
     _execute(sql.SQL("SET CONSTRAINTS ALL IMMEDIATE"))
+    _switch_triggers(tables, "ENABLE")
     for table_name in tables.keys() & known.keys() & backup.manifest.sequences.keys():
         last = backup.manifest.sequences[table_name]
         fetch("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", table_name, last)
@@ -162,6 +164,12 @@ def _is_ours(table: str) -> bool:
 def _lift_timeouts() -> None:
     for name in ("statement_timeout", "idle_in_transaction_session_timeout"):
         fetch("SELECT set_config(%s, '0', true)", name)
+
+
+def _switch_triggers(tables: Iterable[str], switch: Literal["ENABLE", "DISABLE"]) -> None:
+    for table in tables:
+        command = sql.SQL("ALTER TABLE {} {} TRIGGER USER")
+        _execute(command.format(sql.Identifier(table), sql.SQL(switch)))
 
 
 def _copy(table: str, columns: Sequence[str], direction: str) -> sql.Composed:

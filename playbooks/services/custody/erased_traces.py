@@ -135,8 +135,8 @@ class Traces:
             (models.DescriptionVersion, "imported_description"),
             (models.InstructionVersion, "imported_instruction"),
         ):
-            texts = model.objects.filter(pk__in=changed[model])
-            models.Playbook.objects.filter(pk__in=texts.values("playbook")).update(**{mark: ""})
+            owners = model.objects.filter(pk__in=changed[model]).values_list("playbook", flat=True)
+            models.Playbook.objects.filter(pk__in=owners).update(**{mark: ""})
 
     def _delete_vectors(self) -> None:
         """Teams share them, so one stays for as long as another team's bullet has that text."""

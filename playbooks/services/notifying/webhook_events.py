@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from playbooks.domain.audit import Action
 from playbooks.domain.webhooks import Event
-from playbooks.models import AuditEvent, Delivery, Job, Playbook, Revision, Webhook
+from playbooks.models import AuditEvent, Delivery, Experiment, Job, Playbook, Revision, Webhook
 from playbooks.services import background
 
 
@@ -29,6 +29,12 @@ def job_ended(job: Job) -> None:
         "summary": job.result.summary,
     }
     _announce(job.playbook, Event.JOB_ENDED, f"jobs/{job.pk}/", data)
+
+
+def experiment_ended(experiment: Experiment, details: Mapping[str, Any]) -> None:
+    data = {"experiment": experiment.pk, "status": experiment.status, "author": experiment.ended_by}
+    page = f"experiments/{experiment.pk}/"
+    _announce(experiment.playbook, Event.EXPERIMENT_ENDED, page, {**data, **details})
 
 
 def action_audited(

@@ -1,0 +1,1 @@
+"""What apps are served: labels, and experiments on a share of their traffic."""
