@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from playbooks.domain.jobs import JobStatus
-from playbooks.models import Job, Label, Playbook
+from playbooks.models import Experiment, Job, Label, Playbook
+from playbooks.models.experiments import RUNNING
 
 
 class NextStep(StrEnum):
     REVIEW = "review"
+    REVIEW_INSTRUCTION = "review_instruction"
+    EXPERIMENT = "experiment"
     WAIT = "wait"  # for a job
     START = "start"
     RELEASE = "release"
@@ -20,6 +23,8 @@ class NextStep(StrEnum):
 @dataclass(frozen=True)
 class Overview:
     releases: list[Label]
+    experiments: list[Experiment]  # that run
+    instruction_edits: int  # that wait for review
     active_job: Job | None
     scored_job: Job | None  # the latest that has a test score
     next_step: NextStep
@@ -31,8 +36,14 @@ def overview(playbook: Playbook, *, waiting: int, hidden_kinds: Collection[str])
     active = jobs.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING]).first()
     scored = jobs.filter(status=JobStatus.SUCCEEDED, result_data__after__test__count__gt=0).first()
     releases = list(playbook.labels.order_by("name"))
+    experiments = list(playbook.experiments.filter(RUNNING).order_by("pk"))
+    edits = playbook.instruction_edits.count()
     if waiting:
         step = NextStep.REVIEW
+    elif edits:
+        step = NextStep.REVIEW_INSTRUCTION
+    elif experiments:
+        step = NextStep.EXPERIMENT
     elif active:
         step = NextStep.WAIT
     elif not playbook.bullet_count:
@@ -43,7 +54,7 @@ def overview(playbook: Playbook, *, waiting: int, hidden_kinds: Collection[str])
         step = NextStep.CONNECT
     else:
         step = NextStep.IMPROVE
-    return Overview(releases, active, scored, step)
+    return Overview(releases, experiments, edits, active, scored, step)
 
 
 def datasets_used(playbook: Playbook) -> dict[str, Job]:

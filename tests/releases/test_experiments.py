@@ -190,6 +190,7 @@ def test_the_page_says_what_is_known_and_asks_before_an_unproven_promotion(desk,
     submit(browser, f"{PAGE}/experiments/", "experiments", percent=20)
     experiment = Experiment.objects.get(share=0.2, roll_back=True, revision=2)
     page = f"/t/acme/experiments/{experiment.pk}/"
+    assert "Revision 2 is being tried on 20% of production" in browser.get(f"{PAGE}/").text
     api.post(f"{P}/runs", {"revision": 1})
     assert "100% of the latest runs name no unit" in browser.get(page).text
     report(desk, 1, scores(40, 10) + [None] * 150), report(desk, 2, scores(43, 7))

@@ -112,6 +112,7 @@ def test_where_edits_wait_it_waits_for_someone_else(desk):
     assert (edit.status_code, head(desk)) == (202, "")
     for page in ("/t/acme/", "/t/acme/inbox/", f"{PAGE}/review/"):
         assert "New instruction for support" in desk.browser().get(page).text
+    assert "A new instruction waits for review" in desk.browser().get(f"{PAGE}/").text
     accept = f"/instruction-edits/{edit.json()['id']}/accept"
     assert author.post(accept, {}).status_code == 403
     assert other.post(accept, {}).json()["revision"] == 1
