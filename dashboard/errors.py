@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.unsaved import form_read, typed_texts
 from playbooks.domain import errors
-from playbooks.domain.limits import MB, RateLimited
+from playbooks.domain.limits import MB, RateLimited, SenderStalled
 
 _STATUS = (
     (errors.TooLarge, 413),
@@ -21,6 +21,7 @@ _STATUS = (
     (errors.NotFound, 404),
     (errors.OverBudget, 429),
     (RateLimited, 429),
+    (SenderStalled, 408),
     (errors.ModelUnavailable, 503),
 )
 

@@ -15,6 +15,7 @@ from playbooks.domain.limits import MB
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
+REFUSAL = "playbook_desk.refusal"  # in the environ: an error to answer with, from `intake`
 _BATCH = re.compile(r"/api/v1/playbooks/[^/]+/(?:runs|scores|feedback)/batch")
 _ODD_PARAMETER = re.compile(
     r""";\s*+(?:[^=;]*\*\s*=|charset\s*=(?!\s*"?(?:utf-?8|iso-8859-\d+)"?\s*(?:;|$)))[^;]*""",
@@ -52,6 +53,8 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
         return response
 
     def answer(request: HttpRequest) -> HttpResponse:
+        if refusal := request.META.get(REFUSAL):
+            return error_response(request, refusal)
         if "\0" in request.path or "\0" in unquote(request.META.get("QUERY_STRING", "")):
             return error_response(request, Invalid("The address holds a NUL character."))
         is_upload = request.content_type == "multipart/form-data"

@@ -190,17 +190,18 @@ def _is_exact(bench: Bench) -> bool:
     return exact == TASKS * CHECKS
 
 
-def _make_up_vectors(size: int) -> None:
+def make_up_vectors(size: int, *, real: int) -> None:
     """Embedding them all would take many minutes, so the others are real ones, disturbed."""
-    real = list(vectors.stored(digest(data.lesson(n)) for n in range(LARGE)).values())
+    first = list(vectors.stored(digest(data.lesson(n)) for n in range(real)).values())
     noise = np.random.default_rng(0)
-    for start in range(LARGE, size, LARGE):
-        made = real + noise.normal(0, 0.01, (LARGE, len(real[0])))
+    for start in range(real, size, real):
+        made = first + noise.normal(0, 0.01, (real, len(first[0])))
         made = (made / np.linalg.norm(made, axis=1, keepdims=True)).astype(np.float32)
-        Embedding.objects.bulk_create(
+        rows = (
             Embedding(model=embedder().name, digest=digest(data.lesson(n)), vector=v.tobytes())
             for n, v in enumerate(made, start)
         )
+        Embedding.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def _first_requests(bench: Bench) -> None:
@@ -242,7 +243,7 @@ def measure(*, largest: bool) -> list[str]:
     _after_edits(bench)
     if largest:
         bench = Bench(LARGEST)
-        _make_up_vectors(LARGEST)
+        make_up_vectors(LARGEST, real=LARGE)
         _first_requests(bench)
         _latencies(bench, ROUNDS // 2)
         _after_edits(bench)

@@ -1,5 +1,6 @@
-"""The product's routes, and the baseline: a request that checks its token and reads one row."""
+"""The product's routes, a view that does nothing, and one that checks a token and reads a row."""
 
+from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from ninja import NinjaAPI
 
@@ -15,4 +16,9 @@ def one_row(request: ApiRequest) -> dict[str, str]:
     return {"name": Team.objects.get(pk=request.auth.team_id).name}
 
 
-urlpatterns = [*urls.urlpatterns, path("api/v1/baseline/", baseline.urls)]
+def nothing(request: HttpRequest) -> HttpResponse:
+    return HttpResponse()
+
+
+# `nothing` comes first, so that it pays for no other route.
+urlpatterns = [path("nothing", nothing), *urls.urlpatterns, path("api/v1/baseline/", baseline.urls)]

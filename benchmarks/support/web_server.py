@@ -4,7 +4,6 @@ import os
 import resource
 import socket
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import httpx2
 
+from dashboard.launcher import servers
 from playbooks.domain.limits import MB
 
 
@@ -37,19 +37,21 @@ class WebServer:
 
 
 @contextmanager
-def web_server(port: int = 0, *, memory_mb: int = 2048, **settings: str) -> Iterator[WebServer]:
+def web_server(
+    port: int = 0,
+    *,
+    memory_mb: int = 2048,
+    module: str = "benchmarks.support.sealed_asgi",
+    **settings: str,
+) -> Iterator[WebServer]:
     """Past `memory_mb` of data, a process gets a MemoryError."""
     settings = {"ALLOWED_HOSTS": "127.0.0.1", **settings}
     with (
         socket.create_server(("127.0.0.1", port)) as listener,
         tempfile.NamedTemporaryFile() as log,
     ):
-        command = (
-            f"gunicorn benchmarks.support.sealed_wsgi --bind fd://{listener.fileno()} --workers 2"
-        )
-        command += " --threads 8 --preload --graceful-timeout 3 --no-control-socket"
         process = subprocess.Popen(
-            [sys.executable, "-m", *command.split()],
+            servers.web(f"fd://{listener.fileno()}", 2, 8, grace=3, module=module),
             cwd=Path(__file__).resolve().parents[2],
             env=os.environ | {f"PLAYBOOK_DESK_{name}": value for name, value in settings.items()},
             pass_fds=[listener.fileno()],

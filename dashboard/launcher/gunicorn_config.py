@@ -6,10 +6,9 @@ import tempfile
 from typing import Any
 
 preload_app = True
-worker_class = "gthread"
+worker_class = "dashboard.intake.worker.Worker"
 control_socket_disable = True
 loglevel = "warning"
-forwarded_allow_ips = ""  # PLAYBOOK_DESK_TRUSTED_PROXIES decides that
 # Longer than Caddy's 120 s and a load balancer's usual 60, or they would reuse a closed connection.
 keepalive = 130
 

@@ -26,7 +26,6 @@ def web(arguments: list[str]) -> None:
     is_public = not is_loopback(options.bind.rpartition(":")[0])
     if not is_public:
         os.environ.setdefault("PLAYBOOK_DESK_PUBLIC_URL", f"http://{options.bind}")
-    os.environ.setdefault("PLAYBOOK_DESK_POOL_SIZE", str(options.threads))
     _prepare(listens_publicly=is_public)
     django.setup()
     from dashboard.deployment import stored_secrets

@@ -45,10 +45,12 @@ def start(listener: socket.socket) -> Iterator[Child]:
     yield _child("The scheduler", scheduler())
 
 
-def web(bind: str, processes: int, threads: int, *, grace: int) -> list[str]:
+def web(
+    bind: str, processes: int, threads: int, *, grace: int, module: str = "dashboard.asgi"
+) -> list[str]:
     return _python(
-        "gunicorn dashboard.wsgi --config python:dashboard.launcher.gunicorn_config "
-        f"--bind {bind} --workers {processes} --threads {threads} --graceful-timeout {grace}"
+        f"gunicorn {module}:application({threads}) --bind {bind} --workers {processes} "
+        f"--config python:dashboard.launcher.gunicorn_config --graceful-timeout {grace}"
     )
 
 

@@ -18,6 +18,10 @@ class RateLimited(DeskError):
         self.retry_after = retry_after
 
 
+class SenderStalled(DeskError):
+    code = "request_timeout"
+
+
 @dataclass(frozen=True)
 class Rate:
     count: int

@@ -33,6 +33,11 @@ def token_for_secret(secret: str) -> Token | None:
     return Token.objects.filter(digest=digest(secret), revoked_at=None).first()
 
 
+def team_slug_for_secret(secret: str) -> str | None:
+    tokens = Token.objects.filter(digest=digest(secret), revoked_at=None)
+    return tokens.values_list("team__slug", flat=True).first()
+
+
 def member(actor: Actor, member_id: int) -> Membership:
     return one(members(actor).filter(pk=member_id), "such member")
 

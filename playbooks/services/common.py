@@ -22,6 +22,12 @@ def unless_taken(what: str) -> Iterator[None]:
         raise Conflict(f"There is already a {what}.") from error
 
 
+def connection_release() -> None:
+    """Give the database connection back before a long wait. The next query takes another."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
 def key_lock(*parts: object) -> None:
     """Queue the transactions that store something under this key.
 

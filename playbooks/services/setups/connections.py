@@ -26,7 +26,7 @@ from playbooks.engine.grading import Submission
 from playbooks.engine.replies import UnusableReply
 from playbooks.models import Connection
 from playbooks.services.audit import audit_record
-from playbooks.services.common import unless_taken
+from playbooks.services.common import connection_release, unless_taken
 from playbooks.services.rates import model_use_count
 
 PAGE_WAIT_SECONDS = 60
@@ -116,6 +116,7 @@ def connection_test(*, actor: Actor, connection: Connection) -> str:
     prompt = Prompt("", text, inputs={"input": text})
     if connection.kind == ConnectionKind.METRIC:
         prompt = Prompt("", json.dumps(Submission(Example(0, {"input": text}, "OK"), "OK").fields))
+    connection_release()
     started = time.monotonic()
     with connect(connection, scope=f"test:{time.time()}", for_a_page=True) as remote:
         reply = remote.answer(prompt, 0)

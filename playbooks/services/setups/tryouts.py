@@ -25,6 +25,7 @@ from playbooks.engine.metrics import check_gradable
 from playbooks.engine.progress import ProgressReporter
 from playbooks.models import Dataset, Playbook
 from playbooks.selectors import content, datasets, playbooks
+from playbooks.services.common import connection_release
 from playbooks.services.rates import model_use_count
 from playbooks.services.running.job_checks import check_variables
 from playbooks.services.setups.model_factory import ModelFactory
@@ -124,6 +125,7 @@ def _try(
     ) as factory:
         rollouts = factory.rollouts(calls, timezone.now())
         prompts = rollouts.prompter.prompts(served, examples)
+        connection_release()
         started = time.monotonic()
         answers: Sequence[Answer | None] = [None] * len(examples)
         if is_graded:

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from dashboard.wsgi import application
+from dashboard.asgi import application
 
 __all__ = ["application"]
 
