@@ -12,6 +12,8 @@ def application(threads: int = 8) -> "Intake":
     """Set Django up, with `threads` for ordinary requests and the other lanes in proportion."""
     # One for each ordinary and serving thread, and some for the lanes that need one only briefly.
     os.environ.setdefault("PLAYBOOK_DESK_POOL_SIZE", str(2 * threads + 4))
+    # Requests already run side by side, and the idle threads of a larger pool spin.
+    os.environ.setdefault("PLAYBOOK_DESK_EMBEDDING_THREADS", "1")
     from dashboard import wsgi  # first, as it sets Django up
 
     # isort: split

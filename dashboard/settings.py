@@ -116,6 +116,7 @@ MIDDLEWARE = [
     "dashboard.deployment.traffic.record_requests",
     "dashboard.deployment.content_policy.add_content_policy",
     "django.middleware.security.SecurityMiddleware",
+    "dashboard.render_cache.repeat_renders",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -50,12 +50,12 @@ def _rate(port: int, message: Callable[[], bytes], status: int) -> float:
     began = time.perf_counter()
 
     def keep_asking(_: int) -> int:
+        count = 0
         with Wire(port) as line:
-            for count in itertools.count():
-                if time.perf_counter() > began + TURN_SECONDS:
-                    break
+            while time.perf_counter() < began + TURN_SECONDS:
                 if (found := line.ask(message())[0]) != status:
                     raise SystemExit(f"{message()[:60]!r} answered {found}")
+                count += 1
         return count
 
     with ThreadPoolExecutor(CONNECTIONS) as pool:
@@ -142,7 +142,7 @@ def adding(port: int, checks: Checks) -> None:
             body, began = {"section": "added", "content": next(lessons)}, time.perf_counter()
             added = harness.call(api, "POST", "/playbooks/main/bullets", json=body)
             times[size].append(1000 * (time.perf_counter() - began))
-            harness.call(api, "DELETE", f"/playbooks/main/bullets/{added['id']}")
+            api.delete(f"/playbooks/main/bullets/{added['id']}").raise_for_status()
     small, large = map(median, times.values())
     print(f"Adding: {small:.1f} ms at 100 bullets, {large:.1f} at 10,000: {large / small:.2f}")
     checks.that("Adding costs at most 1.5 times as much", large <= 1.5 * small, "see above")

@@ -121,7 +121,7 @@ class RunOut(Schema):
 @router.post("/playbooks/{slug}/feedback", auth=PROPOSE, response=FeedbackOut)
 def send_feedback(request: ApiRequest, slug: str, body: FeedbackIn) -> dict[str, Any]:
     """Vote on bullets. A repeated `key` counts nothing."""
-    playbook = playbooks.playbook(request.auth, slug)
+    playbook = playbooks.playbook_to_report_on(request.auth, slug)
     receipt = feedback_record(actor=request.auth, playbook=playbook, **body.given())
     return _receipt_out(receipt) | {"ignored": body.ignored}
 
@@ -129,7 +129,7 @@ def send_feedback(request: ApiRequest, slug: str, body: FeedbackIn) -> dict[str,
 @router.post("/playbooks/{slug}/feedback/batch", auth=PROPOSE_BATCH, response=FeedbackBatchOut)
 def send_feedback_batch(request: ApiRequest, slug: str, body: FeedbackBatchIn) -> dict[str, Any]:
     """Send up to 1,000 reports of votes. Each item answers one of them, or holds its `error`."""
-    playbook = playbooks.playbook(request.auth, slug)
+    playbook = playbooks.playbook_to_report_on(request.auth, slug)
 
     def store(reports: list[FeedbackReport]) -> list[dict[str, Any]]:
         receipts = feedback_record_many(actor=request.auth, playbook=playbook, reports=reports)
@@ -145,7 +145,7 @@ def _receipt_out(receipt: Receipt) -> dict[str, Any]:
 @router.post("/playbooks/{slug}/runs", auth=PROPOSE, response=RunRecordedOut)
 def report_run(request: ApiRequest, slug: str, body: RunIn) -> dict[str, Any]:
     """Report how a run went. New failures start an update, which is the answer's `job`."""
-    playbook = playbooks.playbook(request.auth, slug)
+    playbook = playbooks.playbook_to_report_on(request.auth, slug)
     run, _ = run_record(actor=request.auth, playbook=playbook, report=body.report())
     return _recorded_out([run])[0] | {"ignored": body.ignored}
 
@@ -153,7 +153,7 @@ def report_run(request: ApiRequest, slug: str, body: RunIn) -> dict[str, Any]:
 @router.post("/playbooks/{slug}/runs/batch", auth=PROPOSE_BATCH, response=RunBatchOut)
 def report_runs(request: ApiRequest, slug: str, body: RunBatchIn) -> dict[str, Any]:
     """Report up to 1,000 runs. Each item answers one of them, or holds its `error`."""
-    playbook = playbooks.playbook(request.auth, slug)
+    playbook = playbooks.playbook_to_report_on(request.auth, slug)
 
     def check(sent: RunIn) -> RunReport:
         check_revision(playbook, report := sent.report())
@@ -168,8 +168,10 @@ def report_runs(request: ApiRequest, slug: str, body: RunBatchIn) -> dict[str, A
 
 def _recorded_out(stored: list[Run]) -> list[dict[str, Any]]:
     started = [run.pk for run in stored if run.learning == Learning.STARTED]
-    updates = Update.objects.filter(run__in=started).select_related("job").order_by("-pk")
-    first = {update.run_id: update for update in updates}
+    first = {}
+    if started:
+        updates = Update.objects.filter(run__in=started).select_related("job").order_by("-pk")
+        first = {update.run_id: update for update in updates}
     return [
         {
             "id": run.pk,

@@ -27,6 +27,12 @@ def playbook(actor: Actor, slug: str) -> Playbook:
     return one(playbooks(actor).filter(slug=slug), f"playbook “{slug}”")
 
 
+def playbook_to_report_on(actor: Actor, slug: str) -> Playbook:
+    """Without `waiting`, which takes longer to find than a run takes to store."""
+    rows = Playbook.objects.filter(team_id=actor.team_id, slug=slug).defer("extras")
+    return one(rows, f"playbook “{slug}”")
+
+
 def program(playbook: Playbook) -> Program:
     """Return the program, with the head's instruction.
 

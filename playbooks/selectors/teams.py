@@ -1,3 +1,4 @@
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
 
@@ -5,6 +6,12 @@ from playbooks.domain.audit import digest
 from playbooks.domain.roles import Actor
 from playbooks.models import Invitation, Membership, PasswordLink, Team, Token, User
 from playbooks.selectors.common import one
+from playbooks.selectors.sql import fetch
+
+_TOKEN_FIELDS = [field.attname for field in Token._meta.concrete_fields]
+_TOKEN = f"""
+    SELECT {", ".join(_TOKEN_FIELDS)} FROM {Token._meta.db_table}
+    WHERE digest = %s AND revoked_at IS NULL"""
 
 
 def team_named(slug: str) -> Team:
@@ -30,7 +37,9 @@ def token(actor: Actor, token_id: int) -> Token:
 
 
 def token_for_secret(secret: str) -> Token | None:
-    return Token.objects.filter(digest=digest(secret), revoked_at=None).first()
+    """In plain SQL, as every request of an app starts here."""
+    rows = fetch(_TOKEN, digest(secret))
+    return Token.from_db(DEFAULT_DB_ALIAS, _TOKEN_FIELDS, rows[0]) if rows else None
 
 
 def team_slug_for_secret(secret: str) -> str | None:

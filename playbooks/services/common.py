@@ -63,7 +63,9 @@ def insert_keyed(among: QuerySet[M], rows: Sequence[M]) -> list[tuple[M, bool]]:
     among.bulk_create(sorted(rows, key=lambda row: keys[row.pk]), ignore_conflicts=True)
     keyed = among.exclude(key="").filter(key__in=set(keys.values()) - {""})  # as the index does
     first = dict(keyed.values_list("key", "pk"))
-    held = among.in_bulk(set(first.values()) - keys.keys()) | {row.pk: row for row in rows}
+    held = {row.pk: row for row in rows}
+    if earlier := set(first.values()) - held.keys():
+        held |= among.in_bulk(earlier)
     standing = (held[first.get(keys[row.pk], row.pk)] for row in rows)
     return [(stands, stands is row) for stands, row in zip(standing, rows, strict=True)]
 
