@@ -1,11 +1,13 @@
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
+from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest, HttpResponse
 
@@ -54,6 +56,9 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
 
     def answer(request: HttpRequest) -> HttpResponse:
         if refusal := request.META.get(REFUSAL):
+            if request.content_type == "application/x-www-form-urlencoded":
+                with suppress(SuspiciousOperation, BadRequest):
+                    request.POST.keys()  # so that the error page shows what was typed
             return error_response(request, refusal)
         if "\0" in request.path or "\0" in unquote(request.META.get("QUERY_STRING", "")):
             return error_response(request, Invalid("The address holds a NUL character."))

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import httpx
@@ -43,6 +44,7 @@ class Reader:
         self._held = _Held(fallback) if fallback else None
         self._announced: Snapshot | None = None
         self._selections = Selections()
+        self._was_degraded = False
         self._paused_until: dict[str, float] = {}  # by route, while it is down
         self._last_outage: tuple[float, Unavailable | None] = (0, None)
         self._lock = PerProcess(threading.Lock)
@@ -98,7 +100,7 @@ class Reader:
             began = time.monotonic()
             response = self._server.send("POST", f"{self._server.playbook}/context", json=body)
             served = self._server.json_of(response)
-            snapshot = _snapshots.of_context(served)
+            snapshot = replace(_snapshots.of_context(served), degraded=self._is_degraded(served))
             experiment = experiment_in(served)
             revision = experiment.baseline if experiment else snapshot.revision
             state = State(revision, _retractions(response), experiment)
@@ -117,6 +119,18 @@ class Reader:
             with suppress(Error):
                 self.whole()
         return snapshot
+
+    def _is_degraded(self, served: dict[str, Any]) -> bool:
+        """Also warns, once for each spell."""
+        unindexed = served.get("unindexed", 0)
+        if unindexed and not self._was_degraded:
+            logger.warning(
+                "The answers for %s are degraded, until the server has indexed %s more bullets.",
+                self._server.slug,
+                unindexed,
+            )
+        self._was_degraded = bool(unindexed)
+        return self._was_degraded
 
     def _revalidate(self) -> Snapshot:
         held, began = self._held, time.monotonic()

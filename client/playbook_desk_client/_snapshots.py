@@ -25,6 +25,7 @@ class Snapshot:
     revision: int | None = None
     bullet_ids: tuple[str, ...] = ()
     instruction: str = ""  # with its {{variables}} not filled in
+    degraded: bool = False  # the server chose for a query while it had yet to index some bullets
 
     def __str__(self) -> str:
         return self.text

@@ -31,6 +31,7 @@ class Kind(Enum):
 
 KINDS_BY_VIEW = {
     "api:render_playbook": Kind.RENDER,
+    "api:get_prompt": Kind.RENDER,
     "api:get_context": Kind.CONTEXT,
     "api:get_joint_context": Kind.CONTEXT,
     "api:try_program": Kind.MODEL,

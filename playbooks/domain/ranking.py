@@ -57,12 +57,13 @@ def shortlist(
     now: datetime,
     k: int,
     recency_floor: float,
+    least: float = MIN_RELEVANCE,
 ) -> dict[int, tuple[float, float, float, float]]:
     """The rows of the pinned bullets and then of the best k others, with their score and factors.
 
     The score is relevance * utility^0.5 * recency^0.3. Of equal scores, the earlier row wins.
     """
-    rows = np.flatnonzero(standing["pinned"] | (relevance >= MIN_RELEVANCE))
+    rows = np.flatnonzero(standing["pinned"] | (relevance >= least))
     helpful, harmful, touched, pinned = (standing[name][rows] for name, _ in STANDING)
     # Smoothed, so that one early vote does not bury a bullet.
     utility = (helpful + 1) / (helpful + harmful + 2)
@@ -93,11 +94,12 @@ class Ranker:
         vectors: NDArray[np.float32],
         now: datetime,
         recency_floor: float = RECENCY_FLOOR,
+        least: float = MIN_RELEVANCE,
     ) -> None:
         self._content = content
         self._vectors = vectors
         self._now = now
-        self._recency_floor = recency_floor
+        self._recency_floor, self._least = recency_floor, least
         bullets = content.bullets
         self._standing = np.array(
             [(b.helpful, b.harmful, (b.touched_at or now).timestamp(), b.pinned) for b in bullets],
@@ -111,7 +113,7 @@ class Ranker:
 
     def candidates(self, query: NDArray[np.float32], k: int) -> list[Ranked]:
         relevance = relevance_to(query, self._vectors)
-        found = shortlist(relevance, self._standing, self._now, k, self._recency_floor)
+        found = shortlist(relevance, self._standing, self._now, k, self._recency_floor, self._least)
         return [Ranked(self._content.bullets[row], *factors) for row, factors in found.items()]
 
     def text(self, chosen: Sequence[Ranked]) -> str:

@@ -32,8 +32,8 @@ def _fetch_unpooled(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
     """
     try:
         if (cursor := getattr(_thread, "cursor", None)) is None:
-            options = connection.get_connection_params() | {"autocommit": True}
-            cursor = _thread.cursor = psycopg.connect(**options).cursor()
+            opened = psycopg.connect(**connection.get_connection_params(), autocommit=True)
+            cursor = _thread.cursor = opened.cursor()
         return list(cursor.execute(query, parameters).fetchall())
     except psycopg.Error:
         if cursor := vars(_thread).pop("cursor", None):

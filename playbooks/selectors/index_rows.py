@@ -100,6 +100,12 @@ def stored_vectors(model: str, versions: Sequence[int]) -> Iterator[dict[int, ND
         yield {pk: np.frombuffer(data, np.float32) for pk, data in rows if data is not None}
 
 
+def contents_of(versions: Sequence[int]) -> dict[int, str]:
+    """By version, in rising order."""
+    query = f"SELECT id, content FROM {_VERSIONS} WHERE id = ANY(%s::bigint[]) ORDER BY id"
+    return dict(fetch(query, list(versions)))
+
+
 def texts_of(versions: Sequence[int], sections: Mapping[int, str]) -> dict[int, Bullet]:
     """By version: the part of each bullet that never changes, so without its counts."""
     if not versions:

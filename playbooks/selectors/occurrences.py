@@ -1,13 +1,15 @@
 """Where a text occurs in what a team stores."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
-from django.db.models import TextField
+from django.db.models import BooleanField, Model, TextField
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
 from playbooks.domain.erasing import Eraser, Excerpt
@@ -15,10 +17,12 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.signals import by_signature
 from playbooks.formats.searching import might_hold
 from playbooks.models import Job, Signature, Trial
+from playbooks.selectors.sql import fetch
 from playbooks.selectors.stored_text import TABLES, Table
 
 BATCH = 500
 EXCERPTS = 3
+_OLDEST_UNDER_WAY = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text"
 _AUDIT_PAYLOAD = '{"after":'
 
 
@@ -96,33 +100,62 @@ class Occurrences:
 def occurrences(actor: Actor, eraser: Eraser) -> Occurrences:
     """What erasing would do now."""
     actor.require(Ability.ADMINISTER)
-    found = Occurrences(eraser)
+    found, search = Occurrences(eraser), Search(actor.team_id, eraser)
     for table in TABLES:
         files = files_holding(table, actor.team_id, eraser)
         found.note_files(table, actor.team_id, files)
-        for batch in hits(table, actor.team_id, eraser):
+        for batch in hits(table, eraser, search.suspects(table)):
             found.note(table, [hit for hit in batch if hit.pk not in files])
         found.note_kept(table, actor.team_id)
     return found
 
 
-def hits(table: Table, team_id: int, eraser: Eraser, *, lock: bool = False) -> Iterator[list[Hit]]:
-    """In batches. Only rows whose raw text matches are parsed: the pattern sees through escapes."""
-    if not table.erased:
-        return
-    as_text = (Cast(column, TextField()) for column in table.erased)
-    every = table.rows(team_id).values_list("pk", *as_text).iterator(BATCH)
-    wider = eraser.within_words
-    holds_signatures = table.model in (Signature, Job, Trial)
-
-    def is_suspect(text: str | None) -> bool:
-        return bool(text and (wider.finds(text) or (holds_signatures and wider.finds_masked(text))))
-
-    suspects = iter([pk for pk, *texts in every if any(map(is_suspect, texts))])
-    while batch := list(islice(suspects, BATCH)):
+def hits(
+    table: Table, eraser: Eraser, suspects: Iterable[Any], *, lock: bool = False
+) -> Iterator[list[Hit]]:
+    """Parse the rows with these ids, in batches."""
+    for batch in batches(sorted(suspects)):
         rows = table.model._default_manager.filter(pk__in=batch).order_by("pk")
         rows = rows.select_for_update(no_key=True) if lock else rows
         yield [_hit(table, eraser, old) for old in rows.values("pk", *table.erased)]
+
+
+def batches(ids: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))
+
+
+class Search:
+    """Finds the rows whose raw text matches: the pattern sees through escapes.
+
+    A table that is searched again is read only where it was written since, which is quick.
+    """
+
+    def __init__(self, team_id: int, eraser: Eraser) -> None:
+        self._team_id, self._eraser = team_id, eraser.within_words
+        self._found: dict[type[Model], set[Any]] = defaultdict(set)
+        self._oldest_unseen: dict[type[Model], str] = {}  # transaction ids
+
+    def suspects(self, table: Table) -> set[Any]:
+        """The ids of the rows that may hold the text, or did when they were searched."""
+        if not table.erased:
+            return set()
+        model, rows = table.model, table.rows(self._team_id)
+        if since := self._oldest_unseen.get(model):
+            is_written = f"age({model._meta.db_table}.xmin) <= age(%s::xid)"
+            rows = rows.filter(RawSQL(is_written, [since], BooleanField()))
+        self._oldest_unseen[model] = fetch(_OLDEST_UNDER_WAY)[0][0]
+        as_text = [Cast(column, TextField()) for column in table.erased]
+        for batch in batches(list(rows.values_list("pk", flat=True))):
+            read = model._default_manager.filter(pk__in=batch).values_list("pk", *as_text)
+            self._found[model].update(pk for pk, *texts in read if self._holds(model, texts))
+        return self._found[model]
+
+    def _holds(self, model: type[Model], texts: list[str | None]) -> bool:
+        eraser, holds_signatures = self._eraser, model in (Signature, Job, Trial)
+        return any(
+            eraser.finds(text) or (holds_signatures and eraser.finds_masked(text))
+            for text in filter(None, texts)
+        )
 
 
 def is_shared(signature_id: int, eraser: Eraser) -> bool:

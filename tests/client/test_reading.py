@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from playbook_desk_client import NotFound, Playbook, Refused, Snapshot, Unavaila
 from playbooks.releases.labels import label_delete, label_set
 from playbooks.services.content.playbooks import playbook_update
 from playbooks.services.content.withdrawals import bullet_withdraw
+from playbooks.services.search import index, vectors
 
 EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
 
@@ -194,3 +196,16 @@ def test_an_async_read_leaves_the_event_loop_free(desk, served, connect):
 def test_a_wrong_argument_is_named_at_once(options, said):
     with pytest.raises(ValueError, match=said):
         Playbook(**{"slug": "support", "token": "t", **options})
+
+
+def test_an_answer_behind_a_large_import_is_sensible_and_marked_degraded(
+    desk, connect, word_model, caplog, monkeypatch
+):
+    monkeypatch.setattr(index, "POLL_SECONDS", 0)
+    desk.load(json.dumps([EUROS, *(f"Stack pallet {n} by the door." for n in range(400))]))
+    playbook = connect()
+    answers = [playbook.get("Which prices do I quote in Spain?") for _ in range(2)]
+    assert all(EUROS in answer.text and answer.degraded for answer in answers)
+    assert caplog.text.count("are degraded") == 1
+    vectors.playbook_embed(desk.playbook.pk)
+    assert not playbook.get("Which prices do I quote in Spain?").degraded

@@ -148,21 +148,31 @@ def test_a_bloated_playbook_is_served_within_the_budget_in_whole_bullets(desk):
     assert sorted(lines) == sorted(f"- [{b['id']}] {b['content']}" for b in served["bullets"])
 
 
-def test_behind_a_large_import_pinned_bullets_are_served_and_the_rest_counted(desk, monkeypatch):
+def test_behind_a_large_import_the_likeliest_bullets_are_served(desk, monkeypatch, word_model):
     monkeypatch.setattr(context, "WAITS_FOR", 5)
-    monkeypatch.setattr(index, "POLL_SECONDS", 0)
+    monkeypatch.setattr(index, "FOR_A_QUERY", 2)
     pinned, near = desk.add("Greet people by name.", pinned=True), desk.add(f"{QUERY} twice.")
-    desk.load(json.dumps([f"Stack pallet {n} by a door." for n in range(10)]))
+    hidden = desk.add("Weigh the crate twice.")
+    desk.load(json.dumps([f"Stack pallet {n} by a door." for n in range(30)]))
     label(desk)
     bullets.bullet_delete(actor=desk.operator, playbook=desk.playbook, bullet_id=near.id)
+    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=hidden.id, reason="No.")
 
-    def served():
-        answer = desk.api().post(f"{P}/context", {"query": QUERY, "label": "live"}).json()
+    def served(query):
+        answer = desk.api().post(f"{P}/context", {"query": query, "label": "live", "k": 1}).json()
         return [bullet["id"] for bullet in answer["bullets"]], answer["unindexed"]
 
-    assert served() == ([pinned.id], 8)
+    assert served(QUERY) == ([near.id, pinned.id], 27)
+    embedded = len(word_model.texts)
+    assert served(QUERY) == ([near.id, pinned.id], 27)
+    assert word_model.texts[embedded:] == [QUERY]
+    far = "Would somebody kindly weigh our big wooden crate twice"
+    assert served(far)[0] == [near.id, pinned.id]
+
+    monkeypatch.setattr(index, "POLL_SECONDS", 0)
     vectors.playbook_embed(desk.playbook.pk)
-    assert served() == ([near.id, pinned.id], 0)
+    assert served(QUERY) == ([near.id, pinned.id], 0)
+    assert served(far) == ([pinned.id], 0)
 
 
 def test_several_playbooks_share_one_k_and_keep_their_own_blocks(desk):

@@ -53,12 +53,19 @@ class Traces:
             self._successors[ProgramConfig.model_validate(old["setup_data"]).scoring_digest] = (
                 _unknown()
             )
-        if model is models.Run and "signals" in new:
-            for signals in zip(old["signals"], new["signals"], strict=True):
-                [was], [now] = (by_signature([signal]) for signal in signals)
-                self._signatures[was] = now
+        if model is models.Run:
+            self.note_signatures(hit)
         # No later job may take what is left for a model's answer.
         return {"key": _unknown()} if model is models.Rollout else {}
+
+    def note_signatures(self, hit: Hit) -> bool:
+        """Take note of what a report's signatures become. Returns whether any was not known."""
+        known = len(self._signatures)
+        if "signals" in hit.new:
+            for signals in zip(hit.old["signals"], hit.new["signals"], strict=True):
+                [was], [now] = (by_signature([signal]) for signal in signals)
+                self._signatures[was] = now
+        return len(self._signatures) > known
 
     def remove(self) -> None:
         self._measure_bullets()

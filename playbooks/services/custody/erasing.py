@@ -1,13 +1,14 @@
 """Erasing a text from everything that a team stores."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import pgtrigger
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Model
 from django.db.models.functions import Collate, Now
 
 from playbooks.domain.audit import Action, digest
@@ -20,25 +21,81 @@ from playbooks.models import (
     AuditHead,
     AuditPayload,
     Dataset,
+    Feedback,
     Job,
     Playbook,
+    Run,
+    RunScore,
     Signature,
     StagedImport,
 )
-from playbooks.selectors.occurrences import Hit, Occurrences, files_holding, hits
+from playbooks.selectors.occurrences import (
+    BATCH,
+    Hit,
+    Occurrences,
+    Search,
+    batches,
+    files_holding,
+    hits,
+)
 from playbooks.selectors.stored_text import TABLES, Table
 from playbooks.services.audit import audit_record
 from playbooks.services.custody.erased_traces import Traces, update_column
 from playbooks.services.running.jobs import LEASE, wake_worker
 
+# What apps report. Nothing else changes its text, so it can be erased without the team's locks.
+_REPORTS = (Run, RunScore, Feedback)
 
-@transaction.atomic
+
 def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences:
-    """Returns where the text was. If it was nowhere, that is audited and nothing else changes."""
+    """Returns where the text was. If it was nowhere, that is audited and nothing else changes.
+
+    The search and the bulk of the reports come first, so that the team's locks are held briefly.
+    """
     actor.require(Ability.ADMINISTER)
     team_id = actor.team_id
+    found, traces, search = Occurrences(eraser), Traces(team_id, eraser), Search(team_id, eraser)
+    done: dict[type[Model], set[Any]] = defaultdict(set)
+    for table in TABLES:
+        suspects = search.suspects(table)
+        if table.model in _REPORTS:
+            for ids in batches(sorted(suspects)[BATCH:]):
+                done[table.model] |= _erase_reports(table, eraser, ids, found, traces)
+        found.note_kept(table, team_id)
+    for table in TABLES:  # what was written meanwhile
+        search.suspects(table)
+    _erase_the_rest(
+        actor, eraser, reason, lambda t: search.suspects(t) - done[t.model], found, traces
+    )
+    return found
+
+
+@transaction.atomic
+def _erase_reports(
+    table: Table, eraser: Eraser, ids: Sequence[Any], found: Occurrences, traces: Traces
+) -> set[Any]:
+    """Erase these rows and return their ids, but for the first run of each erased signature.
+
+    That one goes with its signature, so that an erasure that fails can be repeated in full.
+    """
+    [suspects] = hits(table, eraser, ids, lock=True)
+    ready = [hit for hit in suspects if not traces.note_signatures(hit)]
+    found.note(table, ready)
+    _write(table, [hit for hit in ready if hit.new])
+    return {hit.pk for hit in ready}
+
+
+@transaction.atomic
+def _erase_the_rest(
+    actor: Actor,
+    eraser: Eraser,
+    reason: str,
+    left_in: Callable[[Table], set[Any]],
+    found: Occurrences,
+    traces: Traces,
+) -> None:
+    team_id = actor.team_id
     _lock(team_id)
-    found, traces = Occurrences(eraser), Traces(team_id, eraser)
     rewritten: dict[int, str] = {}
     for table in TABLES:
         if table.model is AuditPayload:  # so that no event is added behind the search
@@ -46,13 +103,12 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
         if files := files_holding(table, team_id, eraser):
             table.rows(team_id).filter(pk__in=files).delete()
         found.note_files(table, team_id, files)
-        for suspects in hits(table, team_id, eraser, lock=True):
+        for suspects in hits(table, eraser, left_in(table), lock=True):
             found.note(table, suspects)
             batch = [hit for hit in suspects if hit.new]
             _write(table, [replace(h, new=h.new | traces.follow(table.model, h)) for h in batch])
             if table.model is AuditPayload:
                 rewritten |= _digests_by_sequence(batch)
-        found.note_kept(table, team_id)
     if found.count:
         traces.remove()
         Playbook.objects.filter(team_id=team_id).update(erasures=F("erasures") + 1)
@@ -63,7 +119,6 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
         "reason": eraser.text(clean_paragraph(reason)),
     }
     audit_record(actor, Action.TEXT_ERASED, "a text", after=after, rewritten=rewritten)
-    return found
 
 
 def _lock(team_id: int) -> None:

@@ -19,6 +19,7 @@ from playbooks.domain.limits import MB
 from playbooks.domain.ranking import relevance_to
 from playbooks.domain.recent import Recent
 from playbooks.domain.vectors import stacked
+from playbooks.domain.word_index import WordIndex
 from playbooks.models import BulletVersion, Playbook
 from playbooks.selectors import content, index_rows
 from playbooks.services.search import vectors
@@ -28,6 +29,7 @@ REVISIONS_KEPT = 8
 SPARE = 1.25  # rows held for each row in use, at most
 POLL_SECONDS = 2
 AHEAD_OF_WORKER = 4
+FOR_A_QUERY = 16  # bullets that a worker has yet to embed
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,15 @@ class _Index:
         self._matrix: Vector = np.empty((0, 0), dtype=np.float32)  # with room for more rows
         self._selections: OrderedDict[int, _Selection] = OrderedDict()
         self._seen: index_rows.Horizon | None = None
+        self._polled, self._polled_at = np.empty(0, dtype=np.int64), -np.inf  # versions
+        self._words: tuple[NDArray[np.int64], WordIndex] | None = None  # of versions with no vector
 
     @property
     def size(self) -> int:
         selected = sum(len(selection.places) for selection in self._selections.values())
         return self._matrix.nbytes + self._rows.nbytes + selected * (index_rows.ROW.itemsize + 8)
 
-    def snapshot(self, playbook: Playbook, revision: int, waits_for: int) -> Snapshot:
+    def snapshot(self, playbook: Playbook, revision: int, waits_for: int, query: str) -> Snapshot:
         if self._seen is None:  # before any row is read, so that no vote falls between the two
             _, self._seen = index_rows.changes_since(playbook, index_rows.Horizon())
         if revision not in self._selections:
@@ -88,6 +92,8 @@ class _Index:
         is_due = time.monotonic() > selection.polled_at + POLL_SECONDS
         if not selection.is_embedded and (is_due or waits_for > selection.waited_for):
             self._fill(playbook, selection, waits_for)
+        if query and not selection.is_embedded:
+            self._embed_likeliest(selection, query)
         changes, seen = index_rows.changes_since(playbook, self._seen)
         self._recount(changes)
         self._seen = seen
@@ -150,7 +156,14 @@ class _Index:
 
     def _fill(self, playbook: Playbook, selection: _Selection, waits_for: int) -> None:
         lacking = selection.places[~self._rows["embedded"][selection.places]]
-        places = dict(zip(self._rows["version"][lacking].tolist(), lacking.tolist(), strict=True))
+        now, versions = time.monotonic(), self._rows["version"][lacking]
+        if is_due := now > self._polled_at + POLL_SECONDS:
+            self._polled_at, self._polled = now, versions[:0]
+        # Behind a large import, each edit would otherwise ask again for all that is missing.
+        unknown = ~np.isin(versions, self._polled)
+        asked = unknown if len(versions) - np.count_nonzero(unknown) > waits_for else slice(None)
+        places = dict(zip(versions[asked].tolist(), lacking[asked].tolist(), strict=True))
+        self._polled = np.concatenate([self._polled, versions[unknown]])
         for found in index_rows.stored_vectors(embedder().name, list(places)):
             self._store({places.pop(pk): vector for pk, vector in found.items()})
         absent = sorted(places)
@@ -158,13 +171,34 @@ class _Index:
             # The newest go first, so that an edit is searchable at once even behind a large import.
             absent = absent[-AHEAD_OF_WORKER:]
             vectors.ask_worker(playbook)
-        if absent:
-            versions = BulletVersion.objects.filter(pk__in=absent)
+        self._embed({pk: places[pk] for pk in absent})
+        selection.is_embedded = bool(self._rows["embedded"][lacking].all())
+        selection.polled_at, selection.waited_for = now, waits_for
+        if is_due and selection.is_embedded:
+            self._words = None
+
+    def _embed_likeliest(self, selection: _Selection, query: str) -> None:
+        """Embed the few that share the rarest words with the query, and then the best voted."""
+        rows = self._rows.take(selection.places)
+        lacking = rows["version"][~rows["embedded"]]
+        if self._words is None or not np.isin(lacking, self._words[0]).all():
+            texts = index_rows.contents_of(lacking.tolist())
+            self._words = np.array(list(texts), dtype=np.int64), WordIndex(list(texts.values()))
+        versions, words = self._words
+        # With those that were embedded since, so that a query which comes again embeds nothing.
+        listed = np.flatnonzero(np.isin(rows["version"], versions))
+        scores = words.scores(query)[np.searchsorted(versions, rows["version"][listed])]
+        order = np.lexsort(((rows["harmful"] - rows["helpful"])[listed], -scores))
+        best = (row for row in listed[order[:FOR_A_QUERY]] if not rows["embedded"][row])
+        self._embed({int(rows["version"][row]): int(selection.places[row]) for row in best})
+
+    def _embed(self, places: Mapping[int, int]) -> None:
+        """Embed versions, which are given with their places in the rows."""
+        if places:
+            versions = BulletVersion.objects.filter(pk__in=places)
             texts = list(versions.values_list("pk", "digest", "content"))
             made = vectors.embed({key: text for _, key, text in texts})
-            self._store({places.pop(pk): made[key] for pk, key, _ in texts})
-        selection.is_embedded = not places
-        selection.polled_at, selection.waited_for = time.monotonic(), waits_for
+            self._store({places[pk]: made[key] for pk, key, _ in texts})
 
     def _store(self, found: Mapping[int, Vector]) -> None:
         if not found:
@@ -197,16 +231,17 @@ _indexes: Recent[_Index] = Recent()
 _creating = threading.Lock()
 
 
-def at_revision(playbook: Playbook, revision: int, *, waits_for: int) -> Snapshot:
+def at_revision(playbook: Playbook, revision: int, *, waits_for: int, query: str = "") -> Snapshot:
     """With every vote that was committed before the call.
 
-    Up to `waits_for` texts that lack a vector are embedded now; more go to a worker.
+    Up to `waits_for` texts that lack a vector are embedded now; more go to a worker. Of those,
+    the likeliest to suit a `query` are embedded now all the same.
     """
     key, budget = (embedder().name, playbook.pk, playbook.erasures), settings.INDEX_MB * MB
     with _creating:
         if (index := _indexes.get(key)) is None:
             _indexes.put(key, index := _Index(), size=0, budget=budget)
     with index.lock:
-        snapshot = index.snapshot(playbook, revision, waits_for)
+        snapshot = index.snapshot(playbook, revision, waits_for, query)
         _indexes.put(key, index, size=index.size, budget=budget)
     return snapshot
