@@ -1,5 +1,6 @@
 """What `speed` times. Django must be set up first."""
 
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -21,6 +22,11 @@ from playbooks.services.content.playbooks import playbook_create
 
 FEW, MANY, BULLETS = 10_000, 1_000_000, 1000
 RENDER_RATIO, PAGE_RATIO = 1.2, 2
+QUERIES = {
+    "as the client asks": "format=json",
+    "for one unit": "unit=user-1",
+    "for a new unit each time": "unit=user-{n}",
+}
 # Two runs a unit, a tenth of the units on the new side, and four runs in five a success.
 RUNS = """
     INSERT INTO playbooks_run (playbook_id, key, unit, revision, score, outcome, at, signals,
@@ -37,7 +43,7 @@ def measure() -> Checks:
 
     token = teams.token_create(actor=operator, role=Role.APP)[1]
     app = Client(headers={"Authorization": f"Bearer {token}"})
-    for name, query in {"for a unit": "unit=user-1", "as the client asks": "format=json"}.items():
+    for name, query in QUERIES.items():
         path = f"/api/v1/playbooks/few/render?{query}&label="
         without, under = _medians(
             1000, *(_unchanged(app, path + x) for x in ("calm", "production"))
@@ -97,7 +103,10 @@ def _fill(experiment: Experiment, count: int) -> float:
 
 
 def _unchanged(client: Client, path: str) -> Callable[[], None]:
-    return partial(_get, client, path, 304, client.get(path)["ETag"])
+    """Return a request that names the copies of both sides, with a new `n` in `path` each time."""
+    etags = ", ".join({client.get(path.format(n=n))["ETag"] for n in range(100)})
+    numbers = itertools.count(100)
+    return lambda: _get(client, path.format(n=next(numbers)), 304, etags)
 
 
 def _get(client: Client, path: str, status: int, etag: str = "") -> None:

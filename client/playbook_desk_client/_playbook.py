@@ -58,6 +58,7 @@ class Playbook:
     """
 
     _link: _Link | Snapshot
+    _label = ""
     _loan: Loan | None = None  # if a job has given it to the user's function
 
     def __init__(
@@ -78,6 +79,7 @@ class Playbook:
         server = Server(slug, url, token, timeout)
         spare = None if fallback is None else _snapshots.load(fallback)
         reader = Reader(server, {"label": label} if label else which, ttl, spare)
+        self._label = label or ""
         self._link = _Link(server, reader, PerProcess(lambda: Outbox(server)))
 
     @classmethod
@@ -178,6 +180,7 @@ class Playbook:
             partial(self.aget, query, k=k, max_tokens=max_tokens, unit=name),
             lambda: link.reader.held(name) if isinstance(link, _Link) else link,
             self._report,
+            self._label,
         )
         return Run(source, input, key, unit)
 

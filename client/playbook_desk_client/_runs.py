@@ -26,6 +26,7 @@ class Source:
     aget: Callable[[], Awaitable[Snapshot]]
     held: Callable[[], Snapshot | None]
     report: Report
+    label: str
 
 
 class Run:
@@ -117,6 +118,7 @@ class Run:
             "output": bounded(self.output),
             "score": None if self.score is None else float(self.score),
             "revision": served.revision if served else None,
+            "label": self._source.label,
             "bullet_ids": _ids(used)[:MOST_IDS],
             "model": self.model and clipped(self.model, NAME_CHARS),
             "trace_url": plain(self.trace_url),

@@ -66,6 +66,7 @@ class RunIn(Report):
     output: Any = None
     score: float | None = None
     revision: int | None = None
+    label: str | None = None
     bullet_ids: list[str] | None = Field(None, max_length=10_000)
     model: str | None = None
     trace_url: str | None = None
@@ -112,6 +113,7 @@ class RunOut(Schema):
     unit: str
     metadata: dict[str, Any]
     revision: int | None
+    label: str | None
     bullet_ids: list[str]
     model: str
     trace_url: str

@@ -22,7 +22,7 @@ def both_sides(experiment: Experiment) -> Figure:
         y=highs + lows[::-1],
         fill="toself",
         fillcolor=colour,
-        opacity=0.15,
+        opacity=0.12,
         mode="none",
         hoverinfo="skip",
     )

@@ -70,7 +70,8 @@ def show(request: TeamRequest, experiment_id: int) -> HttpResponse:
             messages.success(request, "Share changed.")
             return go(request, "experiment", experiment_id)
     experiment = experiment_refresh(experiment)
-    reading, revisions = experiment.reading, (experiment.baseline, experiment.revision)
+    reading, history = experiment.reading, experiment.playbook.revisions
+    revisions = [history.get(number=n) for n in (experiment.baseline, experiment.revision)]
     context = {
         "playbook": playbooks.playbook(request.actor, experiment.playbook.slug),
         "experiment": experiment,

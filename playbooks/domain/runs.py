@@ -31,6 +31,7 @@ class RunReport:
     output: Any = None
     score: float | None = None
     revision: int | None = None
+    label: str | None = None  # that the app asked for; empty if it asked for none
     bullet_ids: Sequence[str] = ()
     model: str = ""
     trace_url: str = ""
@@ -44,6 +45,7 @@ class RunReport:
                 check_storable(value, name)
         for name in ("key", "unit", "target", "model"):
             check_length(getattr(self, name), name, LONGEST_NAME)
+        check_length(self.label or "", "label", LONGEST_NAME)
         if self.score is not None:
             _check_score(self.score)
         _check_time(self.at)

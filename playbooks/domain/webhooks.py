@@ -81,8 +81,8 @@ def sentence(payload: Mapping[str, Any]) -> str:
         case Event.LABEL_MOVED:
             said = f"{data['author']} moved label {data['label']} to revision {data['revision']}."
         case Event.EXPERIMENT_ENDED:
-            ending = f"{data['author']} {data['status'].replace('_', ' ')}"
-            said = f"{ending} revision {data['revision']} on {data['label']}. {data['summary']}"
+            ending = f"was {data['status'].replace('_', ' ')} by {data['author']}"
+            said = f"Revision {data['revision']} on {data['label']} {ending}. {data['summary']}"
         case Event.JOB_ENDED:
             ending = "was cancelled" if data["status"] == "cancelled" else data["status"]
             said = f"Job {data['job']} {ending}. {data['error'] or data['summary']}"

@@ -23,7 +23,7 @@ QUEUE_RUN = """
         coalesce(NEW.outcome, 0) - coalesce(OLD.outcome, 0)
     FROM playbooks_experiment
     WHERE playbook_id = NEW.playbook_id AND status = 'running' AND started_at <= NEW.at
-        AND NEW.revision IN (baseline, revision);
+        AND NEW.revision IN (baseline, revision) AND coalesce(NEW.label, label) = label;
     RETURN NULL;
 """
 

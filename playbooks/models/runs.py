@@ -24,6 +24,8 @@ class Run(models.Model):
     unit = models.CharField(max_length=200, blank=True, db_default="")  # a user or conversation
     metadata = models.JSONField(db_default={})
     revision = models.PositiveIntegerField(null=True)  # that the app was served
+    # That the app asked for. Empty if it asked for none, and null if it does not say.
+    label = models.CharField(max_length=200, null=True)  # noqa: DJ001
     bullet_ids = models.JSONField(default=list)
     model = models.CharField(max_length=200, blank=True)
     trace_url = models.TextField(blank=True)

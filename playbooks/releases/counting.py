@@ -85,7 +85,7 @@ def _count_batch(stale: Experiment, *, waits: bool) -> bool:
     experiment.tally = tally
     experiment.save(update_fields=["tally_data"])
     if experiment.roll_back and experiment.reading.verdict is ExperimentVerdict.WORSE:
-        rule = Actor(playbook.team_id, Role.REVIEWER, "rule:roll_back", "rule “roll back”")
+        rule = Actor(playbook.team_id, Role.REVIEWER, "rule:roll_back", "the rollback rule")
         experiment_end(rule, experiment, ExperimentStatus.ROLLED_BACK)
     return experiment.is_running and len(rows) == BATCH
 

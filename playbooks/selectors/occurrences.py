@@ -84,7 +84,7 @@ class Occurrences:
     def note_kept(self, table: Table, team_id: int) -> None:
         for column in table.kept.split():
             for name in table.rows(team_id).values_list(column, flat=True).distinct().iterator():
-                if self._eraser.within_words.finds(name):
+                if name and self._eraser.within_words.finds(name):
                     self._add(self.kept, table, [name])
 
     def _add(self, places: dict[str, Place], table: Table, texts: Iterable[str]) -> None:

@@ -182,7 +182,7 @@ TABLES = (
             "signals": Eraser.signals,
             "trace_url": Eraser.link,
         },
-        kept="origin example_in",
+        kept="label origin example_in",
         plain="learning",
     ),
     Table(

@@ -51,6 +51,7 @@ def test_a_run_is_served_and_reported_on_its_units_side(desk, connect):
     with pytest.raises(ValueError, match=r"needs the input \{\{name\}\}"):
         playbook.prompt(unit=new)
     playbook.flush()
+    assert {*Run.objects.values_list("label", flat=True)} == {"production"}
     reported = Run.objects.order_by("pk").values_list("unit", "revision")
     assert list(reported) == [(str(new), 3), (str(old), 1), (str(new), 3)]
 

@@ -72,12 +72,14 @@ def test_only_its_own_scored_runs_count_and_the_latest_score_stands(desk, api):
     earlier = (timezone.now() - timedelta(hours=1)).isoformat()
     api.post(f"{P}/scores", {"run_key": "first", "score": 0.5})
     for run in (
-        {"key": "first", "unit": "ann", "revision": 2},
+        {"key": "first", "unit": "ann", "revision": 2, "label": "production"},
         {"key": "second", "unit": "ann", "revision": 2, "score": 0},
         {"key": "second", "unit": "ann", "revision": 2, "score": 0},
         {"key": "unscored", "unit": "bo", "revision": 1},
         {"key": "old", "unit": "cy", "revision": 2, "score": 0, "at": earlier},
         {"revision": 1, "score": 0},
+        {"unit": "staff", "revision": 2, "score": 0, "label": "staging"},
+        {"unit": "developer", "revision": 2, "score": 0, "label": ""},
         {"unit": "di", "revision": 0, "score": 0},
     ):
         api.post(f"{P}/runs", run)
@@ -101,12 +103,12 @@ def test_the_sweeper_rolls_back_a_worse_side_once(desk, api, model_server, monke
     experiments_sweep(), experiments_sweep()
 
     (event,), delivery = desk.events("experiment.rolled_back"), Delivery.objects.get()
-    assert (event.actor, event.payload.data["after"]["verdict"]) == ("rule “roll back”", "worse")
+    assert (event.actor, event.payload.data["after"]["verdict"]) == ("the rollback rule", "worse")
     assert (delivery.event, delivery.payload["data"]["status"]) == (
         "experiment.ended",
         "rolled_back",
     )
-    assert "rolled back revision 2 on production. Revision 2 scores 65 points lower" in sentence(
+    assert "was rolled back by the rollback rule. Revision 2 scores 65 points lower" in sentence(
         delivery.payload
     )
     assert on_new_side(api) == set()
