@@ -24,9 +24,24 @@ REPEATS = 9
 P = "/playbooks/main"
 PAGES = (
     *("/", "/inbox/", "/ops/{op}/", "/audit/", "/search/?q=refund+abroad"),
-    *("/search/?q=money+back&by=meaning", f"{P}/", f"{P}/bullets/", f"{P}/bullets/?page=last", f"{P}/bullets/?section=section+7"),
-    *(f"{P}/bullets/?q=refund+abroad", f"{P}/bullets/?q=money+back&by=meaning", f"{P}/bullets/?show=flagged"),
-    *(f"{P}/bullets/?show=harmful&sort=worst", f"{P}/bullets/?tag=tag+3", f"{P}/sections/", f"{P}/bullet/s-9/"),
+    *(
+        "/search/?q=money+back&by=meaning",
+        f"{P}/",
+        f"{P}/bullets/",
+        f"{P}/bullets/?page=last",
+        f"{P}/bullets/?section=section+7",
+    ),
+    *(
+        f"{P}/bullets/?q=refund+abroad",
+        f"{P}/bullets/?q=money+back&by=meaning",
+        f"{P}/bullets/?show=flagged",
+    ),
+    *(
+        f"{P}/bullets/?show=harmful&sort=worst",
+        f"{P}/bullets/?tag=tag+3",
+        f"{P}/sections/",
+        f"{P}/bullet/s-9/",
+    ),
     *(f"{P}/edit/s-9/", f"{P}/text/?section=section+7", f"{P}/trends/"),
     *(f"{P}/trends/?section=section+7", f"{P}/trends/bullets/", f"{P}/trends/size/"),
     *(f"{P}/prompt/", f"{P}/revisions/", f"{P}/revisions/compare/", f"{P}/revisions/compare/?to=1"),

@@ -106,12 +106,8 @@ class _CueEmbedder:
         return np.eye(256, dtype=np.float32)[axes]
 
 
-def simulate(
-    world: World,
-    teacher_of: Callable[[World], teaching.Teacher] = teaching.Teacher,
-    **options: Any,
-) -> Simulated:
-    student, teacher, store = Student(world), teacher_of(world), _Unobserved()
+def rollouts_of(world: World, student: Student) -> Rollouts:
+    store = _Unobserved()
     calls = _InlineCalls(store, ProgressReporter(store, Budget()))
     task, examples = world.spec.task, world.examples
     labels = labels_of(examples) if task is Task.LABELS else []
@@ -122,11 +118,21 @@ def simulate(
         Task.TEXT: grading.Judge(calls, Judge(world)),
     }
     prompter = Prompter(INSTRUCTION, form, Serving(), _CueEmbedder(), datetime.now(UTC))
+    return Rollouts(student, prompter, _Remembering(graders[task]), calls, passes_at=Fraction(1))
+
+
+def simulate(
+    world: World,
+    teacher_of: Callable[[World], teaching.Teacher] = teaching.Teacher,
+    **options: Any,
+) -> Simulated:
+    student, teacher = Student(world), teacher_of(world)
+    rollouts = rollouts_of(world, student)
     job = VerifiedEvolve(
         PlaybookSnapshot("world", Content()),
-        examples,
-        Rollouts(student, prompter, _Remembering(graders[task]), calls, passes_at=Fraction(1)),
-        Teacher(calls, teacher, INSTRUCTION),
+        world.examples,
+        rollouts,
+        Teacher(rollouts.calls, teacher, INSTRUCTION),
         JobOptions(**options),
         has_own_splits=False,
     )

@@ -1,4 +1,4 @@
-"""`pull` and `push`, which keep a playbook's file in a repository in step with the server."""
+"""`pull`, `push` and `check`, for a playbook's file that is kept in a repository."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
+from playbook_desk_client._checks import UNDECIDED, check
 from playbook_desk_client._errors import Error
 from playbook_desk_client._server import PATIENT, Server
 
@@ -20,6 +21,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         server = Server(options.slug, options.url, None, PATIENT)
         try:
+            if options.command == "check":
+                fields = {name: vars(options)[name] for name in ("dataset", "label", "max_calls")}
+                return check(
+                    server, options.file, fields, markdown=options.markdown, timeout=options.timeout
+                )
             if options.command == "pull":
                 _pull(server, options.file, options.format)
             else:
@@ -34,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             server.close()
     except (Error, OSError, ValueError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 1
+        return UNDECIDED if options.command == "check" else 1
     return 0
 
 
@@ -47,7 +53,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     pull = commands.add_parser("pull", help="write the latest revision to a file")
     push = commands.add_parser("push", help="import a file's changes")
-    for command in (pull, push):
+    checking = commands.add_parser(
+        "check",
+        help="compare a file with what is live",
+        epilog="Exits 0 for a pass, 1 for a regression, and 2 if it could not tell.",
+    )
+    for command in (pull, push, checking):
         command.add_argument("slug", help="of the playbook")
         command.add_argument("file", type=Path)
         command.add_argument("--url", help="of the server; by default PLAYBOOK_DESK_URL")
@@ -59,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
         default="",
         metavar="CHOICE",
         help="where the file's counts come from, if the server asks",
+    )
+    checking.add_argument("--dataset", required=True, metavar="NAME", help="of the examples")
+    checking.add_argument("--label", help="of what is live; by default the latest revision")
+    checking.add_argument("--markdown", type=Path, metavar="FILE", help="write the report here too")
+    checking.add_argument("--max-calls", type=int, metavar="N", help="of the models")
+    checking.add_argument(
+        "--timeout", type=float, default=3600, metavar="SECONDS", help="by default an hour"
     )
     return parser
 

@@ -7,6 +7,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from dashboard.api import (
     audit,
     bullets,
+    checks,
     client_jobs,
     datasets,
     doubts,
@@ -57,6 +58,7 @@ for module in (
     models,
     jobs,
     tidying,
+    checks,
     client_jobs,
     webhooks,
     audit,

@@ -3,12 +3,11 @@
 from typing import Annotated, Any
 
 from django.conf import settings
-from django.urls import reverse
 from ninja import Field, File, Form, Router, Schema, Status, UploadedFile
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from dashboard.api.common import EDIT, READ, ApiRequest
-from dashboard.api.jobs import JobOut, job_out
+from dashboard.api.jobs import JobOut, job_out, job_url
 from playbooks.domain.errands import Answer, ErrandKind
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, Split
@@ -105,9 +104,8 @@ def start_client_job(
         given |= {"function": body.function, "kind": body.kind}
         given["options"] = _parsed(_OPTIONS, body.options, "options")
         job = client_jobs.client_job_start(actor=actor, playbook=playbook, **given)
-    page = reverse("job", args=[playbook.team.slug, job.pk])
-    url = settings.PUBLIC_URL + page if settings.PUBLIC_URL else request.build_absolute_uri(page)
-    return Status(202, job_out(job) | {"url": url, "instruction": job.setup.instruction})
+    more = {"url": job_url(request, job), "instruction": job.setup.instruction}
+    return Status(202, job_out(job) | more)
 
 
 @router.post("/jobs/{int:job_id}/errands", auth=EDIT, response=ExchangeOut)

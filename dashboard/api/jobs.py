@@ -1,16 +1,26 @@
 import operator
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse
+from django.urls import reverse
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
 from dashboard.downloads import report_download
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
-from playbooks.domain.evidence import Answer, Change, Score, Scores
+from playbooks.domain.evidence import Answer, Case, Change, Score, Scores
 from playbooks.domain.job_options import JobOptions
-from playbooks.domain.jobs import AlikeBullets, DoubtedLabel, JobStatus, Progress, Stop, Usage
+from playbooks.domain.jobs import (
+    AlikeBullets,
+    CheckResult,
+    DoubtedLabel,
+    JobStatus,
+    Progress,
+    Stop,
+    Usage,
+)
 from playbooks.domain.roles import Ability
 from playbooks.domain.signals import Signal
 from playbooks.models import Job, Marks, Rollout
@@ -50,7 +60,19 @@ class RoundOut(Schema):
     kept: bool
 
 
+class CheckOut(Schema):
+    fixed: int
+    broke: int
+    p_value: float
+    before: float | None  # the mean score of what is live, on all the examples
+    after: float | None
+    builtin: bool  # the student is no language model
+    cases: list[Case]
+
+
 class ResultOut(Schema):
+    passed: bool | None  # of a check; null until it ends, or if it could not tell
+    check: CheckOut | None
     best_score: float | None
     proposals_tried: int
     kept: int
@@ -130,6 +152,8 @@ def job_out(job: Job) -> dict[str, Any]:
         "progress": job.progress,
         "usage": job.usage,
         "result": {
+            "passed": result.passed,
+            "check": _check(result.check, job) if result.check else None,
             "best_score": result.best_score,
             "proposals_tried": result.proposals_tried,
             "kept": result.kept,
@@ -148,6 +172,16 @@ def job_out(job: Job) -> dict[str, Any]:
         },
         "proposal": job.proposal.pk if hasattr(job, "proposal") else None,
     }
+
+
+def job_url(request: ApiRequest, job: Job) -> str:
+    page = reverse("job", args=[job.playbook.team.slug, job.pk])
+    return settings.PUBLIC_URL + page if settings.PUBLIC_URL else request.build_absolute_uri(page)
+
+
+def _check(found: CheckResult, job: Job) -> dict[str, Any]:
+    means = {"before": found.before.mean, "after": found.after.mean}
+    return dict(found) | means | {"builtin": job.setup.student.is_builtin}
 
 
 def _means(scores: Scores | None) -> ScoresOut | None:

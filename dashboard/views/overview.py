@@ -10,7 +10,7 @@ from dashboard.forms.filters import BulletFilterForm, TrendForm
 from playbooks.domain.roles import Ability
 from playbooks.selectors import operations, playbooks, trends
 from playbooks.selectors.overview import overview
-from playbooks.services.running.kinds import traffic_kinds
+from playbooks.services.running.kinds import file_kinds, traffic_kinds
 
 
 @team_page(get=Ability.READ)
@@ -26,7 +26,7 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
         "overview": overview(
             playbook,
             waiting=playbook.waiting,  # type: ignore[attr-defined]
-            hidden_kinds=traffic_kinds(),
+            hidden_kinds=[*traffic_kinds(), *file_kinds()],
         ),
         "proposals": operations.proposals_waiting(request.actor).filter(playbook=playbook)[:3],
         "figure": charts.votes(trend, running_total=False) if has_recent_votes else None,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from playbooks.domain.bullets import Content
 from playbooks.domain.evidence import Evidence, Options, Record
 from playbooks.domain.examples import Split
 from playbooks.domain.ops import Op
@@ -62,6 +63,16 @@ class Interaction(Record):
     bullet_ids: tuple[str, ...] = ()  # those that were served, as far as is known
 
 
+class CheckedFile(Record):
+    """A playbook file to compare with what is live."""
+
+    name: str
+    content: Content
+    label: str = ""  # whose revision is the live one, if not the head
+    withdrawn: tuple[str, ...] = ()  # the bullets of that revision that the label does not serve
+    warnings: tuple[str, ...] = ()
+
+
 class JobInput(Record):
     """What a job works on besides its revision and dataset, as it stood at the start."""
 
@@ -69,5 +80,6 @@ class JobInput(Record):
     earlier: tuple[Evidence, ...] = ()  # what those ops had, without its cases
     spared: tuple[str, ...] = ()  # bullets that a tidy job leaves alone
     rival: ModelChoice | None = None
+    file: CheckedFile | None = None
     interaction: Interaction | None = None
     section: str = ""  # where an update's new bullets go, if not where the curator likes

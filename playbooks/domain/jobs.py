@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from playbooks.domain.evidence import Change, Evidence, ProposalEvidence, Record, Score, Scores
+from playbooks.domain.evidence import (
+    Case,
+    Change,
+    Evidence,
+    ProposalEvidence,
+    Record,
+    Score,
+    Scores,
+)
 from playbooks.domain.ops import OpType
 
 
@@ -128,6 +136,18 @@ class AlikeBullets(Record):
         return list(zip(self.bullet_ids, self.contents, strict=True))
 
 
+class CheckResult(Record):
+    """A playbook file against what is live. The counts are of distinct inputs."""
+
+    passed: bool | None  # None: it could not tell
+    fixed: int
+    broke: int
+    p_value: float  # the chance of losing so much by luck
+    before: Score
+    after: Score
+    cases: tuple[Case, ...] = ()
+
+
 class JobResult(Record):
     """Filled in as the job goes: `before` and `clusters` first, `after` and `stop` last."""
 
@@ -140,6 +160,7 @@ class JobResult(Record):
     rounds: tuple[Round, ...] = ()
     doubted_labels: tuple[DoubtedLabel, ...] = ()
     alike: tuple[AlikeBullets, ...] = ()
+    check: CheckResult | None = None
     best_epoch: int | None = None  # 0: the playbook as it was
     proposals_tried: int = 0
     kept: int = 0
@@ -147,6 +168,10 @@ class JobResult(Record):
     stop: Stop | None = None
     summary: str = ""  # how it ended, in a sentence or two: "succeeded" would hide too much
     advice: str = ""  # if it kept nothing: what to do about that
+
+    @property
+    def passed(self) -> bool | None:
+        return self.check.passed if self.check else None
 
     @property
     def unread(self) -> int:

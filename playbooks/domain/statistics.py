@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist
 
+import numpy as np
+
 from playbooks.domain.evidence import Change, Score
 
 SIGNIFICANCE = 0.05
 FEWEST_FIXES = math.ceil(-math.log2(SIGNIFICANCE))  # five fixed and none broken: p = 1/32
+_MOST_EXACT = 500  # changes; the normal curve does for more
 _Z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
 
 
@@ -16,6 +19,27 @@ def sign_test(fixed: int, broke: int) -> float:
     from scipy.special import bdtr  # few processes need it, and scipy.stats takes a second more
 
     return float(bdtr(broke, fixed + broke, 0.5)) if fixed else 1.0
+
+
+def sign_flip_test(changes: Sequence[float]) -> float:
+    """The chance of gaining at least this much if each change could as well have been a loss.
+
+    For changes of one size it is the sign test. Others weigh by their size, to a hundredth of the
+    largest, so that a few wholly wrong answers are not outvoted by small gains.
+    """
+    if not (moved := [change for change in changes if change]):
+        return 1.0
+    largest = max(map(abs, moved))
+    sizes = [max(round(100 * abs(change) / largest), 1) for change in moved]
+    gained = [size for size, change in zip(sizes, moved, strict=True) if change > 0]
+    if len(set(sizes)) == 1:
+        return sign_test(len(gained), len(moved) - len(gained))
+    if len(sizes) > _MOST_EXACT:
+        return NormalDist(sum(sizes) / 2, math.hypot(*sizes) / 2).cdf(sum(sizes) - sum(gained))
+    chances = np.ones(1)  # of each sum of the gains
+    for size in sizes:
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    return min(float(chances[sum(gained) :].sum()), 1.0)
 
 
 def discovery_level(p_values: Sequence[float], comparisons: int) -> float:

@@ -142,6 +142,22 @@ class Measurer:
         shift = gate.validation_change(comparison.moves.by_place)
         return Check(self.judge(gate, comparison), base | tried | latest | shown, shift)
 
+    def compare(self, before: Content, after: Content) -> Comparison:
+        """Score every example on both sides, and draw those that moved again, on both sides."""
+        sampler, places = self.sampler, range(len(self.examples))
+        self.rollouts.progress.enter(0, 3)
+        was = sampler.baseline(before, places, "Scoring what is live")
+        self.rollouts.progress.enter(1, 3)
+        now = dict(was)
+        if differing := list(sampler.changed(after, was)):
+            now |= sampler.baseline(after, differing, "Scoring the candidate")
+        self.rollouts.progress.enter(2, 3)
+        comparison = Comparison(before, after, places)
+        for place in places:
+            comparison.add(place, was[place], now[place])
+        sampler.confirm([comparison], "Asking again where the answers differ")
+        return comparison
+
     def adopt(self, check: Check) -> Results:
         """Note that later changes go on top of this one, and return its results."""
         self._drift += check.validation_change

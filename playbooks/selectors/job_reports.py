@@ -41,6 +41,7 @@ def job_report(job: Job) -> dict[str, Any]:
         "rounds": [dict(one) | {"scores": _scores(one.scores)} for one in result.rounds],
         "doubted_labels": [label.model_dump() for label in result.doubted_labels],
         "alike": [pair.model_dump() for pair in result.alike],
+        "check": result.check and result.check.model_dump(mode="json"),
         "evidence": _evidence(job.proposal.evidence) if hasattr(job, "proposal") else None,
         "decisions": [_decision(trial, op) for trial, op in trials_with_ops(job)],
         "bullets": [_worth(row) for row in worths(job)],

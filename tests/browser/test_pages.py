@@ -51,7 +51,17 @@ def test_markup_stays_text_and_no_page_scrolls_sideways_on_a_phone(page, api):
     expect(page.locator("#status")).to_contain_text("Succeeded", timeout=120_000)
 
     page.set_viewport_size({"width": 390, "height": 800})
-    tabs = ("", "bullets/", "review/", "jobs/", "prompt/", "program/", "history/", "sections/", "text/")
+    tabs = (
+        "",
+        "bullets/",
+        "review/",
+        "jobs/",
+        "prompt/",
+        "program/",
+        "history/",
+        "sections/",
+        "text/",
+    )
     tabs += ("trends/", "revisions/", "revisions/compare/", "settings/", "files/")
     tabs += (f"bullet/{bullet['id']}/",)
     others = (

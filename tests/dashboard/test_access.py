@@ -281,6 +281,7 @@ ROUTES = {
     "POST /experiments/{experiment_id}/promote": REVIEWER,
     "POST /experiments/{experiment_id}/stop": REVIEWER,
     "POST /playbooks/{slug}/import": EDITOR,
+    "POST /playbooks/{slug}/checks": EDITOR,
     "GET /playbooks/{slug}/export": ANY_TOKEN,
 }
 # Each JSON route gets the fields that it knows, so that no 422 hides a missing check.
@@ -410,6 +411,9 @@ def call(client, route, things):
         return tried(lambda: client.upload(path, dataset=SECRET))
     if route.endswith("/runs/import"):
         return tried(lambda: client.upload(path, file=SimpleUploadedFile("a.csv", b"input\nHi")))
+    if route.endswith("/checks"):
+        file = SimpleUploadedFile("a.json", b'["Thank the customer by name."]')
+        return tried(lambda: client.upload(path, file=file, dataset=SECRET))
     if route.endswith("/import"):
         file = SimpleUploadedFile("a.json", b'["Thank the customer by name."]')
         return tried(lambda: client.upload(path, file=file))

@@ -1,6 +1,7 @@
 """The app on a loopback port, inside the test's process, to be stopped and started."""
 
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.db import connections
@@ -36,6 +37,13 @@ class Served:
         self.url = f"http://127.0.0.1:{self._port}"
         threading.Thread(target=self._server.serve_forever, args=[0.005], daemon=True).start()
 
+    @contextmanager
+    def as_the_test(self):
+        """Lets a request's thread use the test's connection."""
+        connections["default"] = self.connection
+        with self.turn:
+            yield
+
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
@@ -58,8 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
         if made_up := served.instead(self.path):
             status, headers, content = made_up[0], {"Content-Type": made_up[1]}, made_up[2].encode()
         else:
-            connections["default"] = served.connection
-            with served.turn:
+            with served.as_the_test():
                 response = Client(raise_request_exception=False).generic(
                     self.command,
                     self.path,

@@ -10,7 +10,7 @@ from django.utils import timezone
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.evidence import Record
-from playbooks.domain.job_options import JobInput, JobOptions
+from playbooks.domain.job_options import CheckedFile, JobInput, JobOptions
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.programs import ModelChoice, ProgramConfig
 from playbooks.domain.roles import Ability, Actor
@@ -37,15 +37,19 @@ def job_start(
     kind: str = DEFAULT_KIND,
     options: Mapping[str, Any] | None = None,
     setup: ProgramConfig | None = None,
+    file: CheckedFile | None = None,
 ) -> Job:
     """Check a job and queue it. Without a `setup`, it runs the playbook's program as it is now."""
     actor.require(Ability.EDIT, playbook.team_id)
     found, playbook = startable_kind(kind), playbook_lock(playbook)
     if dataset is None and found.needs_dataset:
         raise Invalid(f"Name a dataset. A job of kind {kind} needs one.", field="dataset")
+    if file is None and found.needs_file:
+        raise Invalid(f"A job of kind {kind} needs a file. Send it to the playbook's /checks.")
     setup = setup or playbooks.program(playbook).setup
     parsed = found.options(setup, options)
     revision, assignment = found.prepare(actor, playbook, parsed)
+    assignment = assignment.model_copy(update={"file": file})
     setup = setup.model_copy(update={"instruction": content.instruction(playbook, revision)})
     choices = found.models_called(setup, assignment, has_dataset=dataset is not None)
     if dataset:
@@ -57,6 +61,9 @@ def job_start(
             content.instruction(playbook, other),
             dataset.input_columns,
         )
+        if file:
+            instruction = file.content.instruction or ""
+            check_variables(setup.student, instruction, dataset.input_columns, field="file")
     check_budgets(playbook.team_id, choices, parsed)
     job = job_queue(
         actor, playbook, found, setup, parsed, assignment, dataset=dataset, revision=revision

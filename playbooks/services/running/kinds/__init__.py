@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from playbooks.domain.errors import Invalid
 from playbooks.models import Job, Operation
 from playbooks.services.running.kinds import (
+    check,
     evaluate,
     evolve,
     tidy,
@@ -20,6 +21,7 @@ KINDS: list[JobKind] = [
     tidy.TidyKind(),
     evaluate.EvaluateKind(),
     verify.VerifyKind(),
+    check.CheckKind(),
     update.UpdateKind(),
 ]
 DEFAULT_KIND = KINDS[0].name
@@ -39,6 +41,10 @@ def startable_kind(name: str) -> JobKind:
 
 def traffic_kinds() -> list[str]:
     return [kind.name for kind in KINDS if kind.is_traffic]
+
+
+def file_kinds() -> list[str]:
+    return [kind.name for kind in KINDS if kind.needs_file]
 
 
 def evolving_kinds() -> list[str]:

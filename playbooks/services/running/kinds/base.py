@@ -42,6 +42,7 @@ class JobKind(ABC):
     presets: Mapping[str, Mapping[str, int]] = {}
 
     needs_dataset = True
+    needs_file = False  # it measures a playbook file, and no revision
     calls_teacher = False
     evolves = False  # it grows a playbook from examples, and a client may be its student
     # Apps start it as they run. It is short, has workers of its own, and is not audited,
