@@ -150,7 +150,7 @@ class Playbook:
     @overload
     def apply_to(self, prompt: Iterable[Message], *, unit: Unit = None) -> list[Message]: ...
     def apply_to(self, prompt: str | Iterable[Any], *, unit: Unit = None) -> str | list[Any]:
-        """A copy of a string or of OpenAI-style messages that holds the playbook, once."""
+        """A copy of a string, or of OpenAI's or LangChain's messages, with the playbook once."""
         return self.get(unit=unit).apply_to(prompt)
 
     def to_json(self) -> dict[str, Any]:

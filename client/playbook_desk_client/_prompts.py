@@ -2,8 +2,10 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+from playbook_desk_client import _messages
 
 HEADING = "## Context Playbook"
 BULLET = r"- \[(?![ xX]\])([^\n]+?)\] "
@@ -28,32 +30,35 @@ def in_text(prompt: str, block: str) -> str:
     return before.removesuffix("\n\n") + after if before else after.removeprefix("\n\n")
 
 
-def in_messages(messages: Iterable[Any], block: str) -> list[Any]:
+def in_messages(prompt: Any, block: str) -> list[Any]:
     """A new list. Only system and developer messages are looked at: users write the others."""
-    result = list(messages)
-    systems = [
-        place
+    result = _messages.listed(prompt)
+    systems = {
+        place: _messages.content_of(message)
         for place, message in enumerate(result)
-        if isinstance(message, Mapping) and message.get("role") in ("system", "developer")
+        if _messages.role_of(message) in _messages.SYSTEM_ROLES
+    }
+    holding = [
+        place
+        for place, content in systems.items()
+        if any(_find(text, block) for text in _texts(content).values())
     ]
-    for place in systems:
-        content = result[place].get("content") or ""
-        if any(_find(text, block) for text in _texts(content).values()):
-            break
-    else:
-        if not block:
-            return result
-        if not systems:
-            return [{"role": "system", "content": in_text("", block)}, *result]
-        place = systems[0]
-    result[place] = {**result[place], "content": _in_content(result[place].get("content"), block)}
+    if not (holding or block):
+        return result
+    if not systems:
+        return [_messages.system_message(in_text("", block), like=result), *result]
+    place = min(holding or systems)
+    result[place] = _messages.with_content(result[place], _in_content(systems[place], block))
     return result
 
 
 def _texts(content: Any) -> dict[int, str]:
     if isinstance(content, str):
         return {0: content}
-    return {place: part["text"] for place, part in enumerate(content) if "text" in part}
+    if not (isinstance(content, Sequence) and all(isinstance(p, str | Mapping) for p in content)):
+        raise TypeError("A system message must hold a string, or a list of strings and dicts.")
+    parts = [{"text": part} if isinstance(part, str) else part for part in content]
+    return {place: part["text"] for place, part in enumerate(parts) if "text" in part}
 
 
 def _in_content(content: Any, block: str) -> Any:
@@ -63,9 +68,11 @@ def _in_content(content: Any, block: str) -> Any:
     for place, text in _texts(parts).items():
         if _find(text, block):
             changed = in_text(text, block)
-            parts[place : place + 1] = [{**parts[place], "text": changed}] if changed else []
+            part = changed if isinstance(parts[place], str) else {**parts[place], "text": changed}
+            parts[place : place + 1] = [part] if changed else []
             return parts or ""
-    kind = "input_text" if parts[0].get("type") == "input_text" else "text"
+    is_input = isinstance(parts[0], Mapping) and parts[0].get("type") == "input_text"
+    kind = "input_text" if is_input else "text"
     return [*parts, {"type": kind, "text": block}]
 
 

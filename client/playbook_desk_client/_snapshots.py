@@ -35,11 +35,9 @@ class Snapshot:
     @overload
     def apply_to(self, prompt: Iterable[Message]) -> list[Message]: ...
     def apply_to(self, prompt: str | Iterable[Any]) -> str | list[Any]:
-        """A copy of a string or of OpenAI-style messages that holds the playbook, once."""
+        """A copy of a string, or of OpenAI's or LangChain's messages, with the playbook once."""
         if isinstance(prompt, str):
             return _prompts.in_text(prompt, self.text)
-        if isinstance(prompt, Mapping | bytes) or not isinstance(prompt, Iterable):
-            raise TypeError(f"Give a string or a list of messages, not {type(prompt).__name__}.")
         return _prompts.in_messages(prompt, self.text)
 
     def prompt(self, inputs: Mapping[str, Any] | None = None) -> str:

@@ -12,7 +12,14 @@ from playbooks.domain.ranking import ServingMode
 from playbooks.domain.roles import Ability
 from playbooks.selectors import playbooks
 
-WAYS = {"python": "Python", "curl": "curl", "mcp": "MCP"}
+WAYS = {
+    "python": "Python",
+    "typescript": "TypeScript",
+    "langchain": "LangChain",
+    "agents": "OpenAI Agents",
+    "curl": "curl",
+    "mcp": "MCP",
+}
 
 
 @team_page(get=Ability.READ)

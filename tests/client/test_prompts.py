@@ -1,9 +1,13 @@
 import copy
 import json
+from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionMessage
+from openai.types.responses import ResponseFunctionToolCall
 from playbook_desk_client import Playbook, Snapshot
 
 from playbooks.domain.rendering import bullet_line, render_lines
@@ -68,6 +72,60 @@ def test_messages_get_one_block_and_are_not_changed_in_place(opening, wanted):
     untouched = copy.deepcopy(messages)
     assert NEW.apply_to(NEW.apply_to(OLD.apply_to(messages))) == [wanted, *rest]
     assert messages == untouched
+
+
+@dataclass
+class LangChainMessage:
+    """Its fields that matter here. `benchmarks.apps.snippets` runs the real ones."""
+
+    type: str
+    content: object
+    additional_kwargs: dict = field(default_factory=dict)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [LangChainMessage, lambda *pair: pair, lambda kind, text: {"type": kind, "content": text}],
+)
+def test_langchains_messages_keep_their_form(form):
+    messages = [form("system", "Help."), form("human", OLD.text)]
+    untouched = copy.deepcopy(messages)
+    wanted = [form("system", f"Help.\n\n{NEW.text}"), untouched[1]]
+    assert NEW.apply_to(OLD.apply_to(messages)) == wanted
+    assert NEW.apply_to(SimpleNamespace(to_messages=lambda: messages)) == wanted
+    assert messages == untouched
+
+
+def test_parts_may_be_strings_and_a_new_message_is_a_pair_among_pairs():
+    assert NEW.apply_to([("system", ["Help.", OLD.text])]) == [("system", ["Help.", NEW.text])]
+    assert NEW.apply_to([("human", "Hi")]) == [("system", NEW.text), ("human", "Hi")]
+
+
+def test_a_models_own_output_passes_through():
+    output = [
+        ChatCompletionMessage(role="assistant", content="Hi"),
+        ResponseFunctionToolCall(type="function_call", name="f", arguments="{}", call_id="1"),
+        {"type": "function_call_output", "call_id": "1", "output": "2"},
+    ]
+    assert NEW.apply_to(output)[1:] == output
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Help.",
+        7,
+        ("text", "Hi"),
+        {"text": "Hi"},
+        {"role": "user", "parts": ["Hi"]},
+        {"role": "system", "content": 7},
+        SimpleNamespace(role="system", content="Help."),
+        SimpleNamespace(role="user", blocks=["Hi"]),
+    ],
+)
+def test_what_is_not_understood_is_refused(message):
+    with pytest.raises(TypeError, match=r"Message 0, a|must hold a string"):
+        NEW.apply_to([message])
 
 
 def test_one_message_is_not_taken_for_a_list():

@@ -1,0 +1,1 @@
+"""The Connect tab's snippets, in the frameworks that they are written for."""
