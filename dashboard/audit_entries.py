@@ -22,6 +22,7 @@ _VERBS = {
     Action.EXPERIMENT_ROLLED_BACK: "rolled back",
     Action.OP_UNDONE: "undid the decision on",
 }
+_NOUNS = {"op": "change", "label": "release"}
 DIFFS_SHOWN = 3
 _SHOWN_ELSEWHERE = {"bullets", "status", "content"}
 
@@ -32,6 +33,14 @@ class Entry:
     verb: str
     diffs: list[list[Span]]
     details: list[tuple[str, str]]
+
+    @property
+    def subject(self) -> str:
+        """In the screens' words. A bullet's text follows, so its id would add nothing."""
+        kind, _, key = self.event.subject.partition(" ")
+        if kind == "bullet" and self.diffs:
+            return "a bullet"
+        return f"{_NOUNS[kind]} {key}" if kind in _NOUNS else self.event.subject
 
     @property
     def op_id(self) -> str:

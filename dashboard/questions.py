@@ -71,14 +71,14 @@ def revoke_token(token: Token) -> Question:
 def delete_label(label: Label) -> Question:
     effects = [
         f"Apps that ask for {label} are served revision {label.revision} now. "
-        "Without the label they get an error, and no prompt."
+        "Without the release they get an error, and no prompt."
     ]
     if runs := dependents.recent_runs_under(label):
         effects.append(f"Apps reported {counted(runs, 'run')} of that revision {_LATELY}.")
     if experiment := running(label.playbook).filter(label=label.name).first():
         effects.append(f"Its experiment with revision {experiment.revision} stops.")
-    title = f"Delete the label {label}?"
-    return Question(title, "Delete label", effects, version=f"{label.revision} {experiment}")
+    title = f"Delete the release {label}?"
+    return Question(title, "Delete release", effects, version=f"{label.revision} {experiment}")
 
 
 def promote_unproven(experiment: Experiment) -> Question:
@@ -101,7 +101,7 @@ def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:
     if waiting := dependents.waiting_ops_about(playbook, ids):
         effects.append(f"{counted(waiting, 'waiting op')} will go stale.")
     if labels := dependents.labels_holding(playbook, ids):
-        effects.append(f"Labels keep what they serve until they are moved: {listed(labels)}.")
+        effects.append(f"Releases keep what they serve until they are moved: {listed(labels)}.")
     return Question(f"Delete {count}?", f"Delete {count}", effects, [b.content for b in bullets])
 
 

@@ -71,7 +71,7 @@ class PolicyForm(VersionedForm):
 
 
 class LabelForm(Form):
-    name = forms.SlugField(label="Label", max_length=64, initial="production")
+    name = forms.SlugField(label="Name", max_length=64, initial="production")
     revision = forms.IntegerField(min_value=0)
 
     def __init__(self, *args: Any, head: int, **kwargs: Any) -> None:

@@ -13,7 +13,7 @@ class TaskForm(Form):
         max_length=100_000,
         widget=text_area(2, placeholder="What a user might ask your app", autofocus=True),
     )
-    label = forms.ChoiceField(required=False)
+    label = forms.ChoiceField(label="Release", required=False)
     revision = forms.IntegerField(label="Or revision", required=False, min_value=0)
     k = forms.IntegerField(label="Bullets (k)", required=False, min_value=1, max_value=1000)
     max_tokens = forms.IntegerField(label="Token budget", required=False, min_value=1)

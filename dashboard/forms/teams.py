@@ -17,7 +17,7 @@ ROLE_MEANINGS = {
     Role.APP: "reads playbooks, votes, reports runs and proposes ops",
     Role.VIEWER: "reads everything",
     Role.EDITOR: "also edits bullets, uploads and runs jobs",
-    Role.REVIEWER: "also decides ops, restores and moves labels",
+    Role.REVIEWER: "also decides changes, restores and releases",
     Role.ADMIN: "also manages members, tokens, connections and policy",
 }
 

@@ -41,7 +41,7 @@ def withdraw(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     reason = request.POST.get("reason", "")
     bullet_withdraw(actor=request.actor, playbook=playbook, bullet_id=bullet_id, reason=reason)
-    messages.success(request, "Withdrawn from the head and from every label.")
+    messages.success(request, "Withdrawn from the playbook and from every release.")
     return go(request, "bullet", slug, bullet_id)
 
 

@@ -34,7 +34,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
                 version=posted_version(request.POST),
                 **form.cleaned_data,
             )
-            messages.success(request, f"Label {label} points to revision {label.revision}.")
+            messages.success(request, f"{label} now serves revision {label.revision}.")
             return go(request, "revisions", slug)
     page = page_of(request, history.revisions(playbook))
     page.object_list = history.in_words(page.object_list)
@@ -95,5 +95,5 @@ def delete_label(request: TeamRequest, slug: str, name: str) -> HttpResponse:
     if question := ask(request, questions.delete_label(content.label(playbook, name))):
         return question
     label_delete(actor=request.actor, playbook=playbook, name=name, version=version)
-    messages.success(request, f"Label {name} deleted.")
+    messages.success(request, f"Release {name} deleted.")
     return go(request, "revisions", slug)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from playbooks.domain.comparison import Difference
 from playbooks.domain.text import clip
@@ -113,4 +113,7 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
 
 
 def withdrawn(playbook: Playbook) -> QuerySet[Bullet]:
-    return playbook.bullets.exclude(withdrawn_at=None).order_by("-withdrawn_at")
+    """Each with `text`, its latest."""
+    texts = BulletVersion.objects.filter(bullet=OuterRef("pk")).order_by("-number")
+    rows = playbook.bullets.exclude(withdrawn_at=None).order_by("-withdrawn_at")
+    return rows.annotate(text=Subquery(texts.values("content")[:1]))

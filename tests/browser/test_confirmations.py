@@ -20,11 +20,11 @@ def test_deleting_asks_in_a_dialog_and_cancel_keeps_the_selection(page, api):
 
     api.put("/playbooks/asking/labels/production", json={"revision": 1})
     page.goto("/t/main/playbooks/asking/revisions/")
-    page.get_by_role("button", name="Delete label production").click()
+    page.get_by_role("button", name="Delete release production").click()
     expect(dialog).to_contain_text("they get an error")
     assert api.get("/playbooks/asking/render?label=production").status_code == 200
-    dialog.get_by_role("button", name="Delete label").click()
-    expect(page.locator("#toasts")).to_contain_text("Label production deleted.")
+    dialog.get_by_role("button", name="Delete release").click()
+    expect(page.locator("#toasts")).to_contain_text("Release production deleted.")
 
     for address, press, title in (
         ("team/", "Remove admin", "Remove admin from the team?"),

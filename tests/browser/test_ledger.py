@@ -50,7 +50,7 @@ def test_an_open_editor_meets_a_withdrawal_a_merge_and_a_new_section_name(page, 
     imported(page, api, "retyping")
     address, check = (
         "/t/main/playbooks/retyping",
-        page.get_by_role("button", name="Preview the ops"),
+        page.get_by_role("button", name="Preview the changes"),
     )
     other, field = page.context.new_page(), page.locator("textarea")
     page.goto(f"{address}/text/")

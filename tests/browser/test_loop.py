@@ -72,7 +72,7 @@ def test_upload_evolve_review_accept_audit(page, product, api):
         texts[::-1],
         strict=False,
     ):
-        expect(event).to_contain_text(f"admin {verb} op")
+        expect(event).to_contain_text(f"admin {verb} change")
         expect(event).to_contain_text(text)
     assert product.manage("verify_audit").returncode == 0
 

@@ -72,13 +72,13 @@ def test_a_worse_file_fails_names_its_cases_and_changes_nothing(desk, check):
 
 
 def test_a_label_is_taken_as_it_is_served(desk, live, check):
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=2)
+    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
     desk.add(BILLING, "routing")
     bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=live[0].id, reason="No.")
     assert check(LATE)[0] == 1
     code, printed, _ = check(LATE, flags=["--label", "production"])
     assert code == 0
-    assert "Live (production, revision 2) scores 45.5%, and the file 45.5%" in printed
+    assert "Live (production, revision 3) scores 45.5%, and the file 45.5%" in printed
 
 
 def test_a_file_runs_with_its_own_instruction_or_else_the_live_one(desk, check, model_server):
@@ -125,7 +125,7 @@ def test_what_cannot_be_told_exits_2_and_replaces_the_last_report(check, options
 def test_a_model_that_refuses_its_key_is_no_regression(check, model_server):
     model_server.script = lambda request: Raw(status=401, body='{"error": {"message": "Bad key."}}')
     code, printed, _ = check(WET)
-    assert (code, "Bad key." in printed) == (2, True)
+    assert (code, "401" in printed) == (2, True)
 
 
 def test_a_metric_that_scores_nothing_is_no_pass(desk, check):

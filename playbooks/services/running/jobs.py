@@ -167,7 +167,7 @@ def job_resume(*, actor: Actor, job: Job) -> Job:
 def resume_refusal(job: Job) -> str:
     """Return why a job that has ended cannot be resumed, or nothing if it can."""
     if job.kind in traffic_kinds():
-        return "An update is not resumed. Use Learn again, on the Learning tab."
+        return "An update is not resumed. Use Learn again, under Traffic → Learning."
     if not job.is_cut_short:
         return "This job has succeeded, so there is nothing to resume."
     if Proposal.objects.filter(job=job).exists():
