@@ -36,7 +36,7 @@ class Menu:
 Tabs = dict[str, Sequence[Page]]
 
 TEAM: Tabs = {
-    "Home": [Page("Home", "home")],
+    "Home": [Page("Home", "home", needs=Ability.ENTER)],
     "Inbox": [Page("Inbox", "inbox")],
     "Datasets": [Page("Datasets", "datasets", ("dataset*", "example*", "upload"))],
     "Team": [
@@ -67,6 +67,8 @@ PLAYBOOK: Tabs = {
     ],
     "Traffic": [
         Page("Runs", "runs", ("run", "run-*", "runs-*")),
+        Page("Labeling", "labeling", ("labeling-*",), needs=Ability.LABEL),
+        Page("Judge", "judge"),
         Page("Learning", "learning", ("learning*",)),
         Page("Trends", "trends", ("trends*",)),
         Page("Connect", "connect"),

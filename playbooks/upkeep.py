@@ -13,7 +13,7 @@ from playbooks.services.examples import datasets
 from playbooks.services.live import runs
 from playbooks.services.notifying import webhook_sending
 from playbooks.services.running import job_upkeep, mailboxes, tidy_schedules
-from playbooks.traffic import scores
+from playbooks.traffic import queue, scores
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ CHORES: list[Callable[[], object]] = [
     imports.imports_prune,
     runs.runs_prune,
     scores.scores_prune,
+    queue.queue_prune,
     rates.allowances_prune,
 ]
 

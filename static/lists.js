@@ -4,6 +4,8 @@ const ticks = (form) => [...document.querySelectorAll(`input[name="${form.datase
 function showCount() {
   for (const form of document.querySelectorAll("[data-selects]")) {
     const count = ticks(form).filter((tick) => tick.checked).length;
+    const all = document.querySelector(`[data-ticks-all="${form.dataset.selects}"]`);
+    if (all) all.checked = count > 0 && count === ticks(form).length;
     const label = form.querySelector("[data-count]");
     if (label) label.textContent = `${count} selected`;
     for (const button of form.querySelectorAll("[data-least]")) {
@@ -14,6 +16,9 @@ function showCount() {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-auto-submit] select")) target.form.requestSubmit();
+  if (target.dataset.ticksAll) {
+    for (const tick of document.getElementsByName(target.dataset.ticksAll)) tick.checked = target.checked;
+  }
   if (target.type === "checkbox") showCount();
 });
 
@@ -33,7 +38,7 @@ document.addEventListener("click", ({ target }) => {
 // "All 120" first lists them, so that whoever decides has seen each one.
 if (location.hash === "#tick-all") {
   history.replaceState(null, "", location.pathname + location.search);
-  document.querySelector('[data-tick="all"]')?.click();
+  document.querySelector('[data-tick="all"], [data-ticks-all]')?.click();
 }
 
 // An address holds only the filters that are set.

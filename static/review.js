@@ -1,4 +1,5 @@
-// The review screen's keys and selection. A key presses the control that names it in `data-key`.
+// The keys of the review screen and the labeling queue.
+// A key presses the control that names it in `data-key`.
 const help = document.getElementById("keys");
 const keysOn = document.getElementById("keys-on");
 const selected = new Set();
@@ -43,8 +44,21 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   // While the next op is on its way, a key would decide one that nobody has seen.
   if (swapping || document.querySelector("#review .htmx-request:not([data-poll])")) return;
-  if (control.matches("input:not([type=checkbox])")) control.focus();
-  else control.click();
+  if (!control.matches("textarea, select, input:not([type=checkbox])")) return control.click();
+  control.focus();
+  if ("replaced" in control.dataset) control.select();
+  else if (control.type === "textarea") control.selectionStart = control.value.length;
+});
+
+// In a correction, Escape hands the keyboard back to the keys, and Enter saves from a short field.
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  if (event.isComposing || !target.matches("#correction :is(input, select, textarea)")) return;
+  if (key === "Escape") target.blur();
+  if (key === "Enter" && target.type !== "textarea") {
+    event.preventDefault();
+    target.form.requestSubmit();
+  }
 });
 
 document.addEventListener("keydown", (event) => {

@@ -4,7 +4,6 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.forms.base import Form, text_area
-from dashboard.forms.filters import FilterForm
 
 
 class TaskForm(Form):
@@ -22,21 +21,3 @@ class TaskForm(Form):
     def __init__(self, data: QueryDict | None, *, labels: Iterable[str]) -> None:
         super().__init__(data)
         self.offer("label", [("", "None: the latest"), *((name, name) for name in labels)])
-
-
-class RunFilterForm(FilterForm):
-    failed = forms.ChoiceField(
-        required=False,
-        choices=[("", "All runs"), ("yes", "Failed runs")],
-        widget=forms.Select({"aria-label": "Outcome"}),
-    )
-    order = forms.ChoiceField(
-        required=False,
-        choices=[("", "Newest first"), ("worst", "Worst first")],
-        widget=forms.Select({"aria-label": "Order"}),
-    )
-    revision = forms.IntegerField(
-        required=False,
-        min_value=0,
-        widget=forms.NumberInput({"aria-label": "Revision", "placeholder": "Revision"}),
-    )

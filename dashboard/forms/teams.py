@@ -6,7 +6,7 @@ from django.http import HttpResponse, QueryDict
 
 from dashboard.forms.base import Form
 from playbooks.domain.limits import RateLimited
-from playbooks.domain.roles import MEMBER_ROLES, Role
+from playbooks.domain.roles import MEMBER_ROLES, TOKEN_ROLES, Role
 from playbooks.models import User
 from playbooks.services.accounts.passwords import password_is_right
 
@@ -15,6 +15,7 @@ _PASSWORD_RULES = "At least 8 characters. Not a common one, your name, or only d
 
 ROLE_MEANINGS = {
     Role.APP: "reads playbooks, votes, reports runs and proposes ops",
+    Role.LABELER: "only labels runs, and sees nothing else",
     Role.VIEWER: "reads everything",
     Role.EDITOR: "also edits bullets, uploads and runs jobs",
     Role.REVIEWER: "also decides changes, restores and releases",
@@ -25,7 +26,7 @@ ROLE_MEANINGS = {
 class TokenForm(Form):
     name = forms.CharField(max_length=100, help_text="What will use it. The audit shows this name.")
     role = forms.TypedChoiceField(
-        choices=[(role.value, f"{role}: {meaning}") for role, meaning in ROLE_MEANINGS.items()],
+        choices=[(role.value, f"{role}: {ROLE_MEANINGS[role]}") for role in TOKEN_ROLES],
         coerce=Role,
     )
 
@@ -34,6 +35,7 @@ class RoleForm(Form):
     role = forms.TypedChoiceField(
         choices=[(role.value, f"{role}: {ROLE_MEANINGS[role]}") for role in MEMBER_ROLES],
         coerce=Role,
+        initial=Role.VIEWER.value,
     )
 
 

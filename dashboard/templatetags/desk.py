@@ -14,6 +14,7 @@ from playbooks.domain.documents import Format
 from playbooks.domain.evidence import Score
 from playbooks.domain.jobs import JobStatus, Stop
 from playbooks.domain.statistics import score_interval
+from playbooks.formats import run_content
 from playbooks.models import Job
 from playbooks.services.running.kinds import job_kind
 
@@ -29,6 +30,8 @@ _FORMAT_NAMES = {
 
 register = template.Library()
 register.filter("counted", text.counted)
+register.filter("gist", run_content.gist_of)
+register.filter("parts", run_content.parts_of)
 
 
 @register.simple_tag(takes_context=True)

@@ -20,6 +20,7 @@ from playbooks.services.examples.dataset_edits import (
     example_edit,
     example_version,
 )
+from playbooks.traffic import queue_reads
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -58,6 +59,7 @@ def edit(request: TeamRequest, slug: str, position: int) -> HttpResponse:
     is_current = dataset.version == latest.version and not dataset.deleted_at
     is_editable = request.actor.can(Ability.EDIT) and is_current
     context = {"dataset": dataset, "example": example, "position": position, "latest": latest}
+    context["labeling"] = queue_reads.labeling_of(dataset, position)
     return render(request, "datasets/example.html", context | {"form": is_editable and form})
 
 

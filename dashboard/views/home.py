@@ -13,9 +13,12 @@ from playbooks.services.running.kinds import evolving_kinds, traffic_kinds
 DISMISSED = "first_steps_dismissed"  # a cookie, for the path of one team
 
 
-@team_page(get=Ability.READ)
+@team_page(get=Ability.ENTER)
 def home(request: TeamRequest) -> HttpResponse:
     every = list(playbooks.playbooks(request.actor))
+    if not request.actor.can(Ability.READ):
+        live = [playbook for playbook in every if not playbook.archived_at]
+        return render(request, "labeling/home.html", {"playbooks": live})
     is_guided = request.actor.can(Ability.EDIT) and DISMISSED not in request.COOKIES
     context = {
         "steps": _steps(request) if is_guided else None,

@@ -69,6 +69,7 @@ def _findings(request: TeamRequest, job: Job) -> dict[str, Any]:
         "round_chart": round_scores(result),
         "epoch_chart": epoch_scores(result),
     }
+    found |= job_kind(job.kind).page_context(job)
     if result.doubted_labels:
         found |= job_doubts(job)
     if job.worths.exists():

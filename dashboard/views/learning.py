@@ -18,6 +18,7 @@ from playbooks.models import Playbook, Run, Update
 from playbooks.selectors import datasets, feedback, learning, live_items, playbooks, runs
 from playbooks.services.live.live_examples import example_from_live
 from playbooks.services.live.updates import learning_set, update_retry
+from playbooks.traffic.run_lists import SCANNED, failed_without_signals
 
 PAGE_SIZE = 25
 
@@ -26,7 +27,9 @@ PAGE_SIZE = 25
 def failures(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     page = page_of(request, live_items.signatures(playbook), PAGE_SIZE)
-    return _page(request, playbook, "failures", page=page, rows=live_items.failures(list(page)))
+    rows, scored_badly = live_items.failures(list(page)), failed_without_signals(playbook).count()
+    bad = {"scored_badly": scored_badly, "is_at_least": scored_badly == SCANNED}
+    return _page(request, playbook, "failures", page=page, rows=rows, **bad)
 
 
 @team_page(get=Ability.READ)

@@ -72,6 +72,7 @@ class Action(StrEnum):
     RUNS_IMPORTED = "runs.imported"
     DOUBT_CORRECTED = "doubt.corrected"
     DOUBT_KEPT = "doubt.kept"
+    DOUBT_REOPENED = "doubt.reopened"
     CONNECTION_CREATED = "connection.created"
     CONNECTION_CHANGED = "connection.changed"
     CONNECTION_RENAMED = "connection.renamed"

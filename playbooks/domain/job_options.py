@@ -13,6 +13,7 @@ from playbooks.domain.signals import Signal
 
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 MOST_PROPOSALS = 1000
+MOST_RUNS = 200  # that one job reads
 
 
 class JobOptions(Options):
@@ -43,6 +44,9 @@ class JobOptions(Options):
     compare_revision: Number | None = None
     compare_student: str | None = Field(default=None, max_length=64)
     ops: tuple[Number, ...] = Field(default=(), max_length=1000)
+    runs: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = Field(
+        default=(), max_length=MOST_RUNS
+    )
 
     @property
     def compares(self) -> bool:
@@ -82,4 +86,5 @@ class JobInput(Record):
     rival: ModelChoice | None = None
     file: CheckedFile | None = None
     interaction: Interaction | None = None
+    interactions: tuple[Interaction, ...] = ()  # for a job that reads many runs
     section: str = ""  # where an update's new bullets go, if not where the curator likes

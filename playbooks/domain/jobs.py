@@ -148,6 +148,13 @@ class CheckResult(Record):
     cases: tuple[Case, ...] = ()
 
 
+class Ruling(Record):
+    """A judge's score of one of the job's interactions."""
+
+    score: float
+    reason: str = ""
+
+
 class JobResult(Record):
     """Filled in as the job goes: `before` and `clusters` first, `after` and `stop` last."""
 
@@ -161,6 +168,7 @@ class JobResult(Record):
     doubted_labels: tuple[DoubtedLabel, ...] = ()
     alike: tuple[AlikeBullets, ...] = ()
     check: CheckResult | None = None
+    rulings: tuple[Ruling, ...] = ()
     best_epoch: int | None = None  # 0: the playbook as it was
     proposals_tried: int = 0
     kept: int = 0

@@ -7,6 +7,7 @@ from playbooks.domain.errors import Forbidden, NotFound
 
 
 class Role(StrEnum):
+    LABELER = "labeler"
     VIEWER = "viewer"
     EDITOR = "editor"
     REVIEWER = "reviewer"
@@ -14,10 +15,14 @@ class Role(StrEnum):
     APP = "app"
 
 
-MEMBER_ROLES = (Role.VIEWER, Role.EDITOR, Role.REVIEWER, Role.ADMIN)
+_READERS = (Role.VIEWER, Role.EDITOR, Role.REVIEWER, Role.ADMIN)
+MEMBER_ROLES = (Role.LABELER, *_READERS)
+TOKEN_ROLES = (Role.APP, *_READERS)
 
 
 class Ability(StrEnum):
+    ENTER = "enter"
+    LABEL = "label"
     SERVE = "serve"
     READ = "read"
     PROPOSE = "propose"
@@ -27,8 +32,10 @@ class Ability(StrEnum):
 
 
 _HOLDERS = {
-    Ability.SERVE: (*MEMBER_ROLES, Role.APP),
-    Ability.READ: MEMBER_ROLES,
+    Ability.ENTER: MEMBER_ROLES,
+    Ability.LABEL: (Role.EDITOR, Role.REVIEWER, Role.ADMIN, Role.LABELER),
+    Ability.SERVE: (*_READERS, Role.APP),
+    Ability.READ: _READERS,
     Ability.PROPOSE: (Role.EDITOR, Role.REVIEWER, Role.ADMIN, Role.APP),
     Ability.EDIT: (Role.EDITOR, Role.REVIEWER, Role.ADMIN),
     Ability.REVIEW: (Role.REVIEWER, Role.ADMIN),

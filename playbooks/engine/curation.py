@@ -62,7 +62,7 @@ _FIRST_BULLETS = ResponseFormat(FORM.name, object_of(operations=_OPS | {"items":
 _ROOM_FIRST = {OpType.REMOVE: 0, OpType.MERGE: 1, OpType.UPDATE: 2}
 
 
-class _Curation(BaseModel):
+class Curation(BaseModel):
     operations: list[Any] = Field(validation_alias=AliasChoices("operations", "ops"))
 
 
@@ -136,16 +136,17 @@ class Curator:
         """One call, and one more to mend what was refused. A sound op never waits on another."""
 
         def ask(draft: Draft, **more: Any) -> Curated:
-            data = self._data(draft, run, tags) | {"reflection": reflection.findings} | more
+            data = self.playbook_data(draft, run, tags) | {"run": as_shown(run)}
+            data |= {"reflection": reflection.findings} | more
             form = FORM if draft.content.bullets else _FIRST_BULLETS
             try:
-                asked = self.teacher.ask(INSTRUCTIONS, form, data, _Curation).operations
+                asked = self.teacher.ask(INSTRUCTIONS, form, data, Curation).operations
             except UnusableReply as error:
                 reason = f"The curator's reply was unusable. {error}"
                 return Curated(
                     draft, refused=(Refused(reason, is_mendable=True, is_malformed=True),)
                 )
-            return self._screened(draft, asked, reflection.key_insight or "")
+            return self.screened(draft, asked, reflection.key_insight or "")
 
         first = ask(draft)
         faults = [{"content": r.content, "fault": r.reason} for r in first.refused if r.is_mendable]
@@ -159,7 +160,7 @@ class Curator:
         self.teacher.record.note(FORM, last[0].reason if is_wasted else "")
         return Curated(draft.after(*applied), votes, tuple(refused), applied)
 
-    def _data(
+    def playbook_data(
         self, draft: Draft, run: Interaction, tags: Counter[tuple[str, str]]
     ) -> dict[str, Any]:
         sizes = Counter(bullet.section for bullet in draft.content.bullets)
@@ -175,11 +176,10 @@ class Curator:
                 for bullet in those_that_fit(draft.content.bullets, run)
             ],
             "full_sections": [name for name, n in sizes.items() if n >= self.max_section_size],
-            "run": as_shown(run),
             **({"waiting_for_review": [*waiting]} if (waiting := draft.snapshot.waiting) else {}),
         }
 
-    def _screened(self, draft: Draft, written: Sequence[Any], insight: str) -> Curated:
+    def screened(self, draft: Draft, written: Sequence[Any], insight: str) -> Curated:
         asked, votes, applied = [], [], []
         refused = [Refused(f"A reply may hold {MOST_OPS} ops.")] * (len(written) > MOST_OPS)
         for item in written[:MOST_OPS]:
@@ -235,6 +235,18 @@ class Curator:
                 f"Section {op.section} is full, at {now} bullets. It takes another only beside a "
                 "MERGE or a REMOVE."
             )
+
+
+def long_form(draft: Draft) -> ResponseFormat:
+    """Return the format of a reply that may hold as many ops as are ever applied."""
+    ops = _OPS | {"maxItems": MOST_OPS} | ({} if draft.content.bullets else {"items": _ADD})
+    return ResponseFormat(FORM.name, object_of(operations=ops), is_long=True)
+
+
+def with_cautions(draft: Draft, refused: Sequence[Refused]) -> Draft:
+    """Return the draft with a caution on each removal whose replacement may have been refused."""
+    cautioned = _cautioned(list(draft.last_change.values()), refused)
+    return replace(draft, last_change=dict(zip(draft.last_change, cautioned, strict=True)))
 
 
 def check_text(op: Op, draft: Draft) -> None:

@@ -1,5 +1,6 @@
 """A run's input and output, which apps send as any JSON: as a chat, and as an example's parts."""
 
+import re
 from typing import Any
 
 from playbooks.domain.answers import as_json
@@ -12,6 +13,12 @@ from playbooks.formats.example_files.turns import Turn
 
 DEPTH = 100
 NOT_TEXT = "[an image, a sound or a file]"
+# What stands beside a chat's messages in a request to a model, and is no input of the task.
+_REQUEST = re.compile(
+    r"messages|conversation|system|model|temperature|top_[pk]|max_\w+|n|seed|stop\w*|stream\w*|user"
+    r"|tools|tool_choice|parallel_tool_calls|functions|response_format|\w+_penalty|\w*logprobs|logit_bias"
+    r"|reasoning\w*|thinking|metadata|store|timeout|service_tier|extra_\w+"
+)
 
 
 def chat_in(value: Any) -> list[tuple[str, str]]:
@@ -35,6 +42,8 @@ def inputs_of(value: Any) -> dict[str, str]:
     chat = [turn for turn in chat_in(value) if turn[0] != "system"]
     if not chat:
         return fields_in(value) or {"input": as_text(_unwrapped(value))}
+    if context := _beside_chat(value):
+        return context | {CONVERSATION: turns.as_input(chat)}
     tools = turns.tools_in(fields_in(value).get("tools", ""), DEPTH)
     if tools and tools != NO_TOOLS:
         return {CONVERSATION: turns.as_input(chat), TOOLS: tools}
@@ -55,6 +64,20 @@ def gist_of(value: Any) -> str:
     if chat := chat_in(value):
         return next((text for role, text in reversed(chat) if role == "user"), chat[-1][1])
     return " · ".join(filter(None, inputs_of(value).values()))
+
+
+def parts_of(value: Any) -> list[tuple[str, str, bool]]:
+    """Return the parts to show: the name and text of each, and whether it is a turn."""
+    if chat := chat_in(value):
+        context = [(name, text, False) for name, text in _beside_chat(value).items()]
+        return context + [(role, text, True) for role, text in chat]
+    if isinstance(value := _unwrapped(value), dict) and value:
+        return [(name, as_text(item, indent=2), False) for name, item in value.items()]
+    return [("", text, False)] if (text := as_text(value, indent=2)) else []
+
+
+def _beside_chat(value: Any) -> dict[str, str]:
+    return {name: text for name, text in fields_in(value).items() if not _REQUEST.fullmatch(name)}
 
 
 def _turns(value: Any) -> list[Turn]:

@@ -26,6 +26,7 @@ from playbooks.models.experiments import Experiment, ExperimentUnit, UncountedRu
 from playbooks.models.identities import Identity
 from playbooks.models.imports import Export, ImportedCopy, StagedImport
 from playbooks.models.jobs import Job, JobSnapshot, Marks, Trial
+from playbooks.models.labeling import QueueItem
 from playbooks.models.learning import Backing, LearningPolicy, Signature, Update
 from playbooks.models.mailboxes import Errand, Mailbox
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
@@ -81,6 +82,7 @@ __all__ = [
     "Playbook",
     "Program",
     "Proposal",
+    "QueueItem",
     "Revision",
     "Rollout",
     "Run",

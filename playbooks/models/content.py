@@ -41,6 +41,7 @@ class Playbook(models.Model):
     extras = models.JSONField(default=dict)  # what imported files held beside their bullets
     imported_description = models.CharField(max_length=16, blank=True)  # its mark
     imported_instruction = models.CharField(max_length=16, blank=True, db_default="")
+    labeling_dataset = models.CharField(max_length=64, blank=True, db_default="")  # its slug
     has_sample_votes = models.BooleanField(default=False)
     archived_at = models.DateTimeField(null=True)
     shortest_bullet = models.PositiveIntegerField(default=Lengths.shortest)

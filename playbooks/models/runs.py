@@ -32,6 +32,7 @@ class Run(models.Model):
     learning = models.CharField(max_length=16, choices=choices(Learning), blank=True)
     example_in = models.CharField(max_length=64, blank=True)  # the slug of a dataset
     example_position = models.PositiveIntegerField(null=True)  # the example's id there
+    is_triaged = models.BooleanField(db_default=False)  # by the queue, since its last score
     origin = models.CharField(max_length=200)
     at = models.DateTimeField(db_index=True)  # when it ran, as the app says
     stored_at = models.DateTimeField(db_default=Now(), db_index=True)
@@ -45,6 +46,16 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["example_in"], condition=~Q(example_in=""), name="labeled_runs"),
             models.Index(fields=["playbook", "id"], name="runs_in_order"),
+            models.Index(
+                fields=["playbook", "outcome", "-id"],
+                condition=Q(outcome__isnull=False),
+                name="runs_worst_first",
+            ),
+            models.Index(
+                fields=["playbook", "outcome", "-id"],
+                condition=Q(is_triaged=False),
+                name="runs_to_triage",
+            ),
             models.Index(
                 fields=["playbook", "revision"], include=["outcome"], name="outcomes_by_revision"
             ),

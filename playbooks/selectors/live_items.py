@@ -78,6 +78,8 @@ def support(op: Operation) -> Support | None:
 
 
 def dataset_for(playbook: Playbook) -> str:
-    """Where its examples go unless told otherwise: its latest job's dataset, or one of its own."""
+    """Where its examples go unless told otherwise: where its labels go, or its latest job's."""
+    if playbook.labeling_dataset:
+        return playbook.labeling_dataset
     used = playbook.jobs.exclude(dataset=None).filter(dataset__deleted_at=None).order_by("-pk")
     return used.values_list("dataset__slug", flat=True).first() or f"{playbook.slug[:59]}-live"

@@ -45,7 +45,8 @@ def scores_record(
 def scores_apply(playbook: Playbook, keys: Collection[str]) -> None:
     """Give each of these runs its latest score, if it has one. The caller has locked the keys."""
     command = f"""
-        UPDATE {Run._meta.db_table} AS run SET score = latest.score, outcome = latest.score
+        UPDATE {Run._meta.db_table} AS run
+        SET score = latest.score, outcome = latest.score, is_triaged = false
         FROM (
             SELECT DISTINCT ON (run_key) run_key, score FROM {RunScore._meta.db_table}
             WHERE playbook_id = %(playbook)s AND run_key = ANY(%(keys)s)

@@ -33,6 +33,8 @@ REVIEWER = ADMIN | {"reviewer"}
 EDITOR = REVIEWER | {"editor"}
 VIEWER = EDITOR | {"viewer"}
 ANY_TOKEN = VIEWER | {"app"}
+LABELER = EDITOR | {"labeler"}
+MEMBER = VIEWER | LABELER
 
 WITHOUT_A_TEAM = {
     "index",
@@ -51,7 +53,7 @@ WITHOUT_A_TEAM = {
 }
 API_PLUMBING = {"api-root", "openapi-json"}
 PAGES = {
-    "home": {"GET": VIEWER},
+    "home": {"GET": MEMBER},
     "first-steps-dismiss": {"POST": EDITOR},
     "improve": {"GET": EDITOR, "POST": EDITOR},
     "improve-file": {"POST": EDITOR},
@@ -155,6 +157,13 @@ PAGES = {
     "trends-outcomes": {"GET": VIEWER},
     "runs": {"GET": VIEWER},
     "run": {"GET": VIEWER},
+    "runs-import": {"GET": EDITOR, "POST": EDITOR},
+    "runs-learn": {"POST": EDITOR},
+    "runs-label": {"POST": EDITOR},
+    "labeling": {"GET": LABELER, "POST": LABELER},
+    "labeling-item": {"POST": LABELER},
+    "labeling-dataset": {"POST": EDITOR},
+    "judge": {"GET": VIEWER, "POST": EDITOR},
     "learning": {"GET": VIEWER},
     "learning-feedback": {"GET": VIEWER},
     "learning-comments": {"GET": VIEWER},
@@ -354,6 +363,7 @@ def things(desk, model_server):
         "run_id": run_record(actor=desk.operator, playbook=desk.playbook, report=RunReport())[0].pk,
         "job_id": job.pk,
         "update_id": fail(desk).updates.get().pk,
+        "item_id": desk.playbook.queue.create(run=fail(desk), reason=0).pk,
         "call_id": job.rollouts.first().pk,
         "number": 1,
         "proposal_id": job.proposal.pk,
@@ -445,7 +455,7 @@ def test_the_tables_cover_every_route():
     assert served == set(paths)  # none is hidden from the schema
 
 
-@pytest.mark.parametrize("role", sorted(VIEWER))
+@pytest.mark.parametrize("role", sorted(MEMBER))
 def test_a_page_admits_exactly_its_roles_and_methods(desk, things, role):
     client = desk.browser(role)
     for name, methods in PAGES.items():

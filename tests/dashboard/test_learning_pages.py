@@ -46,8 +46,8 @@ def test_the_pages_and_the_reviewer_see_what_became_of_each_item(desk, model_ser
     latest, unlearned = api.get(f"{P}/signatures").json()["items"]
     assert (latest["runs"], latest["standing"], latest["operations"]) == (3, "waiting", [op.pk])
     assert (unlearned["job"], unlearned["standing"]) == (None, None)
-    listed = browser.get(f"{PAGES}/runs/?signature={latest['id']}").context["page"]
-    assert list(listed) == runs[::-1]
+    listed = browser.get(f"{PAGES}/runs/?signature={latest['id']}").context["rows"]
+    assert [run for run, *_ in listed] == runs[::-1]
     updates = api.get(f"{P}/updates").json()["items"]
     assert [(u["prompted_by"], u["run"]) for u in updates] == [
         ("feedback", None),

@@ -40,7 +40,7 @@ REASONS = {
         playbook-new clone bullet-add op-comment datasets upload dataset-append example-add
         learning-run-example learning-update-example connections team tokens webhooks improve
         improve-model improve-sample tidy-by-votes trial-send review-verify bullet-vote
-        webhook-test webhook-redeliver learning-retry
+        webhook-test webhook-redeliver learning-retry runs-import runs-learn runs-label judge
     """,
     "It only previews, tries or stages something.": """
         bullet-check job-estimate job-sample program-try prompt-task connection-test files imports
@@ -52,13 +52,14 @@ REASONS = {
     """,
     "It names one state to move to, so it overwrites nothing that a teammate chose.": """
         archive job-cancel job-resume invitation-revoke password-link-revoke first-steps-dismiss
-        bullet-reinstate
+        bullet-reinstate labeling labeling-dataset
     """,
     "Its address holds the slug that it changes (test_renaming).": """
         dataset-rename connection-rename
     """,
     "It stops harm, so it covers the bullet however it reads by now.": "bullet-withdraw",
     "It is about a text wherever that is stored, not about one record.": "erase",
+    "An item is answered once, by whoever holds it (test_labeling).": "labeling-item",
     "A doubt is of one version of an example, and is closed by any edit (test_doubts).": """
         doubt-correct doubt-keep
     """,

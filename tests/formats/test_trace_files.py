@@ -227,14 +227,19 @@ def test_a_chat_becomes_an_example_without_the_playbook_that_it_was_served():
     assert inputs_of({"model": "small", "messages": CHAT}) == {"input": "Charged twice"}
     longer = [*CHAT, {"role": "assistant", "content": "When?"}, {"role": "user", "content": "May"}]
     assert json.loads(inputs_of(longer)["conversation"]) == longer[1:]
+    assert inputs_of({"messages": CHAT, "plan": "pro"}) == {
+        "plan": "pro",
+        "conversation": "Charged twice",
+    }
     assert answer_of({"choices": [{"message": {"role": "assistant", "content": "a"}}]}) == "a"
     assert answer_of({"role": "admin", "team": "a"}) == '{"role": "admin", "team": "a"}'
 
 
-NAMES = """id input output timestamp bookmarked traceId type startTime observations scores trace
-name value source resourceSpans scopeSpans spans spanId attributes events key stringValue status role
-parts content messages args kwargs choices
-gen_ai.input.messages score signals tools"""
+NAMES = """
+id input output timestamp bookmarked traceId type startTime observations scores trace name value
+source resourceSpans scopeSpans spans spanId attributes events key stringValue status role parts
+content messages args kwargs choices gen_ai.input.messages score signals tools
+"""
 VALUES = st.recursive(
     st.none() | st.integers() | st.floats() | st.sampled_from(["", "user", "text", "[", "\0", '"']),
     lambda inner: (

@@ -65,7 +65,7 @@ def test_the_chart_marks_the_revision_that_hurt(desk):
     page = browser.get(f"{PAGES}/trends/outcomes/").text
     for shown in ("Worse than revision 1", "?to=3&amp;from=1", "25.0%", "9 to 53%"):
         assert shown in page
-    for query, count in (("revision=3&failed=yes", 9), ("revision=0", 12), ("revision=x", 48)):
+    for query, count in (("revision=3&show=failed", 9), ("revision=0", 12), ("revision=x", 48)):
         assert len(browser.get(f"{PAGES}/runs/?{query}").context["rows"]) == count
 
 

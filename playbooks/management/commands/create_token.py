@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from playbooks.domain.roles import Actor, Role
+from playbooks.domain.roles import TOKEN_ROLES, Actor, Role
 from playbooks.management.base import DeskCommand
 from playbooks.selectors.teams import team_named
 from playbooks.services.accounts.teams import token_create
@@ -13,7 +13,7 @@ class Command(DeskCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", help="the team's slug")
-        parser.add_argument("--role", required=True, choices=[role.value for role in Role])
+        parser.add_argument("--role", required=True, choices=[role.value for role in TOKEN_ROLES])
         parser.add_argument("--name", default="", help="how the audit names it (default: the role)")
 
     def handle(self, *args: Any, slug: str, role: str, name: str, **options: Any) -> None:

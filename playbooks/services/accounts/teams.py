@@ -4,7 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from playbooks.domain.audit import Action, digest
-from playbooks.domain.roles import Ability, Actor, Role
+from playbooks.domain.errors import Invalid
+from playbooks.domain.roles import TOKEN_ROLES, Ability, Actor, Role
 from playbooks.domain.text import check_slug, clean_name
 from playbooks.models import AuditHead, Team, Token
 from playbooks.services.audit import audit_record
@@ -28,6 +29,8 @@ def team_create(*, slug: str, name: str = "") -> Team:
 def token_create(*, actor: Actor, role: Role, name: str = "") -> tuple[Token, str]:
     """The token and its secret, which is stored nowhere and cannot be shown again."""
     actor.require(Ability.ADMINISTER)
+    if role not in TOKEN_ROLES:
+        raise Invalid(f"A token's role is one of {', '.join(TOKEN_ROLES)}.", field="role")
     secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
     token = Token.objects.create(
         team_id=actor.team_id,

@@ -74,6 +74,7 @@ class Traces:
         self._rename_passages()
         self._reword_signatures()
         self._rename_imported_runs()
+        models.QueueItem.objects.filter(run__in=self._changed[models.Run]).update(fingerprint="")
         self._replace_digests(models.Trial, "data", "job__playbook__team")
         self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
         for column in ("evidence_data", "exposed"):

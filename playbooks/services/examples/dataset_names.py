@@ -8,7 +8,7 @@ from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import check_slug, listed
-from playbooks.models import Dataset, Run, TidySchedule, Update, Upload
+from playbooks.models import Dataset, Playbook, QueueItem, Run, TidySchedule, Update, Upload
 from playbooks.selectors import dependents
 from playbooks.selectors.slugs import free_slug
 from playbooks.services.audit import audit_record
@@ -18,6 +18,8 @@ from playbooks.services.examples.dataset_store import lock_latest, release_claim
 
 @transaction.atomic
 def dataset_rename(*, actor: Actor, dataset: Dataset, slug: str) -> Dataset:
+    labeled_into = Playbook.objects.filter(team=dataset.team_id, labeling_dataset=dataset.slug)
+    list(labeled_into.select_for_update(no_key=True).order_by("slug"))  # before the dataset's lock
     dataset = lock_latest(actor, dataset)
     check_slug(slug)
     if slug == (old := dataset.slug):
@@ -29,7 +31,8 @@ def dataset_rename(*, actor: Actor, dataset: Dataset, slug: str) -> Dataset:
         _versions(dataset).update(slug=slug)
     Upload.objects.filter(team=team, joins=old).update(joins=slug)
     TidySchedule.objects.filter(playbook__team=team, dataset=old).update(dataset=slug)
-    for model in (Run, Update):
+    labeled_into.update(labeling_dataset=slug)
+    for model in (Run, Update, QueueItem):
         model.objects.filter(playbook__team=team, example_in=old).update(example_in=slug)
     audit_record(
         actor, Action.DATASET_RENAMED, f"dataset {slug}", before={"slug": old}, after={"slug": slug}

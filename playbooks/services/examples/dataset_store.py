@@ -6,7 +6,7 @@ from playbooks.domain.errors import Conflict
 from playbooks.domain.examples import Example
 from playbooks.domain.roles import Ability, Actor
 from playbooks.formats.example_files import Draft
-from playbooks.models import Dataset, Run, Update, Upload
+from playbooks.models import Dataset, QueueItem, Run, Update, Upload
 from playbooks.models import Example as ExampleRow
 from playbooks.services.common import insert_many
 
@@ -23,7 +23,7 @@ def lock_latest(actor: Actor, dataset: Dataset) -> Dataset:
 
 def release_claims(dataset: Dataset, **which: int) -> None:
     """Let the runs and updates that its examples were made from be made into examples again."""
-    for model in (Run, Update):
+    for model in (Run, Update, QueueItem):
         claims = model.objects.filter(playbook__team=dataset.team_id, example_in=dataset.slug)
         claims.filter(**which).update(example_in="", example_position=None)
 

@@ -58,6 +58,23 @@ def doubt_keep(*, actor: Actor, doubt: Doubt) -> Doubt:
     return doubts.doubt(actor, doubt.row.pk)
 
 
+@transaction.atomic
+def doubt_reopen(*, actor: Actor, doubt: Doubt) -> None:
+    """Undo its decision. Raises Conflict if its example has changed since."""
+    latest = lock_latest(actor, doubt.latest)
+    doubt = doubts.doubt(actor, doubt.row.pk)
+    position, expected = doubt.row.label_key
+    if doubt.row.decision == DoubtStatus.CORRECTED:
+        if not latest.examples.filter(position=position, expected=doubt.row.corrected_to).exists():
+            raise Conflict("Its example has since been changed, so the correction stays.")
+        example_edit(actor=actor, dataset=latest, position=position, expected=expected)
+    decided = doubts.rows_of(latest).filter(
+        example__position=position, decided_at=doubt.row.decided_at
+    )
+    decided.update(decision="", corrected_to="", decided_by="", decided_at=None)
+    _audit(actor, Action.DOUBT_REOPENED, doubt, expected)
+
+
 def _meant_by(doubted: DoubtedLabel, examples: Sequence[Example]) -> list[Example]:
     """Where a file has several examples on one line, the doubt's clipped texts tell them apart."""
     on_line = [example for example in examples if example.line == doubted.line]

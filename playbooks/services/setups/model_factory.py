@@ -63,7 +63,7 @@ class ModelFactory(ExitStack):
                 settings.RECENCY_FLOOR,
                 self._dataset_instruction,
             ),
-            grader=self._grader(calls),
+            grader=self.grader(calls),
             calls=calls,
             runs=runs,
             passes_at=setup.passes_at,
@@ -74,7 +74,7 @@ class ModelFactory(ExitStack):
         model = BuiltinTeacher(embedder()) if choice.is_builtin else self._model(choice)
         return Teacher(calls, model, self.setup.instruction or self._dataset_instruction)
 
-    def _grader(self, calls: Calls) -> grading.Grader:
+    def grader(self, calls: Calls) -> grading.Grader:
         name, options, judge = self.setup.metric, self.setup.metric_options, self.setup.judge
         if name.startswith(OWN_PREFIX):
             return _own_function(name)

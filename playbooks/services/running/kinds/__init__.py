@@ -6,8 +6,10 @@ from playbooks.domain.errors import Invalid
 from playbooks.models import Job, Operation
 from playbooks.services.running.kinds import (
     check,
+    check_judge,
     evaluate,
     evolve,
+    learn_from_runs,
     tidy,
     update,
     verified_evolve,
@@ -23,6 +25,8 @@ KINDS: list[JobKind] = [
     verify.VerifyKind(),
     check.CheckKind(),
     update.UpdateKind(),
+    learn_from_runs.LearnFromRunsKind(),
+    check_judge.CheckJudgeKind(),
 ]
 DEFAULT_KIND = KINDS[0].name
 

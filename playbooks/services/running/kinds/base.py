@@ -124,6 +124,10 @@ class JobKind(ABC):
                 return field_table(counted(score.count, f"{split} example"), columns)
         return None
 
+    def page_context(self, job: Job) -> dict[str, Any]:
+        """Return what its template needs beyond what every job's page has."""
+        return {}
+
     def outcome(self, job: Job) -> str:
         """Return how a job that ran to its end came out, in a few words for a list."""
         return f"Kept {job.result.kept} of {job.result.proposals_tried}"

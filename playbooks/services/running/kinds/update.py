@@ -7,7 +7,7 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.capacity import Lane
 from playbooks.domain.estimates import JobSize, Plan
 from playbooks.domain.examples import Example
-from playbooks.domain.job_options import JobOptions
+from playbooks.domain.job_options import Interaction, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.engine.learner import update
 from playbooks.models import Job
@@ -44,9 +44,12 @@ class UpdateKind(JobKind):
             proposal_record(job, repeats_fold(job, output.kept), self.source)
 
     def inputs_shown(self, job: Job) -> set[str]:
-        """Its input may stand in a dataset as one text, or as a column for each key of its JSON."""
-        interaction = job.assignment.interaction
-        assert interaction is not None
-        inputs = as_json(interaction.input)
-        named = {k: str(v) for k, v in inputs.items()} if isinstance(inputs, dict) else {}
-        return {Example(0, one, "").input_key for one in (named, {"": interaction.input})}
+        assert job.assignment.interaction is not None
+        return input_keys(job.assignment.interaction)
+
+
+def input_keys(interaction: Interaction) -> set[str]:
+    """Its input may stand in a dataset as one text, or as a column for each key of its JSON."""
+    inputs = as_json(interaction.input)
+    named = {k: str(v) for k, v in inputs.items()} if isinstance(inputs, dict) else {}
+    return {Example(0, one, "").input_key for one in (named, {"": interaction.input})}
