@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from django.db import connection
+import httpx2
 
 from benchmarks.speed import workbench_data as data
 from benchmarks.speed.serving_measures import Bench, P, make_up_vectors, task
@@ -23,7 +23,7 @@ from playbooks.services.search import vectors
 CONNECTIONS, TURNS, TURN_SECONDS = 8, 9, 1.0
 RUNS, EARLIER_RUNS = 10_000, 1000  # the earlier client holds no more than that
 EARLIER_CLIENT = "003ffbe"
-ADDS = 150
+ADDS = 100
 
 SCRIPT = """
 import sys
@@ -131,18 +131,23 @@ def reports(port: int, checks: Checks) -> None:
 def adding(port: int, checks: Checks) -> None:
     benches = [Bench(100), Bench(10_000)]
     vectors.playbook_embed(benches[0].playbook.pk)
-    make_up_vectors(10_000, real=100)
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE")  # as autovacuum would have by now
-    apis = {b.size: harness.api_client(port, _token(b, Role.EDITOR)) for b in benches}
-    times: dict[int, list[float]] = {size: [] for size in apis}
+    apis = [harness.api_client(port, _token(bench, Role.EDITOR)) for bench in benches]
     lessons = map(data.lesson, itertools.count(10**6))
-    for _ in range(ADDS):
-        for size, api in apis.items():
-            body, began = {"section": "added", "content": next(lessons)}, time.perf_counter()
-            added = harness.call(api, "POST", "/playbooks/main/bullets", json=body)
-            times[size].append(1000 * (time.perf_counter() - began))
-            api.delete(f"/playbooks/main/bullets/{added['id']}").raise_for_status()
-    small, large = map(median, times.values())
-    print(f"Adding: {small:.1f} ms at 100 bullets, {large:.1f} at 10,000: {large / small:.2f}")
-    checks.that("Adding costs at most 1.5 times as much", large <= 1.5 * small, "see above")
+
+    def add(api: httpx2.Client) -> float:
+        """The milliseconds that it takes. The bullet is deleted again, to keep the size."""
+        body, began = {"section": "added", "content": next(lessons)}, time.perf_counter()
+        added = harness.call(api, "POST", "/playbooks/main/bullets", json=body)
+        taken = 1000 * (time.perf_counter() - began)
+        api.delete(f"/playbooks/main/bullets/{added['id']}").raise_for_status()
+        return taken
+
+    def compare(state: str) -> None:
+        turns = [[add(api) for api in apis] for _ in range(ADDS)]
+        small, large = map(median, zip(*turns, strict=True))
+        print(f"{state}: {small:.1f} ms at 100 bullets, {large:.1f} at 10,000")
+        checks.that(f"Adding costs {large / small:.2f} times as much", large <= 1.5 * small)
+
+    compare("Just imported, and not yet embedded")
+    make_up_vectors(10_000, real=100)
+    compare("Embedded")

@@ -7,6 +7,8 @@ import signal
 from contextlib import suppress
 from typing import Any
 
+import h11
+from django.conf import settings
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn_worker import UvicornWorker
 
@@ -16,9 +18,20 @@ OPEN_FILES = 65_536
 class Protocol(H11Protocol):
     """Also drops a connection that has been given up on, or never completes a request's head."""
 
+    _discarded = 0
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._watch()
+
+    def data_received(self, data: bytes) -> None:
+        """The rest of a refused body is read, so that its sender sees why, but not without end."""
+        is_refused = self.conn.their_state is h11.SEND_BODY and self.cycle.response_complete
+        self._discarded = self._discarded + len(data) if is_refused else 0
+        if self._discarded > 2 * settings.LIMITS.upload_bytes:
+            self.transport.close()
+        else:
+            super().data_received(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watchdog.cancel()

@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx2
 import pytest
@@ -118,6 +119,13 @@ def test_bodies_and_answers_of_any_size_arrive_whole_or_are_refused(http):
         assert http.post(f"{P}/runs", content=too_long).status_code == 413
     assert [run["input"] for run in http.get(f"{P}/runs").json()["items"]] == [text]
     assert http.head("/healthz").status_code == 200
+
+
+def test_a_refused_body_is_not_read_without_end(http, settings):
+    settings.LIMITS, sent = replace(settings.LIMITS, upload_bytes=MB), []
+    endless = (sent.append(n) or b" " * MB for n in range(500))
+    assert http.post(f"{P}/runs", content=endless).status_code == 413
+    assert len(sent) < 100
 
 
 def test_a_page_that_is_refused_for_want_of_a_thread_keeps_what_was_typed(desk):

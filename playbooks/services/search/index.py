@@ -29,6 +29,7 @@ REVISIONS_KEPT = 8
 SPARE = 1.25  # rows held for each row in use, at most
 POLL_SECONDS = 2
 AHEAD_OF_WORKER = 4
+SAMPLED = 64
 FOR_A_QUERY = 16  # bullets that a worker has yet to embed
 
 
@@ -73,7 +74,7 @@ class _Index:
         self._matrix: Vector = np.empty((0, 0), dtype=np.float32)  # with room for more rows
         self._selections: OrderedDict[int, _Selection] = OrderedDict()
         self._seen: index_rows.Horizon | None = None
-        self._polled, self._polled_at = np.empty(0, dtype=np.int64), -np.inf  # versions
+        self._missing = np.empty(0, dtype=np.int64)  # versions with no vector when last asked for
         self._words: tuple[NDArray[np.int64], WordIndex] | None = None  # of versions with no vector
 
     @property
@@ -156,25 +157,26 @@ class _Index:
 
     def _fill(self, playbook: Playbook, selection: _Selection, waits_for: int) -> None:
         lacking = selection.places[~self._rows["embedded"][selection.places]]
-        now, versions = time.monotonic(), self._rows["version"][lacking]
-        if is_due := now > self._polled_at + POLL_SECONDS:
-            self._polled_at, self._polled = now, versions[:0]
+        versions = self._rows["version"][lacking]
         # Behind a large import, each edit would otherwise ask again for all that is missing.
-        unknown = ~np.isin(versions, self._polled)
-        asked = unknown if len(versions) - np.count_nonzero(unknown) > waits_for else slice(None)
+        is_new = ~np.isin(versions, self._missing)
+        known = versions[~is_new]
+        is_waiting = len(known) > waits_for and not _has_worker_reached(known)
+        asked = is_new if is_waiting else slice(None)
         places = dict(zip(versions[asked].tolist(), lacking[asked].tolist(), strict=True))
-        self._polled = np.concatenate([self._polled, versions[unknown]])
         for found in index_rows.stored_vectors(embedder().name, list(places)):
             self._store({places.pop(pk): vector for pk, vector in found.items()})
         absent = sorted(places)
+        if is_waiting or len(absent) > waits_for:
+            vectors.ask_worker(playbook)
         if len(absent) > waits_for:
             # The newest go first, so that an edit is searchable at once even behind a large import.
             absent = absent[-AHEAD_OF_WORKER:]
-            vectors.ask_worker(playbook)
         self._embed({pk: places[pk] for pk in absent})
         selection.is_embedded = bool(self._rows["embedded"][lacking].all())
-        selection.polled_at, selection.waited_for = now, waits_for
-        if is_due and selection.is_embedded:
+        selection.polled_at, selection.waited_for = time.monotonic(), waits_for
+        self._missing = versions[~self._rows["embedded"][lacking]]
+        if all(held.is_embedded for held in self._selections.values()):
             self._words = None
 
     def _embed_likeliest(self, selection: _Selection, query: str) -> None:
@@ -225,6 +227,12 @@ class _Index:
     def _outdate(self) -> None:
         for selection in self._selections.values():
             selection.snapshot = None
+
+
+def _has_worker_reached(versions: NDArray[np.int64]) -> bool:
+    """Whether a vector has been stored for any of a sample of the versions."""
+    sample = versions[:: max(len(versions) // SAMPLED, 1)].tolist()
+    return any(index_rows.stored_vectors(embedder().name, sample))
 
 
 _indexes: Recent[_Index] = Recent()
