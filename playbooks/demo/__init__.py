@@ -1,4 +1,4 @@
-"""What the first start shows: a playbook, a dataset and a real job that is queued on them."""
+"""What the first start shows: a playbook with made-up traffic, a dataset, and a real job."""
 
 import random
 from datetime import timedelta
@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from playbooks.demo.traffic import ORIGIN, traffic_install
 from playbooks.domain.bullets import Source
 from playbooks.domain.ops import Tally
 from playbooks.domain.programs import BUILTIN
@@ -52,7 +53,9 @@ def demo_install(actor: Actor) -> Job:
         bullet_add(
             actor=actor, playbook=playbook, section=section, content=content, source=Source.SEED
         )
+    playbook.refresh_from_db()
     _cast_sample_votes(playbook)
+    traffic_install(actor, playbook)
     table = example_files.read_table(TICKETS.read_bytes(), settings.LIMITS)
     draft = example_files.draft(table, example_files.Columns(("message",), ("queue",)))
     dataset = dataset_create(actor=actor, slug=DATASET, draft=draft, note=NOTE)
@@ -72,4 +75,4 @@ def _cast_sample_votes(playbook: Playbook) -> None:
             votes = [chance.random() < harmful_share for _ in range(chance.randint(1, 7 - place))]
             tallies.append(Tally(key, votes.count(False), votes.count(True)))
         at = timezone.now() - timedelta(days=SAMPLE_DAYS - 1 - day)
-        ledger_write(playbook, tallies, kind=VoteKind.VOTE, origin="sample data", at=at)
+        ledger_write(playbook, tallies, kind=VoteKind.VOTE, origin=ORIGIN, at=at)

@@ -17,7 +17,7 @@ def new_playbook(page, name):
     page.get_by_role("button", name="Create playbook").click()
 
 
-def start_job(page, playbook, file_name, data, proposals):
+def start_job(page, playbook, file_name, data, proposals, at_once=""):
     page.get_by_role("link", name="Datasets").click()
     file = {"name": file_name, "mimeType": "application/octet-stream", "buffer": data}
     page.get_by_label("File of examples").set_input_files(file)
@@ -30,6 +30,8 @@ def start_job(page, playbook, file_name, data, proposals):
     page.get_by_text("Evolve a playbook").click()
     page.get_by_role("link", name=playbook).click()
     page.get_by_label("Most changes to propose").fill(str(proposals))
+    page.get_by_text("More options").click()
+    page.get_by_label("Changes in a round").fill(at_once)
     page.get_by_role("button", name="Start job").click()
 
 
@@ -106,7 +108,7 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
     for role in ("Student", "Teacher"):
         page.get_by_label(role).select_option("local")
     page.get_by_role("button", name="Save program").click()
-    start_job(page, "Parcels", "parcels.csv", parcels.CSV.encode(), proposals=3)
+    start_job(page, "Parcels", "parcels.csv", parcels.CSV.encode(), proposals=3, at_once="1")
     expect(page.locator("#status")).to_contain_text("Checking bullet 2 of 3 · 0 of 88 cases")
     expect(page.locator("#status")).to_contain_text("198 student calls · 2 teacher calls")
 

@@ -46,6 +46,7 @@ def test_markup_stays_text_and_no_page_scrolls_sideways_on_a_phone(page, api):
     proposal = api.post(f"{playbook}/proposals", json={"reason": wide, "ops": [update]}).json()
     rows = "".join(f"rain {n} {wide},{SCRIPT}\nsun {n},rain\n" for n in range(10))
     api.post("/datasets", data={"slug": "markup"}, files={"file": ("a.csv", f"text,label\n{rows}")})
+    api.put(f"{playbook}/program", json={"instruction": wide, "student": "builtin"})
     job = api.post(f"{playbook}/jobs", json={"kind": "verified_evolve", "dataset": "markup"}).json()
     page.goto(f"/t/main/jobs/{job['id']}/")
     expect(page.locator("#status")).to_contain_text("Succeeded", timeout=120_000)

@@ -42,7 +42,7 @@ def test_import_select_merge_vote_restore_and_export(page, api):
     first = api.get("/playbooks/bench/render").text
 
     page.get_by_label("Select t-1").check()
-    page.get_by_label("Tag to add").fill("polite")
+    page.get_by_label("Tags to add or remove").fill("polite")
     page.get_by_role("button", name="Tag", exact=True).click()
     page.get_by_role("link", name="polite").click()
     expect(page.locator(".bullet")).to_have_count(1)
