@@ -94,6 +94,9 @@ def things(page, api):
         sent(api, f"{PLAYBOOK}/jobs", kind=kind, dataset=SLUG)
         for kind in ("verified_evolve", "tidy", "evaluate")
     ]
+    file = {"file": ("a.md", '- Answer general for messages like "wet parcel".')}
+    checked = api.post(f"{PLAYBOOK}/checks", data={"dataset": SLUG}, files=file)
+    started.append(checked.raise_for_status().json())
     failure = {"kind": "tool_error", "tool": "lookup", "message": "No parcel 12"}
     run = sent(api, f"{PLAYBOOK}/runs", key="1", revision=3, input="wet box", signals=[failure])
     sent(api, f"{PLAYBOOK}/feedback", harmful=[bullet], run_key="1", comment="Wrong team.")
@@ -152,6 +155,8 @@ def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things)
         *(f"/t/main/ops/{op}/" for op in things["ops"]),
         f"/t/main/ops/{things['op_id']}/?edit",
         f"/t/main{PLAYBOOK}/jobs/?kind=tidy",
+        f"/t/main{PLAYBOOK}/connect/?with=typescript",
+        *(f"/t/main/playbooks/bike-support/{name}" for name in ("", "runs/", "labeling/")),
         "/password/",
         "/api-docs/",
     ]
