@@ -53,7 +53,7 @@ def test_a_failing_tool_becomes_a_lesson_that_is_served_voted_on_and_withdrawn(
     expect(page.locator(".delta")).to_contain_text(live.LESSON)
     press(page, "a")
     expect(page.get_by_role("heading", name="1 accepted")).to_be_visible()
-    api.put("/playbooks/orders/labels/production", json={"revision": 1}).raise_for_status()
+    api.put("/playbooks/orders/labels/production", json={"revision": 2}).raise_for_status()
     for playbook in (latest, released):
         assert live.LESSON in playbook.apply_to("Help the customer.")
         assert support_app.answer(QUESTION, playbook) == "Your order is shipped."
@@ -65,7 +65,7 @@ def test_a_failing_tool_becomes_a_lesson_that_is_served_voted_on_and_withdrawn(
     (bullet_id,) = released.get().bullet_ids
     runs = api.get("/playbooks/orders/runs").json()["items"]
     seen = sorted((run["revision"], run["outcome"], run["bullet_ids"]) for run in runs)
-    assert seen == [(0, 0, []), (1, None, [bullet_id]), (1, None, [bullet_id])]
+    assert seen == [(1, 0, []), (2, None, [bullet_id]), (2, None, [bullet_id])]
 
     api.post(f"/playbooks/orders/bullets/{bullet_id}/withdraw", json={}).raise_for_status()
     for playbook in (latest, released):
