@@ -14,19 +14,6 @@ from playbooks.models.content import Playbook
 RUNNING = Q(status=ExperimentStatus.RUNNING.value)
 _TALLY = TypeAdapter(Tally)
 
-# The body of the trigger on `Run`, which no way of storing a run or a score can pass by.
-# In an insert, each field of OLD is null.
-QUEUE_RUN = """
-    INSERT INTO playbooks_uncountedrun (experiment_id, unit, is_candidate, at, runs, scored, total)
-    SELECT id, NEW.unit, revision = NEW.revision, NEW.at, (TG_OP = 'INSERT')::int,
-        (NEW.outcome IS NOT NULL)::int - (OLD.outcome IS NOT NULL)::int,
-        coalesce(NEW.outcome, 0) - coalesce(OLD.outcome, 0)
-    FROM playbooks_experiment
-    WHERE playbook_id = NEW.playbook_id AND status = 'running' AND started_at <= NEW.at
-        AND NEW.revision IN (baseline, revision) AND coalesce(NEW.label, label) = label;
-    RETURN NULL;
-"""
-
 
 class Experiment(models.Model):
     """A revision that is served to a share of a label's units, beside the label's own."""
@@ -81,7 +68,11 @@ class Experiment(models.Model):
 
 
 class UncountedRun(models.Model):
-    """A run or a new outcome that its experiment has yet to count. A trigger on `Run` adds it."""
+    """A run or a new outcome that its experiment has yet to count.
+
+    The trigger `queue_for_experiments` on `Run` adds it, so that no way of storing a run or a
+    score can miss it. A migration holds its SQL.
+    """
 
     experiment = models.ForeignKey(
         Experiment, models.PROTECT, related_name="uncounted", db_index=False

@@ -1,4 +1,3 @@
-import pgtrigger
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -7,7 +6,6 @@ from playbooks.domain.learning import Learning
 from playbooks.domain.runs import FAILED_BELOW, ScoreSource, as_text
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
-from playbooks.models.experiments import QUEUE_RUN
 
 
 class Run(models.Model):
@@ -59,15 +57,6 @@ class Run(models.Model):
             models.Index(
                 fields=["playbook", "revision"], include=["outcome"], name="outcomes_by_revision"
             ),
-        ]
-        triggers = [
-            pgtrigger.Trigger(
-                name="queue_for_experiments",
-                when=pgtrigger.After,
-                operation=pgtrigger.Insert | pgtrigger.UpdateOf("outcome"),
-                condition=pgtrigger.Condition("NEW.unit <> ''"),
-                func=QUEUE_RUN,
-            )
         ]
 
     def __str__(self) -> str:
