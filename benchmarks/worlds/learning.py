@@ -55,6 +55,7 @@ def main() -> None:
     parser.add_argument("--gepa", action="store_true")
     parser.add_argument("--alone", action="store_true", help="Leave out one by one.")
     parser.add_argument("--rows", type=int, nargs="+", default=list(RULES_AT))
+    parser.add_argument("--world", default="", help="Only those whose name starts so.")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     targets = {}
@@ -63,7 +64,7 @@ def main() -> None:
     )
     with ProcessPoolExecutor(initializer=tune_process) as pool:
         for name, spec in specs():
-            if spec.rows not in arguments.rows:
+            if spec.rows not in arguments.rows or not name.startswith(arguments.world):
                 continue
             is_plain = name.startswith("noise")
             peers = {"peers": is_plain and not arguments.alone, "gepa": is_plain and arguments.gepa}

@@ -76,13 +76,16 @@ def _widened(ops: list[Row], playbook: Sequence[Row]) -> list[Row]:
     """Fold each rule into a bullet with the same answer, if there is one."""
     texts = {bullet["id"]: bullet["content"] for bullet in playbook}
     changed: dict[str, Row] = {}
+    added = []
     for op in ops:
         cues, comma, answer = op["content"].partition("mentions ")[2].partition(", set ")
         twins = (key for key, text in texts.items() if comma and text.endswith(comma + answer))
         if (key := next(twins, None)) and " tone" not in cues + texts[key]:
             texts[key] = texts[key].replace(comma, f" or {cues}{comma}")
             changed[key] = op | {"type": "UPDATE", "bullet_id": key, "content": texts[key]}
-    return list(changed.values())
+        else:
+            added.append(op)
+    return [*changed.values(), *added]
 
 
 class Teacher(Model):
@@ -121,7 +124,7 @@ class Teacher(Model):
             {"type": "ADD", "section": "rules", "content": text, "weakness": "", "quotes": [quote]}
             for text, quote in bullets[:most]
         ]
-        if "is_full" in data:
+        if "is_crowded" in data:
             ops = _widened(ops, data["playbook"])
         doubted = [{"example": row["id"], "reason": "Others differ."} for row in found.doubted]
         return Reply(json.dumps({"ops": ops, "doubted_labels": doubted}))

@@ -72,7 +72,7 @@ def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
 
 def test_a_full_draft_takes_no_more_bullets_and_is_still_repaired():
     def teacher(brief):
-        if "is_full" not in brief:
+        if "is_crowded" not in brief:
             return {"ops": [op(brief, WET, "wet"), op(brief, LATE, "late")]}
         update = {"type": "UPDATE", "bullet_id": brief["playbook"][0]["id"]}
         return {"ops": [op(brief, f"{WET} {OVERCHARGED}", "overcharged", **update)]}

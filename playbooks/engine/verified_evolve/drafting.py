@@ -70,6 +70,11 @@ class Drafter:
         prompter = self._measurer.rollouts.prompter
         return cluster(failed, prompter.answers.labels, prompter.embedder)
 
+    @property
+    def has_small_window(self) -> bool:
+        """Whether a request has proved too long for the teacher."""
+        return self._halvings > 0
+
     def one(self, proposal: DraftProposal, results: Results, group: Cluster) -> Screened:
         """One bullet, or none, from the first failures of a cluster."""
         places = self._distinct(group)[:FAILURES_SHOWN]
@@ -105,7 +110,7 @@ class Drafter:
         *,
         most_each: int,
         most: int,
-        is_full: bool = False,
+        is_crowded: bool = False,
         rolled_back: Sequence[Mapping[str, Any]] = (),
     ) -> Screened:
         """Ops from all the examples at these places, in as many requests as the window needs."""
@@ -118,14 +123,15 @@ class Drafter:
         screened, requests = Screened(proposal), plans.REQUESTS_A_ROUND
         shown = list(rolled_back[-max(int(self._window // CHARS_A_ROLLBACK), 1) :])
         more: dict[str, Any] = {"rolled_back": shown} if shown else {}
-        if is_full:
-            more["is_full"] = True
+        if is_crowded:
+            more["is_crowded"] = True
         while waiting and requests and (room := most - len(screened.candidates)) > 0:
             data = self._list_data(screened.proposal, results, waiting, min(room, most_each)) | more
             rows, left = self._rows(data, results, waiting, right, requests)
             try:
                 screened.extend(self._ask_list(screened.proposal, data, rows))
-            except _TooLong:
+            except _TooLong:  # it cannot group what it does not see, so leave room to widen
+                most = min(most, most_each)
                 continue
             self._expose(rows)
             waiting, requests = left, requests - 1

@@ -25,7 +25,8 @@ LIST_INSTRUCTIONS = f"""\
 - right: runs that it got right. They show where a rule must stop.
 - labels or fields: if present, all that an answer can be or hold.
 - rolled_back: if present, ops of yours that did not hold, and why. Do not send them again.
-- is_full: if present, no bullet can be added. Widen the nearest one with an UPDATE.
+- is_crowded: if present, there is little room or none for new bullets. Where you can, widen the \
+nearest one with an UPDATE.
 - your_last_try: if present, those of your ops that were refused, and why. The others were \
 applied. Send only mended ops in their place.
 

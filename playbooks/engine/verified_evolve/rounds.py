@@ -179,14 +179,16 @@ class Rounds:
         self._progress.begin(f"Asking the teacher to {verb}")
         most = self._options.proposals_per_round
         spare = SPARE_OPS if self._options.verify else 1
-        ops = room or (self._options.max_proposals + 1) // 2  # revising the draft takes no room
+        half = (self._options.max_proposals + 1) // 2
+        is_crowded = not room or (room < half and self._drafter.has_small_window)
+        ops = half if is_crowded else room  # revising the draft takes no room
         screened = self._drafter.many(
             self._proposal,
             self._results,
             self._measurer.train,
             most_each=min(most or ops, ops),
             most=min(most or ops * spare, ops * spare),
-            is_full=not room,
+            is_crowded=is_crowded,
             rolled_back=self._rolled_back(),
         )
         if not room:
