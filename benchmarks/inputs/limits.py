@@ -41,8 +41,9 @@ def files(client: httpx2.Client) -> Iterator[Case]:
         ("Playbook", PLAYBOOK_FILES, f"{P}/import", f"{PAGES}/playbooks/support/files/"),
     )
     for kind, made, route, page in kinds:
+        fields = {"slug": "new"} if kind == "Examples" else {}
         for name, (make, words) in made.items():
-            send = partial(client.post, data={"slug": "new"}, files={"file": ("file", make())})
+            send = partial(client.post, data=fields, files={"file": ("file", make())})
             yield f"{kind}: {name}", partial(send, route), words
             yield f"{kind}: {name}, page", partial(send, page), words
 

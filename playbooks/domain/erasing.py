@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +73,12 @@ class Eraser:
     def finds_masked(self, text: str) -> bool:
         """Whether it holds what a signature keeps of the text."""
         return bool(self._masked and self._masked.search(text))
+
+    def finds_any(self, texts: Iterable[str | None], *, or_masked: bool) -> bool:
+        return any(
+            self.finds(text) or (or_masked and self.finds_masked(text))
+            for text in filter(None, texts)
+        )
 
     def excerpt(self, text: str) -> Excerpt | None:
         found = self._pattern.search(text) or (self._masked and self._masked.search(text))

@@ -2,16 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from django.conf import settings
-from django.db.models import BooleanField, Model, TextField
+from django.db import connection
+from django.db.models import BooleanField, Model, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
+from playbooks.adapters.row_search import matching_ids
 from playbooks.domain.erasing import Eraser, Excerpt
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.signals import by_signature
@@ -21,6 +24,7 @@ from playbooks.selectors.sql import fetch
 from playbooks.selectors.stored_text import TABLES, Table
 
 BATCH = 500
+SEARCHED_HERE = 5000  # rows; more are searched in a process of their own
 EXCERPTS = 3
 _OLDEST_UNDER_WAY = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text"
 _AUDIT_PAYLOAD = '{"after":'
@@ -145,17 +149,22 @@ class Search:
             rows = rows.filter(RawSQL(is_written, [since], BooleanField()))
         self._oldest_unseen[model] = fetch(_OLDEST_UNDER_WAY)[0][0]
         as_text = [Cast(column, TextField()) for column in table.erased]
-        for batch in batches(list(rows.values_list("pk", flat=True))):
-            read = model._default_manager.filter(pk__in=batch).values_list("pk", *as_text)
-            self._found[model].update(pk for pk, *texts in read if self._holds(model, texts))
+        holds = partial(self._eraser.finds_any, or_masked=model in (Signature, Job, Trial))
+        # Another process would not see what a transaction of ours has written.
+        if not connection.in_atomic_block and rows.count() > SEARCHED_HERE:
+            self._found[model].update(_search_apart(rows.values_list("pk", *as_text), holds))
+        else:
+            for batch in batches(list(rows.values_list("pk", flat=True))):
+                read = model._default_manager.filter(pk__in=batch).values_list("pk", *as_text)
+                self._found[model].update(pk for pk, *texts in read if holds(texts))
         return self._found[model]
 
-    def _holds(self, model: type[Model], texts: list[str | None]) -> bool:
-        eraser, holds_signatures = self._eraser, model in (Signature, Job, Trial)
-        return any(
-            eraser.finds(text) or (holds_signatures and eraser.finds_masked(text))
-            for text in filter(None, texts)
-        )
+
+def _search_apart(rows: QuerySet[Any, Any], holds: Callable[[Sequence[Any]], bool]) -> list[Any]:
+    database = connection.get_connection_params()
+    del database["context"], database["cursor_factory"]  # Django's, which that process does without
+    query = connection.ops.compose_sql(*rows.query.sql_with_params())  # type: ignore[attr-defined]
+    return matching_ids(database, query, holds)
 
 
 def is_shared(signature_id: int, eraser: Eraser) -> bool:

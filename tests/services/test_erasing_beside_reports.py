@@ -25,32 +25,34 @@ def erase(desk):
 def small_batches(monkeypatch):
     monkeypatch.setattr(erasing, "BATCH", 2)
     monkeypatch.setattr(occurrences, "BATCH", 2)
+    monkeypatch.setattr(occurrences, "SEARCHED_HERE", 6)
 
 
 def test_a_failing_run_does_not_wait_for_the_search_and_is_erased_too(desk, monkeypatch):
     for _ in range(7):
         failing(desk, "Cannot bill Jane Quill")
     failing(desk, "Cannot bill anyone")
-    lock, holds, read_under_lock = erasing._lock, occurrences.Search._holds, []
+    lock, holds, read_under_lock = erasing._lock, Eraser.finds_any, []
 
     def report():
         connection.cursor().execute("SET lock_timeout = '2s'")
         return failing(desk, "Cannot bill Jane Quill")
 
-    def noting(search, model, texts):
-        read_under_lock.append(model)
-        return holds(search, model, texts)
+    def noting(eraser, texts, **options):
+        read_under_lock.extend(texts)
+        return holds(eraser, texts, **options)
 
     def report_and_lock(team_id):
         assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 4
         at_once(report)
-        monkeypatch.setattr(occurrences.Search, "_holds", noting)
+        monkeypatch.setattr(Eraser, "finds_any", noting)
         lock(team_id)
 
     monkeypatch.setattr(erasing, "_lock", report_and_lock)
     assert erase(desk).places["Runs"].count == 8 + 1  # and their signature
     assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 8
-    assert read_under_lock.count(Run) == 1
+    assert read_under_lock.count('"Cannot bill Jane Quill"') == 1
+    assert '"Cannot bill anyone"' not in read_under_lock
 
 
 def test_a_large_erasure_that_was_cut_off_is_finished_by_another(desk, monkeypatch):
