@@ -59,8 +59,8 @@ def experiments_sweep() -> None:
         behind = [experiment for experiment in behind if _count_batch(experiment, waits=False)]
     ended = list(Experiment.objects.exclude(RUNNING).values_list("pk", flat=True))
     for model in (UncountedRun, ExperimentUnit):
-        left = model.objects.filter(experiment__in=ended).values("pk")[:PRUNED_AT_ONCE]
-        model.objects.filter(pk__in=left).delete()
+        left = model.objects.filter(experiment__in=ended).values_list("pk", flat=True)
+        model.objects.filter(pk__in=left[:PRUNED_AT_ONCE]).delete()
 
 
 @transaction.atomic
