@@ -76,7 +76,7 @@ class BulletFilterForm(SearchForm):
 
 
 class InboxFilterForm(FilterForm):
-    q = _search("Search ops")
+    q = _search("Search changes")
     playbook = _choice("Playbook", "All playbooks")
     type = _choice("Type", "Any type", [(kind.value, kind.title()) for kind in OpType])
     verdict = _choice(

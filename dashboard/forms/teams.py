@@ -14,7 +14,7 @@ _NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 _PASSWORD_RULES = "At least 8 characters. Not a common one, your name, or only digits."
 
 ROLE_MEANINGS = {
-    Role.APP: "reads playbooks, votes, reports runs and proposes ops",
+    Role.APP: "reads playbooks, votes, reports runs and proposes changes",
     Role.LABELER: "only labels runs, and sees nothing else",
     Role.VIEWER: "reads everything",
     Role.EDITOR: "also edits bullets, uploads and runs jobs",

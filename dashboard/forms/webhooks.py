@@ -10,6 +10,11 @@ from playbooks.selectors import playbooks
 from playbooks.services.notifying.webhooks import WebhookDetails
 
 
+def _event_name(event: str) -> str:
+    said = event.replace("ops.", "changes.").replace("label.", "release.")
+    return said.replace(".", " ").capitalize()
+
+
 class WebhookForm(Form):
     name = forms.CharField(max_length=200)
     url = forms.CharField(
@@ -23,7 +28,7 @@ class WebhookForm(Form):
     )
     playbook = forms.ChoiceField(required=False)
     events = forms.MultipleChoiceField(
-        choices=[(event, event.replace(".", " ").capitalize()) for event in SUBSCRIBABLE],
+        choices=[(event, _event_name(event)) for event in SUBSCRIBABLE],
         initial=SUBSCRIBABLE,
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one event."},

@@ -22,7 +22,7 @@ MESSAGES = Path(__file__).with_name("traffic.csv")
 ORIGIN = "sample data"
 LABEL, SHARE, LASTS = "production", 0.3, timedelta(days=6)
 RUNS, SCORED = 600, 0.75
-RIGHT_BEFORE, RIGHT_AFTER = 0.72, 0.82
+RIGHT_BEFORE, RIGHT_AFTER = 0.72, 0.79
 
 
 def traffic_install(actor: Actor, playbook: Playbook) -> None:
