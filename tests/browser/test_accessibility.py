@@ -42,6 +42,7 @@ FINDINGS = """async ([only, exclude]) => {
   const {scrollWidth, clientWidth} = document.documentElement;
   return scrollWidth > clientWidth ? [...found, "scrolls sideways"] : found;
 }"""
+UNFOLD = "document.querySelectorAll('details.fold').forEach((fold) => (fold.open = true))"
 FRAME = [".top", "#playbook-header"]  # the same on every page, so checked on the first few
 AXE = Axe().axe_script
 
@@ -49,6 +50,7 @@ AXE = Axe().axe_script
 def findings(page, exclude=()):
     """Of the page as it stands. Axe is evaluated, since the content policy refuses a script tag."""
     page.evaluate(AXE)
+    page.evaluate(UNFOLD)
     found = [f"light, desktop: {one}" for one in page.evaluate(FINDINGS, [None, exclude])]
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size(PHONE)
