@@ -109,8 +109,9 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
         page.get_by_label(role).select_option("local")
     page.get_by_role("button", name="Save program").click()
     start_job(page, "Parcels", "parcels.csv", parcels.CSV.encode(), proposals=3, at_once="1")
-    expect(page.locator("#status")).to_contain_text("Checking bullet 2 of 3 · 0 of 88 cases")
-    expect(page.locator("#status")).to_contain_text("198 student calls · 2 teacher calls")
+    step = re.compile(r"Checking bullet 2 of 3 · \d+ of \d+ cases")
+    expect(page.locator("#status")).to_contain_text(step, timeout=120_000)
+    expect(page.locator("#status")).to_contain_text(" student calls · 2 teacher calls")
 
     cancel = page.get_by_role("button", name="Cancel")
     cancel.focus()

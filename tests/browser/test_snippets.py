@@ -63,9 +63,9 @@ def test_the_connect_tab_gives_snippets_that_work(page, product, api, environmen
     for output in (applied, rendered, ranked):
         assert BULLET in output
         assert "unreleased" not in output
-    assert api.get(f"{playbook}/runs").json()["count"] == 2
-    page.goto(f"/t/main{playbook}/runs/")
-    page.get_by_role("listitem").filter(has_text="RUN_KEY").get_by_role("link").click()
+    runs = {run["key"]: run["id"] for run in api.get(f"{playbook}/runs").json()["items"]}
+    assert len(runs) == 2
+    page.goto(f"/t/main{playbook}/runs/{runs['RUN_KEY']}/")
     expect(page.locator("main")).to_contain_text("BULLET_ID")  # the vote, on its run's page
     page.goto(f"/t/main{playbook}/connect/?label=live")
 
