@@ -29,6 +29,7 @@ def matching_ids(
         input=pickle.dumps((database, query, holds)),
         stdout=subprocess.PIPE,
         cwd=_ROOT,
+        start_new_session=True,  # Linux can share the cores out by session
         check=True,
     )
     return list(pickle.loads(done.stdout))
