@@ -1,10 +1,10 @@
-"""The real `gepa` package on a world, with the same student, and the teacher without its junk."""
+"""The real `gepa` package on a world, with the same student and teacher."""
 
 import re
 from typing import Any
 
 from benchmarks.worlds.jobs import INSTRUCTION
-from benchmarks.worlds.teacher import lessons
+from benchmarks.worlds.teacher import Teacher, lessons
 from benchmarks.worlds.world import Student, World
 from playbooks.domain.examples import Split
 
@@ -15,12 +15,12 @@ class _Silent:
     def log(self, message: str) -> None: ...
 
 
-def gepa_score(world: World, calls: int) -> float:
+def gepa_score(world: World, calls: int, *, has_junk: bool) -> float:
     """The true score of the best prompt that it finds with so many student calls."""
     import gepa
     from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 
-    student = Student(world)
+    student, teacher = Student(world), Teacher(world)
 
     def rows(split: Split) -> list[dict[str, Any]]:
         own = (example for example in world.examples if example.split is split)
@@ -38,7 +38,10 @@ def gepa_score(world: World, calls: int) -> float:
         names = ("input", "output", "expected")
         shown = [dict(zip(names, found, strict=True)) for found in _SHOWN.findall(prompt)]
         found = lessons(world, shown, current)
-        return "\n".join(["```", current, *(t for t, _ in found.bullets + found.exceptions), "```"])
+        bullets = found.bullets + found.exceptions
+        if has_junk:
+            bullets = teacher.with_junk(bullets, teacher.junk(shown, shown))
+        return "\n".join(["```", current, *(text for text, _ in bullets), "```"])
 
     result = gepa.optimize(
         {"system_prompt": INSTRUCTION},

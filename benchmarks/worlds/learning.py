@@ -30,7 +30,8 @@ def measure(spec: Spec, seed: int, *, peers: bool, gepa: bool) -> dict[str, floa
         single = simulate(world, proposals_per_round=1)
         found |= {"single": single.score, "single passes": single.student_calls / spec.rows}
     if gepa and spec.rows >= 300:
-        found["gepa"] = gepa_score(world, 2 * ours.student_calls)
+        found["gepa"] = gepa_score(world, 2 * ours.student_calls, has_junk=True)
+        found["clean gepa"] = gepa_score(world, 2 * ours.student_calls, has_junk=False)
     return found
 
 
@@ -76,14 +77,16 @@ def main() -> None:
             line += f" {mean['ours']:6.1%} {share:9.1%} {mean['passes']:7.1f} ({most:4.1f})"
             if "single" in mean:
                 line += f"  {mean['single']:6.1%} in {mean['single passes']:4.1f}"
-            print(f"{line}  {mean['gepa']:.1%}" if "gepa" in mean else line, flush=True)
+            if "gepa" in mean:
+                line += f"  {mean['gepa']:.1%} ({mean['clean gepa']:.1%} without junk)"
+            print(line, flush=True)
             world = f"{spec.task}, {spec.rows} rows, {name}"
             least = 0.9 if spec.rows == 60 else 0.95
             targets[f"{world}: the paste's gain"] = share >= least if is_plain else share > 1
             if spec.rows >= 300:
                 targets[f"{world}: {MOST_PASSES} passes"] = most <= MOST_PASSES
             if "gepa" in mean:
-                targets[f"{world}: ahead of gepa at twice the calls"] = mean["gepa"] <= mean["ours"]
+                targets[f"{world}: ahead of gepa at twice the calls"] = mean["gepa"] < mean["ours"]
     conclude(targets)
 
 

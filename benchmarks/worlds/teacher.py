@@ -12,12 +12,13 @@ from playbooks.domain.calls import Fault
 from playbooks.engine.contracts import Model, Prompt, Reply
 
 Row = dict[str, Any]  # with an input and an expected answer; a failure has an output too
+Quoted = tuple[str, str]  # a bullet and its quote
 
 
 @dataclass
 class Lessons:
-    bullets: list[tuple[str, str]] = field(default_factory=list)  # each with a quote
-    exceptions: list[tuple[str, str]] = field(default_factory=list)
+    bullets: list[Quoted] = field(default_factory=list)
+    exceptions: list[Quoted] = field(default_factory=list)
     doubted: list[Row] = field(default_factory=list)
 
 
@@ -113,13 +114,12 @@ class Teacher(Model):
                 max(most - spec.useless - spec.harmful, 1),
             )
         self.harmful.update(text for text, _ in found.exceptions if not self._is_true(text))
-        bullets, junk = found.bullets + found.exceptions, self._junk(data["failures"], rows)
+        bullets, junk = found.bullets + found.exceptions, self.junk(data["failures"], rows)
         if "most_ops" not in data:  # one by one, a reply is junk one time in four
             bullets = junk if self._chance.random() < 0.25 or not bullets else bullets
             self._chance.shuffle(junk)
         else:
-            for one in junk:
-                bullets.insert(self._chance.randint(0, len(bullets)), one)
+            bullets = self.with_junk(bullets, junk)
         ops = [
             {"type": "ADD", "section": "rules", "content": text, "weakness": "", "quotes": [quote]}
             for text, quote in bullets[:most]
@@ -129,7 +129,13 @@ class Teacher(Model):
         doubted = [{"example": row["id"], "reason": "Others differ."} for row in found.doubted]
         return Reply(json.dumps({"ops": ops, "doubted_labels": doubted}))
 
-    def _junk(self, failures: Sequence[Row], rows: Sequence[Row]) -> list[tuple[str, str]]:
+    def with_junk(self, bullets: list[Quoted], junk: list[Quoted]) -> list[Quoted]:
+        mixed = list(bullets)
+        for one in junk:
+            mixed.insert(self._chance.randint(0, len(mixed)), one)
+        return mixed
+
+    def junk(self, failures: Sequence[Row], rows: Sequence[Row]) -> list[Quoted]:
         """Advice that changes nothing, and rules that give a cue in the request a wrong value."""
         chance, world, junk = self._chance, self._world, []
         for _ in range(world.spec.useless):
