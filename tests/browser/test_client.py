@@ -102,7 +102,7 @@ def test_a_plain_function_is_evolved_with_a_plain_metric(product, api, model_ser
 
     assert playbook.render() == ""
     ops = pending(api, "plain")
-    assert ops[0]["evidence"]["verdict"] == "verified"
+    assert api.get(f"/proposals/{ops[0]['proposal']}").json()["evidence"]["verdict"] == "verified"
     assert "client's own process" in ops[0]["evidence"]["caveats"][0]
     for op in ops:
         api.post(f"/operations/{op['id']}/accept", json={}).raise_for_status()
