@@ -10,6 +10,7 @@ from dashboard.access import TeamRequest, go, team_page
 from dashboard.forms.answers import offered_labels
 from dashboard.views.common import posted
 from playbooks.domain.answer_controls import answer_from, controls_for
+from playbooks.domain.answers import as_json
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.fitting import UnusualAnswer
 from playbooks.domain.roles import Ability
@@ -140,6 +141,7 @@ def _page(
     context |= {
         "card": card,
         "labels": [] if controls else labels,
+        "controls_show_it": bool(controls) and not typed and as_json(card.output) is not None,
         "has_keys": len(labels) <= LABELS_WITH_KEYS,
         "controls": [(control, typed.get(control.name, control.text)) for control in controls],
         "typed": typed.get("expected", card.output),

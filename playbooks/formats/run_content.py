@@ -1,6 +1,7 @@
 """A run's input and output, which apps send as any JSON: as a chat, and as an example's parts."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from playbooks.domain.answers import as_json
@@ -72,8 +73,19 @@ def parts_of(value: Any) -> list[tuple[str, str, bool]]:
         context = [(name, text, False) for name, text in _beside_chat(value).items()]
         return context + [(role, text, True) for role, text in chat]
     if isinstance(value := _unwrapped(value), dict) and value:
-        return [(name, as_text(item, indent=2), False) for name, item in value.items()]
+        return [(name, text, False) for name, text in _readable(value)]
     return [("", text, False)] if (text := as_text(value, indent=2)) else []
+
+
+def _readable(fields: dict[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
+    """Each field's name and text, with an inner object's fields apart, and a list as lines."""
+    for name, item in fields.items():
+        if isinstance(item, dict) and item and not above:
+            yield from _readable(item, f"{name} › ")
+        elif isinstance(item, list) and all(isinstance(one, str) for one in item):
+            yield above + name, "\n".join(item)
+        else:
+            yield above + name, as_text(item, indent=2)
 
 
 def _beside_chat(value: Any) -> dict[str, str]:
