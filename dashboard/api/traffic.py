@@ -1,17 +1,18 @@
-"""Scores that arrive apart from their runs, and trace files."""
+"""Scores that arrive apart from their runs, trace files, and the labeling queue's answers."""
 
 from datetime import datetime
 from typing import Any
 
-from ninja import File, Form, Router, Schema, UploadedFile
+from ninja import File, Form, Query, Router, Schema, UploadedFile
 
 from dashboard.api import batches
 from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
-from dashboard.api.common import EDIT, PROPOSE, ApiRequest, Report
+from dashboard.api.common import EDIT, PROPOSE, READ, ApiRequest, Listing, Report, Window
 from playbooks.domain.runs import ScoreReport, ScoreSource
 from playbooks.formats.trace_files import Choices
-from playbooks.models import Playbook
+from playbooks.models import Playbook, RunScore
 from playbooks.selectors import playbooks, runs
+from playbooks.traffic import queue_reads
 from playbooks.traffic.imports import Imported, runs_import
 from playbooks.traffic.scores import scores_record
 
@@ -36,7 +37,21 @@ class ScoreOut(Schema):
     expected: Any
     source: str
     at: datetime
+
+
+class ScoreRecordedOut(ScoreOut):
     ignored: list[str]
+
+
+class QueueAnswerOut(Schema):
+    run_id: int | None
+    doubt_id: int | None
+    decision: str
+    answer: str
+    decided_by: str
+    decided_at: datetime
+    example_in: str
+    example_position: int | None
 
 
 class ScoreBatchIn(Report):
@@ -44,7 +59,7 @@ class ScoreBatchIn(Report):
 
 
 class ScoreBatchOut(Schema):
-    items: list[ScoreOut | RefusedOut]
+    items: list[ScoreRecordedOut | RefusedOut]
     ignored: list[str]
 
 
@@ -62,7 +77,7 @@ class RunImportOut(Schema):
     warnings: list[str]
 
 
-@router.post("/playbooks/{slug}/scores", auth=PROPOSE, response=ScoreOut)
+@router.post("/playbooks/{slug}/scores", auth=PROPOSE, response=ScoreRecordedOut)
 def report_score(request: ApiRequest, slug: str, body: ScoreIn) -> dict[str, Any]:
     """Score a run by its key, before or after it is reported. The latest score stands."""
     playbook = playbooks.playbook(request.auth, slug)
@@ -84,7 +99,22 @@ def report_scores(request: ApiRequest, slug: str, body: ScoreBatchIn) -> dict[st
 def _stored(
     request: ApiRequest, playbook: Playbook, reports: list[ScoreReport]
 ) -> list[dict[str, Any]]:
-    scores = scores_record(actor=request.auth, playbook=playbook, reports=reports)
+    return _scores_out(
+        playbook, scores_record(actor=request.auth, playbook=playbook, reports=reports)
+    )
+
+
+@router.get("/playbooks/{slug}/scores", auth=READ, response=Listing[ScoreOut])
+def list_scores(
+    request: ApiRequest, slug: str, window: Query[Window], run_key: str = ""
+) -> dict[str, Any]:
+    """The latest stored first, also those that a later one has replaced."""
+    playbook = playbooks.playbook(request.auth, slug)
+    rows = playbook.scores.filter(run_key=run_key) if run_key else playbook.scores.all()
+    return window.of(rows.order_by("-pk"), lambda scores: _scores_out(playbook, scores))
+
+
+def _scores_out(playbook: Playbook, scores: list[RunScore]) -> list[dict[str, Any]]:
     ids = runs.ids_by_key(playbook, [score.run_key for score in scores])
     return [vars(score) | {"run_id": ids.get(score.run_key)} for score in scores]
 
@@ -97,3 +127,9 @@ def import_runs(
     playbook = playbooks.playbook(request.auth, slug)
     choices = Choices(tuple(body.input), body.output, body.score)
     return runs_import(actor=request.auth, playbook=playbook, data=file.read(), choices=choices)
+
+
+@router.get("/playbooks/{slug}/labeling", auth=READ, response=Listing[QueueAnswerOut])
+def list_queue_answers(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+    """What people have answered in the labeling queue, the latest first."""
+    return window.of(queue_reads.answered(playbooks.playbook(request.auth, slug)), list)

@@ -124,7 +124,7 @@ def _page(
         or ([f"Nothing was saved. {error}"] if error and refused != taken.item else []),
         "where": where,
         "progress": queue_reads.progress(where),
-        "answered": queue_reads.answered_by(actor, playbook),
+        "answered": queue_reads.answered(playbook).filter(decided_by_key=actor.key).count(),
         "has_more": taken.has_more,
         "latest": latest,
         "latest_input": gist_of(queue_reads.card(actor, latest).input) if latest else "",

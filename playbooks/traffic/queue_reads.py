@@ -136,6 +136,6 @@ def progress(where: Destination) -> QueueProgress:
     return QueueProgress(dataset.count, dataset.examples.filter(position__gte=used).count())
 
 
-def answered_by(actor: Actor, playbook: Playbook) -> int:
-    own = playbook.queue.filter(decided_by_key=actor.key)
-    return own.exclude(decision__in=["", Decision.CLOSED]).count()
+def answered(playbook: Playbook) -> QuerySet[QueueItem]:
+    """The latest first."""
+    return playbook.queue.exclude(decision__in=["", Decision.CLOSED]).order_by("-decided_at")

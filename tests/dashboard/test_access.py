@@ -209,6 +209,8 @@ ROUTES = {
     "POST /playbooks/{slug}/runs": EDITOR | {"app"},
     "POST /playbooks/{slug}/scores": EDITOR | {"app"},
     "POST /playbooks/{slug}/scores/batch": EDITOR | {"app"},
+    "GET /playbooks/{slug}/scores": VIEWER,
+    "GET /playbooks/{slug}/labeling": VIEWER,
     "POST /playbooks/{slug}/runs/import": EDITOR,
     "POST /playbooks/{slug}/updates": EDITOR | {"app"},
     "GET /playbooks/{slug}/updates": VIEWER,

@@ -110,6 +110,8 @@ def test_an_answer_keeps_its_author_past_a_rename_and_past_its_run(desk, ann):
     assert take(desk) is None
     queue.queue_prune()
     assert QueueItem.objects.count() == 1
+    (answer,) = desk.api("viewer").get("/playbooks/support/labeling").json()["items"]
+    assert (answer["decided_by"], answer["example_in"], answer["run_id"]) == ("ann", "post", None)
     assert "labeled by ann" in desk.browser("viewer").get("/t/acme/datasets/post/examples/0/").text
 
 

@@ -31,6 +31,8 @@ def test_a_score_finds_its_run_in_either_order_and_the_latest_stands(desk):
     api.post(f"{P}/runs", {"key": "second"})
     api.post(f"{P}/runs", {"key": "first", "score": 1})  # a repeat, which stores nothing
     assert outcomes() == {"first": 0, "second": 0.75}
+    listed = desk.api("viewer").get(f"{P}/scores?run_key=first").json()["items"]
+    assert [(one["comment"], one["expected"]) for one in listed] == [("Wrong", [1]), ("", None)]
 
 
 def test_a_runs_own_score_is_as_old_as_the_run(desk):
