@@ -41,6 +41,9 @@ _RUNS = """
         now() - (%(count)s - n) * interval '1 second'
     FROM generate_series(1, %(count)s) AS n,
         LATERAL (SELECT CASE WHEN n %% 10 = 0 THEN 0 WHEN n %% 10 < 4 THEN 1 END AS score) AS s"""
+_INDEXES = """
+    SELECT indexname, indexdef FROM pg_indexes
+    WHERE tablename = 'playbooks_run' AND indexname <> 'playbooks_run_pkey'"""
 _SCORES = """
     INSERT INTO playbooks_runscore (playbook_id, run_key, score, comment, source, origin, at)
     SELECT playbook_id, key, score, 'Wrong team', 'judge', origin, at FROM playbooks_run
@@ -79,9 +82,15 @@ def measure() -> list[str]:
 
 def _furnished(actor: Actor, count: int) -> Playbook:
     playbook = playbook_create(actor=actor, slug=f"runs-{count}", name=f"{count:,} runs")
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor:  # several times quicker without triggers and indexes
+        cursor.execute("SET session_replication_role = replica")
+        cursor.execute(_INDEXES)
+        indexes = dict(cursor.fetchall())
+        cursor.execute(f"DROP INDEX {', '.join(indexes)}")
         for command in (_RUNS, _SCORES):
             cursor.execute(command, {"playbook": playbook.pk, "count": count})
+        for command in (*indexes.values(), "RESET session_replication_role"):
+            cursor.execute(command)
         cursor.execute("VACUUM ANALYZE playbooks_run, playbooks_runscore")
     return playbook
 
