@@ -59,15 +59,14 @@ def run_page(
         rows = rows.exclude(outcome=None)
     if cursor := _CURSOR.fullmatch(after):
         rows = rows.filter(_beyond(int(cursor[1]), float(cursor[2] or 0), filters.worst_first))
-    condition, ids = _condition(filters), rows.values_list("pk", flat=True)
-    if not condition:
-        found = list(rows[: size + 1])
-        return RunPage(found[:size], _cursor(found[size - 1]) if len(found) > size else "")
-    matches = Run.objects.filter(condition, pk__in=ids[:SCANNED]).order_by(*order)
-    if len(found := list(matches[: size + 1])) > size:
+    ids: list[int] = []
+    if condition := _condition(filters):
+        # As a subquery, these would let Postgres walk through every other playbook's runs.
+        ids = list(rows.values_list("pk", flat=True)[: SCANNED + 1])
+        rows = Run.objects.filter(condition, pk__in=ids[:SCANNED]).order_by(*order)
+    if len(found := list(rows[: size + 1])) > size:
         return RunPage(found[:size], _cursor(found[size - 1]))
-    edge = list(ids[SCANNED - 1 : SCANNED + 1])
-    last = Run.objects.only("outcome").filter(pk=edge[0]).first() if len(edge) == 2 else None
+    last = Run.objects.only("outcome").filter(pk=ids[-2]).first() if len(ids) > SCANNED else None
     return RunPage(found, _cursor(last) if last else "")
 
 
