@@ -35,7 +35,11 @@ def pytest_itemcollected(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The longest go first, so that no worker is left to finish one alone."""
+    """The longest go first, so that no worker is left to finish one alone.
+
+    Among them, those that count on `builtin` as the default go before any adds a connection.
+    """
+    items.sort(key=lambda item: not item.get_closest_marker("before_connections"))
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeVar
 from ninja import Field, Schema
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from dashboard.api.common import ApiRequest, Bearer, Report
+from dashboard.api.common import Bearer, Report
 from playbooks.domain.errors import Invalid
-from playbooks.domain.roles import Ability, Actor
+from playbooks.domain.roles import Ability
 
 MOST_REPORTS = 1000
 
@@ -36,15 +36,7 @@ class RefusedOut(Schema):
     error: RefusalOut
 
 
-class _BatchBearer(Bearer):
-    def authenticate(self, request: ApiRequest, token: str) -> Actor | None:  # type: ignore[override]
-        """Also read the body, which Django would hold to the limit of an ordinary request."""
-        if actor := super().authenticate(request, token):
-            vars(request)["_body"] = request.read()
-        return actor
-
-
-PROPOSE_BATCH = _BatchBearer(Ability.PROPOSE)
+PROPOSE_BATCH = Bearer(Ability.PROPOSE, takes_large_body=True)
 
 
 def answer(

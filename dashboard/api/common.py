@@ -32,14 +32,16 @@ class ApiRequest(HttpRequest):
 class Bearer(HttpBearer):
     """Admits a token whose role holds the ability, before the body is looked at."""
 
-    def __init__(self, ability: Ability) -> None:
+    def __init__(self, ability: Ability, *, takes_large_body: bool = False) -> None:
         super().__init__()
-        self.ability = ability
+        self.ability, self._takes_large_body = ability, takes_large_body
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         if (found := token_for_secret(token.strip())) is None:
             return None
         found.actor.require(self.ability)
+        if self._takes_large_body:  # which Django would hold to the limit of an ordinary request
+            vars(request)["_body"] = request.read()
         return found.actor
 
 

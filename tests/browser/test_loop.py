@@ -3,6 +3,7 @@
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from playbooks.demo import TICKETS
@@ -43,6 +44,7 @@ def test_the_first_start_leaves_something_to_review(page):
     expect(page.locator("main")).to_contain_text("model-labelled")
 
 
+@pytest.mark.before_connections
 def test_upload_evolve_review_accept_audit(page, product, api):
     new_playbook(page, "Riders")
     start_job(page, "Riders", "Riders.csv", TICKETS.read_bytes(), proposals=3)

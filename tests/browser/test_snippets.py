@@ -24,6 +24,7 @@ def environment(product, api):
     return {"PLAYBOOK_DESK_URL": product.url, "PLAYBOOK_DESK_TOKEN": token}
 
 
+@pytest.mark.before_connections
 @pytest.mark.parametrize("path", PAGES)
 def test_a_page_of_the_manual_works_as_written(path, product, environment, tmp_path):
     snippets.run(snippets.in_markdown(path), product, tmp_path, **environment)

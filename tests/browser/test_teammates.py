@@ -118,6 +118,7 @@ def test_an_old_policy_or_program_form_keeps_both_peoples_changes(page, api):
     assert (policy["edits_wait"], policy["second_reviewer"]) == (True, True)
     assert policy["longest_bullet"] == 250
 
+    api.put(f"{path}/policy", json={"edits_wait": False, "second_reviewer": False})
     page.goto(f"/t/main{path}/program/")
     api.put(f"{path}/program", json={"instruction": SIGN, "student": "builtin"})
     page.locator("[name=metric]").select_option("label")

@@ -25,7 +25,7 @@ SHAPES = {
     TeacherReply: {"ops": [OP], "doubted_labels": [{"example": "e2", "reason": "Odd."}]},
     QuotedOp: {"weakness": "Wet.", "quotes": ["wet"], "section": "s", "bullet": "Weigh it."},
     Reflection: {"error": "No.", "key_insight": "So.", "bullet_tags": [{"id": "a", "tag": "x"}]},
-    curation._Curation: {"operations": [OP]},
+    curation.Curation: {"operations": [OP]},
     curation.WrittenOp: OP,
     grading._Ruling: {"score": 0.5, "reason": "Close."},
 }
