@@ -115,7 +115,7 @@ def main() -> None:
             "both kept every proposal": kept == ax_kept == PROPOSALS,
             "20 times faster than Ax": ax >= 20 * ours,
             "5 times faster than the loop": loop >= 5 * ours,
-            "no more student calls than the formula": calls <= FORMULA,
+            "at most 8 passes over the examples": calls <= 8 * len(TICKETS),
         }
     )
 
