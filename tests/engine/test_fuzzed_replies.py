@@ -6,10 +6,11 @@ from dataclasses import asdict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playbooks.adapters import completions
-from playbooks.domain import answers
+from playbooks.adapters import completions, error_responses
+from playbooks.domain import answers, reply_labels, reply_numbers
+from playbooks.domain.programs import Price
 from playbooks.engine import curation, grading, replies
-from playbooks.engine.contracts import Reply
+from playbooks.engine.contracts import Prompt, Reply
 from playbooks.engine.reflection import Reflection
 from playbooks.engine.verified_evolve.screening import QuotedOp, TeacherReply
 from tests.support.damage import damaged, fuzzing, is_storable_json
@@ -31,14 +32,20 @@ SHAPES = {
 }
 
 
+def reply_in(text):
+    completion = completions.read(text)
+    return completion and completion.reply(Prompt("Route it.", "wet box"), Price())
+
+
 @fuzzing
 @given(BODIES)
 def test_a_damaged_completion(body):
-    reply = completions.read(body)
+    text = body.decode(errors="replace")
+    reply = reply_in(text)
     assert reply is None or is_storable_json(asdict(reply))
-    status, said = completions.error_in(body)
-    assert status is None or 400 <= status < 600
-    assert isinstance(said, str)
+    error = error_responses.read(200, {}, text)
+    assert error.status is None or 400 <= error.status < 600
+    assert isinstance(error.message, str)
 
 
 @fuzzing
@@ -57,13 +64,13 @@ def test_a_damaged_reply_of_a_teacher_or_a_judge(case):
 @given(damaged("The answer is -1,234.5e3 / 7.", "3/4", '```json\n{"a": [1]}\n```', "**Not wet.**"))
 def test_a_damaged_answer_of_a_student(data):
     text = completions.storable(data.decode(errors="replace"))
-    assert answers.label_in(text, ("wet", "dry_box")) in (None, "wet", "dry_box")
+    assert reply_labels.label_in(text, ("wet", "dry_box")) in (None, "wet", "dry_box")
     assert bool(answers.bare(text)) == bool(text)
-    number = answers.number_in(text)
+    number = reply_numbers.number_in(text)
     assert number is not None or not answers.is_number(text)
 
 
 def test_a_reply_of_little_but_white_space_is_read_without_trying_each_split_of_it():
     """A model that is forced into JSON can pad like this. Backtracking over it would not end."""
     body = {"choices": [{"message": {"content": "\n" * 1_000_000 + "freight"}}]}
-    assert completions.read(json.dumps(body).encode()).output == "freight"
+    assert reply_in(json.dumps(body)).output == "freight"
