@@ -3,9 +3,9 @@
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
+from playbooks.datasets.selectors import datasets
 from playbooks.formats.example_files import ExportFormat, write_examples
 from playbooks.models import Dataset
-from playbooks.selectors import datasets
 
 _TYPES = {ExportFormat.CSV: "text/csv", ExportFormat.JSONL: "application/x-ndjson"}
 

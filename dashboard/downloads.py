@@ -3,10 +3,10 @@
 from django.http import HttpResponse, JsonResponse
 from django.utils.http import content_disposition_header
 
+from playbooks.content.exports import playbook_export
 from playbooks.domain.roles import Actor
+from playbooks.jobs.selectors.reports import job_report
 from playbooks.models import Job, Playbook
-from playbooks.selectors.job_reports import job_report
-from playbooks.services.content.exports import playbook_export
 
 
 def playbook_download(actor: Actor, playbook: Playbook, name: str) -> HttpResponse:

@@ -10,9 +10,9 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.errors import came_from
+from playbooks.content.selectors import versions
 from playbooks.domain.versions import Change, Outdated
 from playbooks.models import Playbook
-from playbooks.selectors import versions
 
 _KEY = "outdated"
 _MOST_CHANGES = 1000

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 
 from dashboard.confirmations import Question
+from playbooks.accounts import selectors as account_selectors
+from playbooks.datasets.edits import example_version
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.examples import Example
 from playbooks.domain.text import counted, listed
@@ -17,12 +20,14 @@ from playbooks.models import (
     Token,
     Webhook,
 )
+from playbooks.programs import selectors as program_selectors
 from playbooks.releases import wording
-from playbooks.releases.selectors import running
-from playbooks.selectors import connections, dependents
-from playbooks.services.examples.dataset_edits import example_version
+from playbooks.releases.selectors import experiments
+from playbooks.releases.selectors.experiments import running
+from playbooks.review.selectors import operations
+from playbooks.traffic.selectors import runs as runs_selectors
 
-_LATELY = f"in the last {dependents.RECENT_DAYS} days"
+_LATELY = f"in the last {runs_selectors.RECENT_DAYS} days"
 
 
 def remove_member(member: Membership) -> Question:
@@ -49,9 +54,9 @@ def reset_password(member: Membership) -> Question:
 
 def _what_they_made(member: Membership) -> list[str]:
     effects = []
-    if links := dependents.links_made_by(member):
+    if links := account_selectors.links_made_by(member):
         effects.append(f"{counted(links, 'open link')} that they made will stop working.")
-    if tokens := [token.name for token in dependents.tokens_made_by(member)]:
+    if tokens := [token.name for token in account_selectors.tokens_made_by(member)]:
         effects.append(
             f"They made {counted(len(tokens), 'API token')}, which will go on working until "
             f"revoked: {listed(tokens)}."
@@ -61,7 +66,7 @@ def _what_they_made(member: Membership) -> list[str]:
 
 def revoke_token(token: Token) -> Question:
     effects = ["Every program that uses it is refused from now on. It cannot be brought back."]
-    if runs := dependents.recent_runs_by(token):
+    if runs := runs_selectors.recent_runs_by(token):
         effects.append(f"It is in use: it reported {counted(runs, 'run')} {_LATELY}.")
     else:
         effects.append(f"It reported no run {_LATELY}. Reads are not logged, so it may be in use.")
@@ -73,7 +78,7 @@ def delete_label(label: Label) -> Question:
         f"Apps that ask for {label} are served revision {label.revision} now. "
         "Without the release they get an error, and no prompt."
     ]
-    if runs := dependents.recent_runs_under(label):
+    if runs := runs_selectors.recent_runs_under(label):
         effects.append(f"Apps reported {counted(runs, 'run')} of that revision {_LATELY}.")
     if experiment := running(label.playbook).filter(label=label.name).first():
         effects.append(f"Its experiment with revision {experiment.revision} stops.")
@@ -98,9 +103,9 @@ def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:
         effects = ["The head changes at once. To go back, a reviewer must restore a revision."]
     if pinned := sum(bullet.pinned for bullet in bullets):
         effects.append(f"This includes {counted(pinned, 'pinned bullet')}.")
-    if waiting := dependents.waiting_ops_about(playbook, ids):
+    if waiting := operations.waiting_ops_about(playbook, ids):
         effects.append(f"{counted(waiting, 'waiting op')} will go stale.")
-    if labels := dependents.labels_holding(playbook, ids):
+    if labels := experiments.labels_holding(playbook, ids):
         effects.append(f"Releases keep what they serve until they are moved: {listed(labels)}.")
     return Question(f"Delete {count}?", f"Delete {count}", effects, [b.content for b in bullets])
 
@@ -122,7 +127,7 @@ def delete_example(dataset: Dataset, example: Example) -> Question:
 
 def delete_dataset(dataset: Dataset) -> Question:
     effects = ["This cannot be undone. To keep the examples, export them first."]
-    if jobs := dependents.jobs_on(dataset):
+    if jobs := datasets.jobs_on(dataset):
         effects.append(
             f"{counted(jobs, 'job')} used it. The versions that jobs used are kept with them, "
             "read-only. To remove a text from those too, use Erase."
@@ -135,8 +140,8 @@ def delete_connection(connection: Connection) -> Question:
     effects = ["This cannot be undone. Its jobs keep their results, but cannot be resumed."]
     if connection.encrypted_key:
         effects.append("Its stored API key is deleted too.")
-    is_default = connection == connections.default_connection(connection.team_id)
-    if is_default and (playbooks := dependents.playbooks_on_the_default(connection.team_id)):
+    is_default = connection == program_selectors.default_connection(connection.team_id)
+    if is_default and (playbooks := program_selectors.playbooks_on_the_default(connection.team_id)):
         effects.append(
             f"It is the default model of {listed(playbooks)}. The next language model takes its "
             "place, or else builtin."

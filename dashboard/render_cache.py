@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 
 from dashboard.middleware import REFUSAL, Handler
+from playbooks.audit.selectors import head_for_secret
 from playbooks.domain.audit import digest
 from playbooks.domain.limits import MB
 from playbooks.domain.recent import Recent
-from playbooks.selectors.audit_heads import head_for_secret
 
 KEPT_BYTES = 64 * MB
 KEPT_SECONDS = 5  # which bounds how long a change made by hand in the database goes unseen

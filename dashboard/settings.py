@@ -145,7 +145,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "dashboard.access.template_context",
+                "dashboard.auth.access.template_context",
                 "dashboard.views.sign_on.template_context",
             ],
         },

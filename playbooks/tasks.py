@@ -3,11 +3,11 @@
 from celery import shared_task
 from celery.worker import state
 
-from playbooks import upkeep
-from playbooks.services import background
-from playbooks.services.notifying import webhook_sending
-from playbooks.services.running import job_turns
-from playbooks.services.search.indexing import Indexer
+from playbooks import background
+from playbooks.jobs import turns
+from playbooks.maintenance import sweeper
+from playbooks.serving.indexing import Indexer
+from playbooks.webhooks import sending
 
 _indexer = Indexer()
 
@@ -18,13 +18,13 @@ def _is_stopping() -> bool:
 
 @shared_task(name=background.RUN_JOB)  # type: ignore[untyped-decorator]
 def job_run(job_id: int) -> None:
-    job_turns.jobs_run_in_turn(job_id, is_stopping=_is_stopping)
+    turns.jobs_run_in_turn(job_id, is_stopping=_is_stopping)
 
 
 @shared_task(name=background.RUN_SHORT_JOB)  # type: ignore[untyped-decorator]
 def short_job_run(job_id: int) -> None:
     """On the queue for short tasks, so that a reflection never waits behind an evolve."""
-    job_turns.jobs_run_in_turn(job_id, is_stopping=_is_stopping)
+    turns.jobs_run_in_turn(job_id, is_stopping=_is_stopping)
 
 
 @shared_task(name=background.EMBED_PLAYBOOK)  # type: ignore[untyped-decorator]
@@ -34,12 +34,12 @@ def embed(playbook_id: int) -> None:
 
 @shared_task(name=background.SEND_DELIVERIES)  # type: ignore[untyped-decorator]
 def deliveries_send(webhook_id: int) -> None:
-    webhook_sending.deliveries_send(webhook_id)
+    sending.deliveries_send(webhook_id)
 
 
 @shared_task(name="playbooks.sweep")  # type: ignore[untyped-decorator]
 def sweep() -> None:
-    upkeep.sweep()
+    sweeper.sweep()
 
 
 @shared_task(name=background.PING)  # type: ignore[untyped-decorator]

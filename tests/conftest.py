@@ -7,9 +7,9 @@ from django.conf import settings
 from django.db import connections, transaction
 
 from dashboard.launcher import postgres
+from playbooks.accounts import teams
 from playbooks.adapters.embeddings import embedder
 from playbooks.engine import outages
-from playbooks.services.accounts import teams
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
 

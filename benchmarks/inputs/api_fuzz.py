@@ -63,9 +63,9 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=0)
     given = parser.parse_args()
     with scratch_desk(), web_server(given.port, ALLOW_PRIVATE_URLS="1") as server:
+        from playbooks.accounts import teams
+        from playbooks.audit.selectors import first_break
         from playbooks.domain.roles import Actor, Role
-        from playbooks.selectors.audit import first_break
-        from playbooks.services.accounts import teams
 
         team = teams.team_create(slug="fuzzed")
         _, token = teams.token_create(actor=Actor.operator(team.pk), role=Role.ADMIN)

@@ -149,8 +149,8 @@ def passes(name: str, request: Request, words: str) -> bool:
 
 def enter(client: httpx2.Client) -> None:
     """Give the client a session for pages and a token for routes."""
+    from playbooks.accounts import members, teams
     from playbooks.domain.roles import Actor, Role
-    from playbooks.services.accounts import members, teams
 
     operator = Actor.operator(teams.team_create(slug="edge").pk)
     members.member_create(actor=operator, username="edge", role=Role.ADMIN, password=PASSWORD)

@@ -11,14 +11,15 @@ from django.test import Client
 
 from benchmarks.speed.workbench_data import ax_snapshot
 from benchmarks.support.harness import Checks
+from playbooks.accounts import members, teams
+from playbooks.content import imports
+from playbooks.content.playbooks import playbook_create
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Experiment
 from playbooks.releases.counting import experiments_sweep
 from playbooks.releases.experiments import experiment_start
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts import members, teams
-from playbooks.services.content import bullets, imports
-from playbooks.services.content.playbooks import playbook_create
+from playbooks.review import bullet_edits
 
 FEW, MANY, BULLETS = 10_000, 1_000_000, 1000
 RENDER_RATIO, PAGE_RATIO = 1.2, 2
@@ -81,7 +82,7 @@ def _experiment(actor: Actor, slug: str) -> Experiment:
         actor=actor, playbook=playbook, name="a.json", data=ax_snapshot(BULLETS)
     )
     imports.import_submit(actor=actor, staged=draft)
-    bullets.bullet_add(
+    bullet_edits.bullet_add(
         actor=actor, playbook=playbook, section="tone", content="Thank them by name."
     )
     for name in ("calm", "production"):

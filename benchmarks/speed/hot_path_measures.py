@@ -16,9 +16,9 @@ from benchmarks.speed.serving_measures import Bench, P, make_up_vectors, task
 from benchmarks.support import harness, wire
 from benchmarks.support.harness import ROOT, Checks
 from benchmarks.support.wire import Wire
+from playbooks.accounts import teams
 from playbooks.domain.roles import Role
-from playbooks.services.accounts import teams
-from playbooks.services.search import vectors
+from playbooks.serving import vectors
 
 CONNECTIONS, TURNS, TURN_SECONDS = 8, 9, 1.0
 RUNS, EARLIER_RUNS = 10_000, 1000  # the earlier client holds no more than that

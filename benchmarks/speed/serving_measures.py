@@ -18,18 +18,19 @@ from django.test import Client
 from django.utils import timezone
 
 from benchmarks.speed import workbench_data as data
+from playbooks.accounts import teams
 from playbooks.adapters.embeddings import embedder
+from playbooks.content import imports
+from playbooks.content.playbooks import playbook_create
+from playbooks.content.selectors import content
 from playbooks.domain.audit import digest
 from playbooks.domain.limits import MB
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Embedding
 from playbooks.releases.labels import label_set
-from playbooks.selectors import content
-from playbooks.services.accounts import teams
-from playbooks.services.content import bullets, imports
-from playbooks.services.content.playbooks import playbook_create
-from playbooks.services.live import feedback
-from playbooks.services.search import vectors
+from playbooks.review import bullet_edits
+from playbooks.serving import vectors
+from playbooks.traffic import feedback
 
 LARGE, LARGEST = 10_000, 100_000
 CONTEXT_RATIO, RENDER_RATIO = 2.0, 1.5
@@ -78,7 +79,7 @@ class Bench:
         return [f"s-{random.randrange(self.size)}" for _ in range(count)]
 
     def edit(self, number: int) -> None:
-        bullets.bullet_edit(
+        bullet_edits.bullet_edit(
             actor=self.actor,
             playbook=self.playbook,
             bullet_id=f"s-{number}",

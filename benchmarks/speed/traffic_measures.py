@@ -9,13 +9,13 @@ from functools import partial
 from django.db import connection
 from django.test import Client
 
+from playbooks.accounts import members, teams
+from playbooks.content.playbooks import playbook_create
 from playbooks.domain.roles import Actor, Role
 from playbooks.formats.trace_files.reading import MOST_RUNS
 from playbooks.models import Playbook
-from playbooks.services.accounts import members, teams
-from playbooks.services.content.playbooks import playbook_create
-from playbooks.traffic import queue_reads
 from playbooks.traffic.imports import runs_import
+from playbooks.traffic.selectors import queue_items
 
 SMALL, LARGE, MOST_RATIO, REPEATS = 10_000, 1_000_000, 2, 15
 PAGES = {
@@ -103,7 +103,7 @@ def _get(client: Client, path: str, playbook: Playbook) -> float:
 
 
 def _answer(client: Client, playbook: Playbook) -> float:
-    item = queue_reads.waiting(playbook).exclude(held_by="").get()
+    item = queue_items.waiting(playbook).exclude(held_by="").get()
     url, began = f"/t/speed/playbooks/{playbook.slug}/labeling/{item.pk}/", time.perf_counter()
     assert client.post(url, {"action": "right"}, follow=True).redirect_chain
     return 1000 * (time.perf_counter() - began)

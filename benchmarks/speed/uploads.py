@@ -104,8 +104,8 @@ def main() -> None:
     parser.add_argument("train_csv", type=Path)
     original = parser.parse_args().train_csv.read_bytes()
     with scratch_desk():
+        from playbooks.accounts import teams
         from playbooks.domain.roles import Actor, Role
-        from playbooks.services.accounts import teams
 
         operator = Actor.operator(teams.team_create(slug="bank").pk)
         _, token = teams.token_create(actor=operator, role=Role.EDITOR)

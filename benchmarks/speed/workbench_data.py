@@ -8,7 +8,7 @@ from django.db import connection
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Actor
 from playbooks.models import Playbook
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
+from playbooks.review.proposals import OpRequest, proposal_create
 
 SECTIONS = 40
 DAYS = 90

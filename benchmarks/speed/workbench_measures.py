@@ -10,13 +10,14 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.speed import workbench_data as data
+from playbooks.accounts import members, teams
+from playbooks.content import imports
+from playbooks.content.playbooks import playbook_create
+from playbooks.content.selectors.content import live_bullet
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Playbook
-from playbooks.selectors.content import live_bullet
-from playbooks.services.accounts import members, teams
-from playbooks.services.content import bullets, imports
-from playbooks.services.content.playbooks import playbook_create
-from playbooks.services.search import vectors
+from playbooks.review import bullet_edits
+from playbooks.serving import vectors
 
 SMALL, LARGE, VOTES_EACH, OPS = 100, 10_000, 100, 200
 PAGE_MS, IMPORT_SECONDS, EDIT_RATIO = 200, 10, 1.5
@@ -71,7 +72,7 @@ class Bench:
 
     def edit(self, number: int) -> None:
         bullet = live_bullet(self.playbook, f"s-{number}")
-        bullets.bullet_edit(
+        bullet_edits.bullet_edit(
             actor=self.actor,
             playbook=self.playbook,
             bullet_id=bullet.id,

@@ -4,7 +4,8 @@ from typing import Any
 from ninja import Query, Router, Schema
 
 from dashboard.api.common import READ, ApiRequest, Listing, Window
-from playbooks.selectors import audit, playbooks
+from playbooks.audit import selectors as audit_selectors
+from playbooks.content.selectors import playbooks
 
 router = Router(tags=["audit"])
 
@@ -27,5 +28,5 @@ class EventOut(Schema):
 @router.get("/audit", auth=READ, response=Listing[EventOut])
 def list_events(request: ApiRequest, window: Query[Window], playbook: str = "") -> dict[str, Any]:
     slug = playbook and playbooks.playbook(request.auth, playbook).slug
-    rows = audit.events(request.auth, audit.EventFilters(playbook=slug))
+    rows = audit_selectors.events(request.auth, audit_selectors.EventFilters(playbook=slug))
     return window.of(rows, lambda events: [vars(event) | event.payload.data for event in events])

@@ -4,12 +4,12 @@ from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, SERVE, ApiRequest, Listing, Window
 from dashboard.api.operations import ProposalOut, proposal_out
+from playbooks.content.selectors import browsing, playbooks
+from playbooks.content.selectors.browsing import Filters, Show
 from playbooks.domain.bullets import Bullet, Source
 from playbooks.models import Proposal
-from playbooks.selectors import browsing, playbooks
-from playbooks.selectors.browsing import Filters, Show
-from playbooks.services.content import bullets
-from playbooks.services.search import meaning
+from playbooks.review import bullet_edits
+from playbooks.serving import search
 
 router = Router(tags=["bullets"])
 
@@ -89,7 +89,7 @@ def list_bullets(
 )
 def add_bullet(request: ApiRequest, slug: str, body: BulletIn) -> Status[dict[str, Any]]:
     playbook = playbooks.playbook(request.auth, slug)
-    outcome = bullets.bullet_add(
+    outcome = bullet_edits.bullet_add(
         actor=request.auth, playbook=playbook, **body.model_dump(exclude_none=True)
     )
     return _written(request, slug, outcome, 201)
@@ -105,7 +105,7 @@ def edit_bullet(
 ) -> Status[dict[str, Any]]:
     playbook = playbooks.playbook(request.auth, slug)
     changes = body.model_dump(exclude_none=True)
-    outcome = bullets.bullet_edit(
+    outcome = bullet_edits.bullet_edit(
         actor=request.auth, playbook=playbook, bullet_id=bullet_id, **changes
     )
     return _written(request, slug, outcome, 200)
@@ -118,7 +118,7 @@ def delete_bullet(
     request: ApiRequest, slug: str, bullet_id: str, version: int | None = None
 ) -> Status[dict[str, Any] | None]:
     playbook = playbooks.playbook(request.auth, slug)
-    waiting = bullets.bullet_delete(
+    waiting = bullet_edits.bullet_delete(
         actor=request.auth, playbook=playbook, bullet_id=bullet_id, version=version
     )
     return Status(202, proposal_out(request.auth, waiting)) if waiting else Status(204, None)
@@ -130,7 +130,7 @@ def _written(
     if isinstance(outcome, Proposal):
         return Status(202, proposal_out(request.auth, outcome))
     playbook = playbooks.playbook(request.auth, slug)
-    near = meaning.neighbours_of(playbook, outcome.content, ignoring=[outcome.id])
+    near = search.neighbours_of(playbook, outcome.content, ignoring=[outcome.id])
     return Status(
         status, bullet_out(outcome) | {"warnings": [str(neighbour) for neighbour in near]}
     )

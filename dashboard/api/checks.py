@@ -4,8 +4,9 @@ from ninja import File, Form, Router, Schema, Status, UploadedFile
 
 from dashboard.api.common import EDIT, ApiRequest
 from dashboard.api.jobs import JobOut, job_out, job_url
-from playbooks.selectors import datasets, playbooks
-from playbooks.services.running.file_checks import check_start
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
+from playbooks.jobs.file_checks import check_start
 
 router = Router(tags=["jobs"])
 

@@ -8,16 +8,18 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from dashboard.api.common import EDIT, READ, ApiRequest
 from dashboard.api.jobs import JobOut, job_out, job_url
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errands import Answer, ErrandKind
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.rendering import render
 from playbooks.formats.sizes import check_size
+from playbooks.jobs import client_jobs
+from playbooks.jobs.kinds import DEFAULT_KIND
+from playbooks.jobs.selectors import jobs
+from playbooks.jobs.selectors.jobs import candidate
 from playbooks.models import Dataset
-from playbooks.selectors import datasets, jobs, playbooks
-from playbooks.selectors.candidates import candidate
-from playbooks.services.running import client_jobs
-from playbooks.services.running.kinds import DEFAULT_KIND
 
 router = Router(tags=["client-run jobs"])
 

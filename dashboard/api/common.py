@@ -14,10 +14,10 @@ from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict
 
+from playbooks.accounts.selectors import token_for_secret
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import is_storable, make_storable
-from playbooks.selectors.teams import token_for_secret
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")

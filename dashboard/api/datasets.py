@@ -8,15 +8,15 @@ from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 
 from dashboard.api.common import EDIT, READ, ApiRequest, Listing, NewSlug, Window
 from dashboard.dataset_downloads import dataset_download
+from playbooks.datasets import edits, renaming
+from playbooks.datasets.datasets import dataset_create
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Invalid
 from playbooks.domain.example_findings import FindingKind
 from playbooks.domain.examples import Split
 from playbooks.formats import example_files
 from playbooks.formats.example_files import Columns, Draft, ExportFormat, Lists, Reading
 from playbooks.models import Dataset, Example
-from playbooks.selectors import datasets
-from playbooks.services.examples import dataset_edits, dataset_names
-from playbooks.services.examples.datasets import dataset_create
 
 router = Router(tags=["datasets"])
 
@@ -132,12 +132,12 @@ def get_dataset(request: ApiRequest, slug: str, version: int | None = None) -> D
 @router.patch("/datasets/{slug}", auth=EDIT, response=DatasetOut)
 def rename_dataset(request: ApiRequest, slug: str, body: NewSlug) -> Dataset:
     dataset = datasets.dataset(request.auth, slug)
-    return dataset_names.dataset_rename(actor=request.auth, dataset=dataset, slug=body.slug)
+    return renaming.dataset_rename(actor=request.auth, dataset=dataset, slug=body.slug)
 
 
 @router.delete("/datasets/{slug}", auth=EDIT, response={204: None})
 def delete_dataset(request: ApiRequest, slug: str) -> Status[None]:
-    dataset_names.dataset_delete(actor=request.auth, dataset=datasets.dataset(request.auth, slug))
+    renaming.dataset_delete(actor=request.auth, dataset=datasets.dataset(request.auth, slug))
     return Status(204, None)
 
 
@@ -148,9 +148,7 @@ def append_to_dataset(
     dataset = datasets.dataset(request.auth, slug)
     with _naming_the_field():
         draft = _draft(file, body, joins=dataset)
-        dataset, notes = dataset_edits.dataset_append(
-            actor=request.auth, dataset=dataset, draft=draft
-        )
+        dataset, notes = edits.dataset_append(actor=request.auth, dataset=dataset, draft=draft)
     dataset.warnings = notes  # the answer is about this file, not the first one
     return dataset
 
@@ -170,7 +168,7 @@ def list_examples(request: ApiRequest, slug: str, query: Query[ExampleQuery]) ->
 @router.post("/datasets/{slug}/examples", auth=EDIT, response={201: ExampleOut})
 def add_example(request: ApiRequest, slug: str, body: ExampleIn) -> Status[dict[str, Any]]:
     dataset = datasets.dataset(request.auth, slug)
-    row = dataset_edits.example_add(actor=request.auth, dataset=dataset, **body.dict())
+    row = edits.example_add(actor=request.auth, dataset=dataset, **body.dict())
     return Status(201, _shown(row))
 
 
@@ -180,16 +178,14 @@ def edit_example(
 ) -> dict[str, Any]:
     dataset = datasets.dataset(request.auth, slug)
     return _shown(
-        dataset_edits.example_edit(
-            actor=request.auth, dataset=dataset, position=position, **body.dict()
-        )
+        edits.example_edit(actor=request.auth, dataset=dataset, position=position, **body.dict())
     )
 
 
 @router.delete("/datasets/{slug}/examples/{int:position}", auth=EDIT, response={204: None})
 def delete_example(request: ApiRequest, slug: str, position: int) -> Status[None]:
     dataset = datasets.dataset(request.auth, slug)
-    dataset_edits.example_delete(actor=request.auth, dataset=dataset, position=position)
+    edits.example_delete(actor=request.auth, dataset=dataset, position=position)
     return Status(204, None)
 
 

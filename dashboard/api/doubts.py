@@ -6,10 +6,10 @@ from typing import Any
 from ninja import Field, Query, Router, Schema
 
 from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Window
+from playbooks.datasets.doubts import doubt_correct, doubt_keep
+from playbooks.datasets.selectors import datasets, doubts
+from playbooks.datasets.selectors.doubts import Doubt
 from playbooks.domain.doubts import DoubtStatus
-from playbooks.selectors import datasets, doubts
-from playbooks.selectors.doubts import Doubt
-from playbooks.services.examples.doubts import doubt_correct, doubt_keep
 
 router = Router(tags=["datasets"])
 

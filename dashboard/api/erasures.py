@@ -4,8 +4,8 @@ from ninja import Field, Router, Schema
 
 from dashboard.api.common import ADMINISTER, ApiRequest
 from playbooks.domain.erasing import Eraser, Excerpt
-from playbooks.selectors.occurrences import occurrences
-from playbooks.services.custody.erasing import text_erase
+from playbooks.maintenance.erasing import text_erase
+from playbooks.maintenance.occurrences import occurrences
 
 router = Router(tags=["audit"])
 

@@ -6,11 +6,12 @@ from typing import Any
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import READ, REVIEW, ApiRequest, Listing, Versioned, Window
+from playbooks.content.selectors import playbooks
 from playbooks.domain.experiments import ExperimentStatus, ExperimentVerdict
 from playbooks.models import Experiment
-from playbooks.releases import experiments, selectors, wording
+from playbooks.releases import experiments, wording
 from playbooks.releases.counting import experiment_refresh
-from playbooks.selectors import playbooks
+from playbooks.releases.selectors import experiments as selectors
 
 router = Router(tags=["experiments"])
 

@@ -10,18 +10,19 @@ from dashboard.api import batches
 from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
 from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Report, Window
 from dashboard.api.jobs import JobOut, job_out
+from playbooks.content.selectors import playbooks
 from playbooks.domain.learning import Learning
 from playbooks.domain.runs import RunReport
 from playbooks.domain.signals import SignalKind
 from playbooks.models import Run, Update
-from playbooks.selectors import playbooks, runs
-from playbooks.services.live.feedback import (
+from playbooks.traffic.feedback import (
     FeedbackReport,
     Receipt,
     feedback_record,
     feedback_record_many,
 )
-from playbooks.services.live.runs import check_revision, run_record, runs_record
+from playbooks.traffic.runs import check_revision, run_record, runs_record
+from playbooks.traffic.selectors import runs
 
 router = Router(tags=["feedback"])
 

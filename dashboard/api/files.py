@@ -5,14 +5,9 @@ from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
 
 from dashboard.api.common import EDIT, SERVE, ApiRequest, Versioned
 from dashboard.downloads import playbook_download
+from playbooks.content.imports import import_draft, import_preview, import_submit, preview_version
+from playbooks.content.selectors import playbooks
 from playbooks.domain.documents import Format
-from playbooks.selectors import playbooks
-from playbooks.services.content.imports import (
-    import_draft,
-    import_preview,
-    import_submit,
-    preview_version,
-)
 
 router = Router(tags=["files"])
 

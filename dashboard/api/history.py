@@ -5,11 +5,11 @@ from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import READ, REVIEW, SERVE, ApiRequest, Listing, Versioned, Window
 from dashboard.api.playbooks import PlaybookOut, playbook_out
+from playbooks.content.history import playbook_revert
+from playbooks.content.selectors import history, playbooks
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.models import Label
 from playbooks.releases.labels import label_delete, label_set
-from playbooks.selectors import history, playbooks
-from playbooks.services.content.history import playbook_revert
-from playbooks.services.content.withdrawals import bullet_withdraw
 
 router = Router(tags=["history"])
 

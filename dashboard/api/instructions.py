@@ -6,15 +6,11 @@ from typing import Any
 from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, REVIEW, ApiRequest, Listing, Versioned, Window
+from playbooks.content.instructions import instruction_accept, instruction_reject, instruction_set
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain.instructions import variables
 from playbooks.domain.versions import version_of
 from playbooks.models import Playbook
-from playbooks.selectors import content, instructions, playbooks
-from playbooks.services.content.instructions import (
-    instruction_accept,
-    instruction_reject,
-    instruction_set,
-)
 
 router = Router(tags=["instructions"])
 
@@ -63,7 +59,7 @@ def set_instruction(request: ApiRequest, slug: str, body: InstructionIn) -> Stat
 @router.get("/playbooks/{slug}/instruction-edits", auth=READ, response=Listing[InstructionEditOut])
 def list_instruction_edits(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
-    return window.of(instructions.edits_waiting(request.auth).filter(playbook=playbook), list)
+    return window.of(content.edits_waiting(request.auth).filter(playbook=playbook), list)
 
 
 @router.post("/instruction-edits/{int:edit_id}/accept", auth=REVIEW, response=InstructionOut)
@@ -71,7 +67,7 @@ def accept_instruction_edit(
     request: ApiRequest, edit_id: int, body: Versioned | None = None
 ) -> dict[str, Any]:
     """Answers 409 if the instruction has changed since the edit, unless `version` is its own."""
-    edit = instructions.waiting_edit(request.auth, edit_id)
+    edit = content.waiting_edit(request.auth, edit_id)
     version = body.version if body else None
     return _instruction_out(instruction_accept(actor=request.auth, edit=edit, version=version))
 
@@ -80,7 +76,7 @@ def accept_instruction_edit(
 def reject_instruction_edit(
     request: ApiRequest, edit_id: int, body: InstructionRejectIn | None = None
 ) -> Status[None]:
-    edit = instructions.waiting_edit(request.auth, edit_id)
+    edit = content.waiting_edit(request.auth, edit_id)
     instruction_reject(actor=request.auth, edit=edit, reason=body.reason if body else "")
     return Status(204, None)
 

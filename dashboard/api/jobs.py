@@ -8,6 +8,8 @@ from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
 from dashboard.downloads import report_download
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Answer, Case, Change, Score, Scores
@@ -23,10 +25,11 @@ from playbooks.domain.jobs import (
 )
 from playbooks.domain.roles import Ability
 from playbooks.domain.signals import Signal
+from playbooks.jobs.kinds import startable_kind, traffic_kinds
+from playbooks.jobs.lifecycle import job_cancel, job_resume, job_start
+from playbooks.jobs.selectors import calls, evaluations, jobs
 from playbooks.models import Job, Marks, Rollout
-from playbooks.selectors import calls, datasets, evaluations, jobs, playbooks
-from playbooks.services.running.jobs import job_cancel, job_resume, job_start
-from playbooks.services.running.kinds import startable_kind, traffic_kinds
+from playbooks.programs import selectors as program_selectors
 
 router = Router(tags=["jobs"])
 
@@ -216,7 +219,10 @@ def estimate_job(request: ApiRequest, slug: str, body: JobIn) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
     if not body.dataset:
         raise Invalid("Name a dataset. A tidy without one makes no call.", field="dataset")
-    setup, dataset = playbooks.program(playbook).setup, datasets.dataset(request.auth, body.dataset)
+    setup, dataset = (
+        program_selectors.program(playbook).setup,
+        datasets.dataset(request.auth, body.dataset),
+    )
     kind = startable_kind(body.kind)
     return vars(kind.estimate(playbook, setup, dataset, kind.options(setup, body.options)))
 

@@ -7,13 +7,14 @@ from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import ADMINISTER, PROPOSE, READ, ApiRequest, Listing, Versioned, Window
 from dashboard.api.jobs import JobOut, job_out
+from playbooks.content.selectors import playbooks
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.learning import Prompted, Standing
 from playbooks.domain.runs import as_text
 from playbooks.models import Playbook, Signature, Update
-from playbooks.selectors import learning, live_items, playbooks
-from playbooks.selectors.learning import Fate
-from playbooks.services.live.updates import learning_set, update_start
+from playbooks.traffic.selectors import learning, live_items
+from playbooks.traffic.selectors.learning import Fate
+from playbooks.traffic.updates import learning_set, update_start
 
 router = Router(tags=["learning"])
 

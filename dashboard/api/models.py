@@ -15,14 +15,16 @@ from dashboard.api.common import (
     Versioned,
     Window,
 )
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import ConnectionKind, Target
 from playbooks.domain.ranking import Serving, ServingMode
-from playbooks.selectors import connections, datasets, playbooks
-from playbooks.services.setups.connection_names import connection_delete, connection_rename
-from playbooks.services.setups.connections import ConnectionDetails, connection_create, described
-from playbooks.services.setups.programs import program_set
-from playbooks.services.setups.tryouts import input_try
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.connections import ConnectionDetails, connection_create, described
+from playbooks.programs.dry_runs import input_try
+from playbooks.programs.programs import program_set
+from playbooks.programs.renaming import connection_delete, connection_rename
 
 router = Router(tags=["models"])
 
@@ -89,7 +91,9 @@ class TryOut(Schema):
 
 @router.get("/connections", auth=READ, response=Listing[ConnectionOut])
 def list_connections(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(connections.connections(request.auth), lambda rows: [*map(described, rows)])
+    return window.of(
+        program_selectors.connections(request.auth), lambda rows: [*map(described, rows)]
+    )
 
 
 @router.post("/connections", auth=ADMINISTER, response={201: ConnectionOut})
@@ -103,19 +107,21 @@ def create_connection(request: ApiRequest, body: ConnectionIn) -> Status[dict[st
 
 @router.patch("/connections/{slug}", auth=ADMINISTER, response=ConnectionOut)
 def rename_connection(request: ApiRequest, slug: str, body: NewSlug) -> dict[str, Any]:
-    connection = connections.connection(request.auth, slug)
+    connection = program_selectors.connection(request.auth, slug)
     return described(connection_rename(actor=request.auth, connection=connection, slug=body.slug))
 
 
 @router.delete("/connections/{slug}", auth=ADMINISTER, response={204: None})
 def delete_connection(request: ApiRequest, slug: str) -> Status[None]:
-    connection_delete(actor=request.auth, connection=connections.connection(request.auth, slug))
+    connection_delete(
+        actor=request.auth, connection=program_selectors.connection(request.auth, slug)
+    )
     return Status(204, None)
 
 
 @router.get("/playbooks/{slug}/program", auth=SERVE, response=ProgramFields)
 def get_program(request: ApiRequest, slug: str) -> dict[str, Any]:
-    return playbooks.program(playbooks.playbook(request.auth, slug)).setup.described()
+    return program_selectors.program(playbooks.playbook(request.auth, slug)).setup.described()
 
 
 @router.put("/playbooks/{slug}/program", auth=EDIT, response=ProgramFields)

@@ -5,16 +5,17 @@ from typing import Any
 from ninja import Query, Router, Schema, Status
 
 from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
+from playbooks.content.selectors import playbooks
 from playbooks.domain.errors import Conflict
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Actor
 from playbooks.models import Operation, OpStatus, Proposal
-from playbooks.selectors import operations, playbooks
-from playbooks.selectors.proposal_result import whole_result
-from playbooks.selectors.review import caveats
-from playbooks.services.reviewing import review
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
+from playbooks.review import decisions
+from playbooks.review.proposals import OpRequest, proposal_create
+from playbooks.review.selectors import operations
+from playbooks.review.selectors.proposal_result import whole_result
+from playbooks.review.selectors.review import caveats
 
 router = Router(tags=["review"])
 
@@ -160,7 +161,7 @@ def accept_proposal(
 ) -> dict[str, Any]:
     proposal = operations.proposal(request.auth, proposal_id)
     versions = body.versions if body else None
-    review.proposal_accept(actor=request.auth, proposal=proposal, versions=versions)
+    decisions.proposal_accept(actor=request.auth, proposal=proposal, versions=versions)
     return proposal_out(request.auth, proposal)
 
 
@@ -169,7 +170,7 @@ def undo_in_proposal(request: ApiRequest, proposal_id: int) -> dict[str, Any]:
     proposal = operations.proposal(request.auth, proposal_id)
     if not (ops := operations.latest_decision(request.auth, proposal)):
         raise Conflict("This token has no decision in this proposal to undo.")
-    review.ops_undo(actor=request.auth, ops=ops)
+    decisions.ops_undo(actor=request.auth, ops=ops)
     return proposal_out(request.auth, proposal)
 
 
@@ -186,17 +187,17 @@ def list_ops(
 def accept_op(request: ApiRequest, op_id: int, body: AcceptIn | None = None) -> dict[str, Any]:
     op = operations.operation(request.auth, op_id)
     edits = body.model_dump(exclude_none=True) if body else {}
-    return ops_out([review.op_accept(actor=request.auth, op=op, **edits)])[0]
+    return ops_out([decisions.op_accept(actor=request.auth, op=op, **edits)])[0]
 
 
 @router.post("/operations/{int:op_id}/reject", auth=REVIEW, response=OpOut)
 def reject_op(request: ApiRequest, op_id: int, body: RejectIn | None = None) -> dict[str, Any]:
     op = operations.operation(request.auth, op_id)
     given = body.model_dump(exclude_none=True) if body else {}
-    return ops_out([review.op_reject(actor=request.auth, op=op, **given)])[0]
+    return ops_out([decisions.op_reject(actor=request.auth, op=op, **given)])[0]
 
 
 @router.post("/operations/{int:op_id}/undo", auth=REVIEW, response=OpOut)
 def undo_op(request: ApiRequest, op_id: int) -> dict[str, Any]:
-    review.ops_undo(actor=request.auth, ops=[operations.operation(request.auth, op_id)])
+    decisions.ops_undo(actor=request.auth, ops=[operations.operation(request.auth, op_id)])
     return ops_out([operations.operation(request.auth, op_id)])[0]

@@ -14,16 +14,27 @@ from dashboard.api.common import (
     Versioned,
     Window,
 )
-from playbooks.domain.policy import Rule
-from playbooks.domain.quality import Lengths
-from playbooks.models import Playbook
-from playbooks.selectors import content, playbooks, versions
-from playbooks.services.content.playbooks import (
+from playbooks.content.playbooks import (
     playbook_archive,
     playbook_create,
     playbook_update,
     policy_set,
 )
+from playbooks.content.selectors import content, playbooks
+from playbooks.content.selectors.versions import (
+    details,
+    head_version,
+    labels_version,
+    policy,
+    tidy_schedule,
+)
+from playbooks.domain.policy import Rule
+from playbooks.domain.quality import Lengths
+from playbooks.domain.versions import version_of
+from playbooks.jobs.selectors import effects
+from playbooks.models import Playbook
+from playbooks.programs import selectors as program_selectors
+from playbooks.traffic.selectors import learning
 
 router = Router(tags=["playbooks"])
 
@@ -121,7 +132,7 @@ def get_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
 @router.get("/playbooks/{slug}/versions", auth=READ, response=VersionsOut)
 def get_versions(request: ApiRequest, slug: str) -> dict[str, str]:
     """Read these before the parts themselves, and send one as `version` with a change."""
-    return versions.of_parts(playbooks.playbook(request.auth, slug))
+    return of_parts(playbooks.playbook(request.auth, slug))
 
 
 @router.patch("/playbooks/{slug}", auth=EDIT, response=PlaybookOut)
@@ -150,3 +161,16 @@ def set_policy(request: ApiRequest, slug: str, body: PolicyIn) -> Playbook:
     playbook = playbooks.playbook(request.auth, slug)
     policy = Policy.from_orm(playbook).model_dump() | body.model_dump(exclude_unset=True)
     return policy_set(actor=request.auth, playbook=playbook, **policy)
+
+
+def of_parts(playbook: Playbook) -> dict[str, str]:
+    """The current version of each part of a playbook that is changed as a whole."""
+    return {
+        "head": head_version(playbook),
+        "details": version_of(details(playbook)),
+        "policy": version_of(policy(playbook)),
+        "program": program_selectors.program(playbook).setup.version,
+        "learning": version_of(learning.settings_of(playbook).model_dump()),
+        "labels": labels_version(playbook),
+        "tidy_schedule": version_of(tidy_schedule(effects.tidy_schedule(playbook))),
+    }

@@ -10,8 +10,8 @@ from ninja import Field, Router, Schema
 from dashboard.api.bullets import BulletOut, bullet_out
 from dashboard.api.common import SERVE, ApiRequest, Utf8Renderer
 from playbooks.domain.instructions import filled, require_inputs
-from playbooks.selectors import serving
-from playbooks.services.search.context import context_for
+from playbooks.serving.context import context_for
+from playbooks.serving.selectors import serving
 
 router = Router(tags=["serving"])
 

@@ -6,10 +6,12 @@ from typing import Any
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Versioned, Window
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.worth import Finding
+from playbooks.jobs.selectors import effects, jobs
+from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import TidySchedule
-from playbooks.selectors import datasets, jobs, playbooks, worths
-from playbooks.services.running.tidy_schedules import tidy_schedule_set
 
 router = Router(tags=["jobs"])
 
@@ -51,12 +53,12 @@ def _out(schedule: TidySchedule | None) -> dict[str, Any]:
 def list_worths(
     request: ApiRequest, job_id: int, window: Query[Window], finding: Finding | None = None
 ) -> dict[str, Any]:
-    return window.of(worths.worths(jobs.job(request.auth, job_id), finding or ""), list)
+    return window.of(effects.worths(jobs.job(request.auth, job_id), finding or ""), list)
 
 
 @router.get("/playbooks/{slug}/tidy-schedule", auth=READ, response=ScheduleOut)
 def get_tidy_schedule(request: ApiRequest, slug: str) -> dict[str, Any]:
-    return _out(worths.tidy_schedule(playbooks.playbook(request.auth, slug)))
+    return _out(effects.tidy_schedule(playbooks.playbook(request.auth, slug)))
 
 
 @router.put("/playbooks/{slug}/tidy-schedule", auth=EDIT, response=ScheduleOut)

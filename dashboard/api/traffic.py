@@ -8,13 +8,13 @@ from ninja import File, Form, Query, Router, Schema, UploadedFile
 from dashboard.api import batches
 from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
 from dashboard.api.common import EDIT, PROPOSE, READ, ApiRequest, Listing, Report, Window
+from playbooks.content.selectors import playbooks
 from playbooks.domain.runs import ScoreReport, ScoreSource
 from playbooks.formats.trace_files import Choices
 from playbooks.models import Playbook, RunScore
-from playbooks.selectors import playbooks, runs
-from playbooks.traffic import queue_reads
 from playbooks.traffic.imports import Imported, runs_import
 from playbooks.traffic.scores import scores_record
+from playbooks.traffic.selectors import queue_items, runs
 
 router = Router(tags=["traffic"])
 
@@ -132,4 +132,4 @@ def import_runs(
 @router.get("/playbooks/{slug}/labeling", auth=READ, response=Listing[QueueAnswerOut])
 def list_queue_answers(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
     """What people have answered in the labeling queue, the latest first."""
-    return window.of(queue_reads.answered(playbooks.playbook(request.auth, slug)), list)
+    return window.of(queue_items.answered(playbooks.playbook(request.auth, slug)), list)

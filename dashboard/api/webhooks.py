@@ -9,9 +9,9 @@ from dashboard.api.common import ADMINISTER, ApiRequest, Listing, Versioned, Win
 from playbooks.domain.versions import version_of
 from playbooks.domain.webhooks import SUBSCRIBABLE, DeliveryStatus, Event, Preset
 from playbooks.models import Delivery, Webhook
-from playbooks.selectors import webhooks
-from playbooks.services.notifying import webhooks as services
-from playbooks.services.notifying.webhooks import WebhookDetails, described
+from playbooks.webhooks import endpoints
+from playbooks.webhooks import selectors as webhook_selectors
+from playbooks.webhooks.endpoints import WebhookDetails, described
 
 router = Router(tags=["webhooks"], auth=ADMINISTER)
 
@@ -72,29 +72,29 @@ def _shown(webhook: Webhook) -> dict[str, Any]:
 
 @router.get("/webhooks", response=Listing[WebhookOut])
 def list_webhooks(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(webhooks.webhooks(request.auth), lambda rows: [*map(_shown, rows)])
+    return window.of(webhook_selectors.webhooks(request.auth), lambda rows: [*map(_shown, rows)])
 
 
 @router.post("/webhooks", response={201: WebhookWithSecret})
 def create_webhook(request: ApiRequest, body: WebhookIn) -> Status[dict[str, Any]]:
     details = WebhookDetails(**body.model_dump())
-    webhook, secret = services.webhook_create(actor=request.auth, details=details)
+    webhook, secret = endpoints.webhook_create(actor=request.auth, details=details)
     return Status(201, _shown(webhook) | {"secret": secret})
 
 
 @router.get(ONE, response=WebhookOut)
 def get_webhook(request: ApiRequest, webhook_id: int) -> dict[str, Any]:
-    return _shown(webhooks.webhook(request.auth, webhook_id))
+    return _shown(webhook_selectors.webhook(request.auth, webhook_id))
 
 
 @router.patch(ONE, response=WebhookOut)
 def change_webhook(request: ApiRequest, webhook_id: int, body: WebhookChanges) -> dict[str, Any]:
-    webhook = webhooks.webhook(request.auth, webhook_id)
+    webhook = webhook_selectors.webhook(request.auth, webhook_id)
     fields = WebhookFields(**described(webhook)).model_dump() | body.model_dump(exclude_none=True)
     if "playbook" in body.model_fields_set:
         fields["playbook"] = body.playbook
     version = fields.pop("version", None)
-    changed = services.webhook_update(
+    changed = endpoints.webhook_update(
         actor=request.auth, webhook=webhook, details=WebhookDetails(**fields), version=version
     )
     return _shown(changed)
@@ -102,29 +102,35 @@ def change_webhook(request: ApiRequest, webhook_id: int, body: WebhookChanges) -
 
 @router.delete(ONE, response={204: None})
 def delete_webhook(request: ApiRequest, webhook_id: int) -> Status[None]:
-    services.webhook_delete(actor=request.auth, webhook=webhooks.webhook(request.auth, webhook_id))
+    endpoints.webhook_delete(
+        actor=request.auth, webhook=webhook_selectors.webhook(request.auth, webhook_id)
+    )
     return Status(204, None)
 
 
 @router.post(f"{ONE}/secret", response=WebhookWithSecret)
 def replace_secret(request: ApiRequest, webhook_id: int) -> dict[str, Any]:
-    webhook = webhooks.webhook(request.auth, webhook_id)
-    secret = services.webhook_replace_secret(actor=request.auth, webhook=webhook)
+    webhook = webhook_selectors.webhook(request.auth, webhook_id)
+    secret = endpoints.webhook_replace_secret(actor=request.auth, webhook=webhook)
     return _shown(webhook) | {"secret": secret}
 
 
 @router.post(f"{ONE}/test", response={202: DeliveryOut})
 def send_test(request: ApiRequest, webhook_id: int) -> Status[Delivery]:
-    webhook = webhooks.webhook(request.auth, webhook_id)
-    return Status(202, services.webhook_test(actor=request.auth, webhook=webhook))
+    webhook = webhook_selectors.webhook(request.auth, webhook_id)
+    return Status(202, endpoints.webhook_test(actor=request.auth, webhook=webhook))
 
 
 @router.get(f"{ONE}/deliveries", response=Listing[DeliveryOut])
 def list_deliveries(request: ApiRequest, webhook_id: int, window: Query[Window]) -> dict[str, Any]:
-    return window.of(webhooks.deliveries(webhooks.webhook(request.auth, webhook_id)), list)
+    return window.of(
+        webhook_selectors.deliveries(webhook_selectors.webhook(request.auth, webhook_id)), list
+    )
 
 
 @router.post(ONE + "/deliveries/{int:delivery_id}/redeliver", response={202: DeliveryOut})
 def redeliver(request: ApiRequest, webhook_id: int, delivery_id: int) -> Status[Delivery]:
-    delivery = webhooks.delivery(webhooks.webhook(request.auth, webhook_id), delivery_id)
-    return Status(202, services.delivery_repeat(actor=request.auth, delivery=delivery))
+    delivery = webhook_selectors.delivery(
+        webhook_selectors.webhook(request.auth, webhook_id), delivery_id
+    )
+    return Status(202, endpoints.delivery_repeat(actor=request.auth, delivery=delivery))

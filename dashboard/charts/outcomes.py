@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from dashboard.charts.common import HARMFUL, HELPFUL, LINE, TEXT, as_text, layout
 from dashboard.charts.trends import Figure
 from playbooks.domain.text import clip, counted
-from playbooks.selectors.runs import Served
+from playbooks.traffic.selectors.runs import Served
 
 
 def outcome_rates(served: Sequence[Served]) -> Figure:

@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 
 from dashboard.charts.common import HARMFUL, HELPFUL, MUTED, TEXT, as_text, end_labels, layout
 from dashboard.charts.dates import day_axis, time_axis
+from playbooks.content.selectors.trends import Mark, Trend
 from playbooks.models import Revision
-from playbooks.selectors.trends import Mark, Trend
 
 Figure = dict[str, Any]
 MARKS_NUMBERED = 12

@@ -13,8 +13,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from playbooks.selectors import workload
-from playbooks.services.running.kinds import KINDS
+from playbooks.jobs.kinds import KINDS
+from playbooks.jobs.selectors import workload
 
 _own = CollectorRegistry()
 REQUESTS = Counter(

@@ -8,8 +8,8 @@ from django.db import DatabaseError, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from playbooks.services import background
-from playbooks.services.running.job_upkeep import jobs_are_stalled
+from playbooks import background
+from playbooks.jobs.sweeping import jobs_are_stalled
 
 PASS_LASTS_SECONDS = 2  # anyone may ask, so a check that writes is not repeated at once
 

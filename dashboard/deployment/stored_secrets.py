@@ -5,7 +5,7 @@ from contextlib import suppress
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from playbooks.services.custody.keys import unreadable_secrets
+from playbooks.maintenance.keys import unreadable_secrets
 
 NAMED = 5
 

@@ -6,7 +6,7 @@ from dashboard.forms.base import Form
 from dashboard.forms.versions import VersionedForm
 from dashboard.providers import PROVIDERS
 from playbooks.domain.programs import ConnectionKind
-from playbooks.services.setups.connections import ConnectionDetails
+from playbooks.programs.connections import ConnectionDetails
 
 _ONLY_FOR = {
     **dict.fromkeys(

@@ -7,13 +7,13 @@ from django.http import QueryDict
 from dashboard.forms.answers import MOST_ANSWERS_LISTED, AnswerForm
 from dashboard.forms.base import Form, text_area
 from dashboard.forms.versions import VersionedForm
+from playbooks.datasets.edits import example_version
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.text import clip
 from playbooks.formats import example_files
 from playbooks.formats.decoding import ENCODINGS
 from playbooks.formats.example_files import Columns, Draft, Lists, Reading, Table
 from playbooks.models import Dataset
-from playbooks.services.examples.dataset_edits import example_version
 
 PREVIEW_ROWS = 8
 _FOUND = ("", "Find it out")

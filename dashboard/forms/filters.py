@@ -9,11 +9,11 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from dashboard.forms.base import Form
+from playbooks.content.selectors.browsing import Show
 from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Source
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
-from playbooks.selectors.browsing import Show
 
 MOST_DAYS = 3660
 

@@ -6,14 +6,14 @@ from django import forms
 from dashboard.forms.base import Form
 from dashboard.forms.programs import metric_choices, model_choices
 from dashboard.forms.versions import VersionedForm
+from playbooks.content.selectors import versions
 from playbooks.domain.examples import Split
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.text import counted
 from playbooks.domain.versions import version_of
+from playbooks.jobs.kinds.base import FormLayout
 from playbooks.models import Connection, Dataset, TidySchedule
-from playbooks.selectors import versions
-from playbooks.services.running.kinds.base import FormLayout
-from playbooks.services.setups.programs import STUDENT_KINDS
+from playbooks.programs.programs import STUDENT_KINDS
 
 
 class JobForm(Form):

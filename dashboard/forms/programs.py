@@ -11,7 +11,7 @@ from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig, Ta
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.domain.text import clean_paragraph
 from playbooks.models import Connection, Dataset
-from playbooks.services.setups.programs import STUDENT_KINDS, metric_names
+from playbooks.programs.programs import STUDENT_KINDS, metric_names
 
 _METRICS: dict[str, str] = {
     Metric.EXACT_MATCH: "Exact match: the same text, apart from case, spacing and quotes",

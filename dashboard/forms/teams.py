@@ -5,10 +5,10 @@ from django.contrib.auth import forms as auth_forms
 from django.http import HttpResponse, QueryDict
 
 from dashboard.forms.base import Form
+from playbooks.accounts.passwords import password_is_right
 from playbooks.domain.limits import RateLimited
 from playbooks.domain.roles import MEMBER_ROLES, TOKEN_ROLES, Role
 from playbooks.models import User
-from playbooks.services.accounts.passwords import password_is_right
 
 _NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 _PASSWORD_RULES = "At least 8 characters. Not a common one, your name, or only digits."

@@ -5,7 +5,7 @@ from django import forms
 from dashboard.forms.base import Form
 from dashboard.forms.filters import FilterForm
 from playbooks.formats.trace_files import Choices
-from playbooks.traffic.run_lists import Show
+from playbooks.traffic.selectors.run_lists import Show
 
 
 class RunFilterForm(FilterForm):

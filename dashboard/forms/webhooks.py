@@ -4,10 +4,10 @@ from django import forms
 
 from dashboard.forms.base import Form
 from dashboard.forms.versions import VersionedForm
+from playbooks.content.selectors import playbooks
 from playbooks.domain.roles import Actor
 from playbooks.domain.webhooks import SUBSCRIBABLE, Preset
-from playbooks.selectors import playbooks
-from playbooks.services.notifying.webhooks import WebhookDetails
+from playbooks.webhooks.endpoints import WebhookDetails
 
 
 def _event_name(event: str) -> str:

@@ -15,10 +15,10 @@ from dashboard.intake import wsgi_calls
 from dashboard.intake.bodies import Disconnected, Receiver
 from dashboard.intake.lanes import Lane
 from dashboard.middleware import REFUSAL, body_limits
+from playbooks.accounts.selectors import team_slug_for_secret
 from playbooks.domain.audit import digest
 from playbooks.domain.limits import MB, RateLimited, SenderStalled
 from playbooks.domain.recent import Recent
-from playbooks.selectors.teams import team_slug_for_secret
 
 
 class Kind(Enum):

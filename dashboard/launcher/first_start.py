@@ -8,13 +8,13 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import transaction
 
+from dashboard.auth.sign_in import sign_in_path
 from dashboard.home import make_private_folder
-from dashboard.sign_in_links import sign_in_path
+from playbooks.accounts.members import member_create
+from playbooks.accounts.teams import team_create
 from playbooks.demo import demo_install
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Job, Team
-from playbooks.services.accounts.members import member_create
-from playbooks.services.accounts.teams import team_create
 
 ADMIN = "admin"
 

@@ -3,7 +3,7 @@ from pydantic import Field
 
 from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType, Texts
 from playbooks.domain.ranking import MIN_RELEVANCE
-from playbooks.services.search.context import context_for
+from playbooks.serving.context import context_for
 
 INSTRUCTIONS = (
     "Follow these bullets where they apply. When the task ends, call complete_task with the ids "

@@ -12,8 +12,8 @@ from playbooks.domain.errors import Invalid, NotFound
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip, is_storable, listed
 from playbooks.models import Playbook
-from playbooks.selectors import serving
-from playbooks.selectors.serving import Edition
+from playbooks.serving.selectors import serving
+from playbooks.serving.selectors.serving import Edition
 
 Answer = dict[str, Any]
 

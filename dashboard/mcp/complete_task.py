@@ -7,9 +7,9 @@ from playbooks.domain.errors import DeskError
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.learning import Prompted
 from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME
-from playbooks.services.live.agents import TaskVotes, task_vote
-from playbooks.services.live.feedback import MOST_IDS
-from playbooks.services.live.updates import update_start
+from playbooks.traffic.agents import TaskVotes, task_vote
+from playbooks.traffic.feedback import MOST_IDS
+from playbooks.traffic.updates import update_start
 
 
 class CompleteTask(Call):

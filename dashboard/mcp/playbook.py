@@ -7,9 +7,9 @@ from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType
 from playbooks.domain.errors import Invalid
 from playbooks.domain.ranking import MIN_RELEVANCE
 from playbooks.domain.roles import Ability
-from playbooks.selectors import edition_bullets
-from playbooks.services.search import index
-from playbooks.services.search.context import WAITS_FOR, context_for
+from playbooks.serving import index
+from playbooks.serving.context import WAITS_FOR, context_for
+from playbooks.serving.selectors import served_bullets
 
 FOUND, LISTED = 5, 100  # without a limit
 
@@ -62,12 +62,12 @@ class Playbook(Call):
 
     def _list(self, caller: Caller) -> Answer:
         editions = caller.editions(self.task_type)
-        sizes = {one.playbook.slug: edition_bullets.versions(one).count() for one in editions}
+        sizes = {one.playbook.slug: served_bullets.versions(one).count() for one in editions}
         answer: Answer = {"playbooks": sizes, "total": sum(sizes.values()), "path": self.path}
         if self.task_type:
             answer["bullets"] = [
                 {"id": b.id, "content": b.content, "section": b.section, "utility": b.utility}
-                for b in edition_bullets.stretch(editions[0], self.offset, self.limit or LISTED)
+                for b in served_bullets.stretch(editions[0], self.offset, self.limit or LISTED)
             ]
         return answer
 
@@ -96,7 +96,7 @@ class Playbook(Call):
         }
 
     def _stats(self, caller: Caller) -> Answer:
-        each = [edition_bullets.utilities(one) for one in caller.editions(self.task_type)]
+        each = [served_bullets.utilities(one) for one in caller.editions(self.task_type)]
         count = sum(one.bullets for one in each)
         return {
             "task_type": self.task_type or None,

@@ -1,14 +1,14 @@
 """An agent's add or delete, and an answer that says truly what came of it."""
 
 from dashboard.mcp.calls import Answer, Caller
+from playbooks.content.selectors.content import duplicate_of, live_bullets
+from playbooks.content.selectors.feedback import cited_bullets
 from playbooks.domain.ops import OpType
 from playbooks.domain.quality import GateFailed
 from playbooks.domain.text import one_line
 from playbooks.models import Operation, OpStatus, Playbook
-from playbooks.selectors.content import duplicate_of, live_bullets
-from playbooks.selectors.feedback import cited_bullets
-from playbooks.services.live.agents import op_suggest
-from playbooks.services.reviewing.proposals import OpRequest
+from playbooks.review.proposals import OpRequest
+from playbooks.traffic.agents import op_suggest
 
 
 def add(caller: Caller, playbook: Playbook, section: str, content: str) -> Answer:

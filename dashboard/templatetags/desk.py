@@ -15,8 +15,8 @@ from playbooks.domain.evidence import Score
 from playbooks.domain.jobs import JobStatus, Stop
 from playbooks.domain.statistics import score_interval
 from playbooks.formats import run_content
+from playbooks.jobs.kinds import job_kind
 from playbooks.models import Job
-from playbooks.services.running.kinds import job_kind
 
 _FORMAT_NAMES = {
     Format.NATIVE: "Playbook Desk",

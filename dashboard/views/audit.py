@@ -5,15 +5,16 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
 from dashboard.audit_entries import entry_for
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.filters import AuditFilterForm
 from dashboard.views.common import page_of
+from playbooks.audit import selectors as audit_selectors
+from playbooks.content.selectors import playbooks
 from playbooks.domain.audit import canonical
 from playbooks.domain.roles import Ability
 from playbooks.formats.spreadsheet import csv_lines
 from playbooks.models import AuditEvent
-from playbooks.selectors import audit, playbooks
 
 _COLUMNS = ("sequence", "at", "actor", "action", "subject", "playbook", "revision", "hash")
 
@@ -24,8 +25,10 @@ def history(request: TeamRequest, slug: str = "") -> HttpResponseBase:
     playbook = playbooks.playbook(request.actor, slug) if slug else None
     slugs = playbooks.playbooks(request.actor).values_list("slug", flat=True)
     form = AuditFilterForm(request.GET, playbook=slugs)
-    filters = audit.EventFilters(**form.given)
-    events = audit.events(request.actor, replace(filters, playbook=slug or filters.playbook))
+    filters = audit_selectors.EventFilters(**form.given)
+    events = audit_selectors.events(
+        request.actor, replace(filters, playbook=slug or filters.playbook)
+    )
     if "csv" in request.GET:
         return StreamingHttpResponse(
             csv_lines(_rows(events)),
@@ -41,6 +44,6 @@ def history(request: TeamRequest, slug: str = "") -> HttpResponseBase:
 
 def _rows(events: QuerySet[AuditEvent]) -> Iterator[list[object]]:
     yield [*_COLUMNS, "before", "after"]
-    for event in audit.in_sequence(events, newest_first=True):
+    for event in audit_selectors.in_sequence(events, newest_first=True):
         sides = (event.payload.data[side] for side in ("before", "after"))
         yield [*(getattr(event, name) for name in _COLUMNS), *(s and canonical(s) for s in sides)]

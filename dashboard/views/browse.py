@@ -8,17 +8,17 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.bullets import ticked_bullets
 from dashboard.forms.filters import BulletFilterForm, SearchForm
 from dashboard.views.common import page_by_ids, page_size
+from playbooks.content.selectors import browsing, content, playbooks
+from playbooks.content.selectors.browsing import Filters
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.neighbours import RELATED
 from playbooks.domain.roles import Ability
 from playbooks.models import Playbook
-from playbooks.selectors import browsing, content, playbooks
-from playbooks.selectors.browsing import Filters
-from playbooks.services.search import meaning
+from playbooks.serving import search as meaning
 
 PAGE_SIZE = 50
 

@@ -6,26 +6,21 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.bullets import OutlineForm, PlacedBulletForm, ticked_bullets
 from dashboard.forms.versions import posted_version
 from dashboard.outdated import naming_changes
 from dashboard.views.common import go_back, posted, tell_outcome
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.domain.versions import Outdated
 from playbooks.formats import outline
 from playbooks.models import Playbook, Proposal
-from playbooks.selectors import content, playbooks
-from playbooks.services.content import text_edits
-from playbooks.services.content.bullets import (
-    BulkAction,
-    bullets_as_seen,
-    bullets_change,
-    bullets_merge,
-)
+from playbooks.review import text_edits
+from playbooks.review.bullet_edits import BulkAction, bullets_as_seen, bullets_change, bullets_merge
 
 # A browser may triple a text's size in sending it, and the request must stay under its limit.
 OUTLINE_BYTES = 300_000

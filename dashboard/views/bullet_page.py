@@ -4,14 +4,16 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.filters import TrendForm
 from dashboard.views.common import page_of
 from dashboard.views.trends import votes_context
+from playbooks.content.selectors import browsing, feedback, history, playbooks, trends
+from playbooks.content.withdrawals import bullet_reinstate, bullet_withdraw
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import listed
-from playbooks.selectors import browsing, feedback, history, playbooks, runs, trends, worths
-from playbooks.services.content.withdrawals import bullet_reinstate, bullet_withdraw
+from playbooks.jobs.selectors import effects
+from playbooks.traffic.selectors import runs
 
 
 @team_page(get=Ability.READ)
@@ -30,7 +32,7 @@ def show(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
         "page": page,
         "harmful": [(report, run_ids.get(report.run_key)) for report in page],
         "op": story.brought_by,
-        "worth": worths.latest_worth(story.latest),
+        "worth": effects.latest_worth(story.latest),
         **votes_context(form, trends.of_bullet(playbook, story.row, *form.range)),
     }
     return render(request, "bullet/page.html", context)

@@ -7,11 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletEditForm, BulletForm
 from dashboard.forms.versions import posted_version
 from dashboard.unsaved import is_text_elsewhere
 from dashboard.views.common import go_back, posted, tell_outcome
+from playbooks.content.selectors import browsing, content, playbooks
+from playbooks.content.votes import vote_cast
 from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.errors import NotFound
@@ -19,10 +21,8 @@ from playbooks.domain.roles import Ability
 from playbooks.domain.text import clean_paragraph
 from playbooks.domain.versions import Outdated
 from playbooks.models import Playbook, Proposal
-from playbooks.selectors import browsing, content, playbooks
-from playbooks.services.content import bullets
-from playbooks.services.content.votes import vote_cast
-from playbooks.services.search import meaning
+from playbooks.review import bullet_edits
+from playbooks.serving import search
 
 CHECKED_CHARS = 20_000
 
@@ -42,7 +42,7 @@ def add(request: TeamRequest, slug: str) -> HttpResponse:
     form = BulletForm(posted(request), initial=initial, auto_id=_ids(request))
     if form.is_valid():
         with form.showing_refusals():
-            outcome = bullets.bullet_add(
+            outcome = bullet_edits.bullet_add(
                 actor=request.actor, playbook=playbook, **form.cleaned_data
             )
             return _saved(request, slug, outcome, "Bullet added.", was_in=opened_in)
@@ -63,7 +63,7 @@ def edit(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
         }
         try:
             with form.showing_refusals():
-                outcome = bullets.bullet_edit(
+                outcome = bullet_edits.bullet_edit(
                     actor=request.actor,
                     playbook=playbook,
                     bullet_id=bullet_id,
@@ -90,7 +90,7 @@ def check(request: TeamRequest, slug: str) -> HttpResponse:
     if text:
         twin = content.duplicate_of(playbook, text, ignoring=replacing)
         context["findings"] = quality.inspect(text, playbook.lengths, duplicate_of=twin)
-        context["neighbours"] = meaning.neighbours_of(playbook, text, ignoring=replacing)
+        context["neighbours"] = search.neighbours_of(playbook, text, ignoring=replacing)
     return render(request, "playbook/_check.html", context)
 
 
@@ -98,7 +98,7 @@ def check(request: TeamRequest, slug: str) -> HttpResponse:
 def delete(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
     playbook, version = playbooks.playbook(request.actor, slug), posted_version(request.POST)
     try:
-        waiting = bullets.bullet_delete(
+        waiting = bullet_edits.bullet_delete(
             actor=request.actor, playbook=playbook, bullet_id=bullet_id, version=version
         )
     except Outdated:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRedirect
 
-from dashboard.access import TeamRequest, go
+from dashboard.auth.access import TeamRequest, go
 from dashboard.errors import came_from
 from playbooks.models import Proposal
 

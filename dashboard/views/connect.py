@@ -6,11 +6,12 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.mcp.client_configs import client_configs
+from playbooks.content.selectors import playbooks
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.roles import Ability
-from playbooks.selectors import playbooks
+from playbooks.programs import selectors as program_selectors
 
 WAYS = {
     "python": "Python",
@@ -39,6 +40,6 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
         "revision": labels.get(label, playbook.revision),
         "server": server,
         "mcp_clients": client_configs(f"{server}/mcp?{query}"),
-        "is_top_k": playbooks.program(playbook).mode == ServingMode.TOP_K,
+        "is_top_k": program_selectors.program(playbook).mode == ServingMode.TOP_K,
     }
     return render(request, "connect/page.html", context)

@@ -2,15 +2,15 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.connections import ConnectionEditForm, ConnectionForm
 from dashboard.views.common import leave_for, posted
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.programs import ConnectionKind
 from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of
-from playbooks.selectors import connections
-from playbooks.services.setups.connections import (
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.connections import (
     connection_create,
     connection_test,
     connection_update,
@@ -28,14 +28,18 @@ def index(request: TeamRequest) -> HttpResponse:
             connection_create(actor=request.actor, slug=slug, details=form.details(), kind=kind)
             messages.success(request, "Connection added. Test it, then choose it in a program.")
             return leave_for(request, "connections")
-    context = {"form": form, "kind": kind, "connections": connections.connections(request.actor)}
-    default = connections.default_connection(request.team.pk)
+    context = {
+        "form": form,
+        "kind": kind,
+        "connections": program_selectors.connections(request.actor),
+    }
+    default = program_selectors.default_connection(request.team.pk)
     return render(request, "connections/list.html", context | {"default": default})
 
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def edit(request: TeamRequest, slug: str) -> HttpResponse:
-    connection = connections.connection(request.actor, slug)
+    connection = program_selectors.connection(request.actor, slug)
     now = described(connection)
     form = ConnectionEditForm(
         posted(request), kind=ConnectionKind(connection.kind), initial=now, version=version_of(now)
@@ -59,7 +63,7 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def test(request: TeamRequest, slug: str) -> HttpResponse:
-    connection = connections.connection(request.actor, slug)
+    connection = program_selectors.connection(request.actor, slug)
     try:
         outcome = {"answer": connection_test(actor=request.actor, connection=connection)}
     except ModelUnavailable as error:

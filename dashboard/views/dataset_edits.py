@@ -5,22 +5,22 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.datasets import ExampleForm
 from dashboard.views.common import number, posted
-from playbooks.domain.examples import clean_value
-from playbooks.domain.fitting import fitting_answer
-from playbooks.domain.roles import Ability
-from playbooks.models import Dataset
-from playbooks.selectors import datasets
-from playbooks.services.examples.dataset_edits import (
+from playbooks.datasets.edits import (
     example_add_typed,
     example_delete,
     example_edit,
     example_version,
 )
-from playbooks.traffic import queue_reads
+from playbooks.datasets.selectors import datasets
+from playbooks.domain.examples import clean_value
+from playbooks.domain.fitting import fitting_answer
+from playbooks.domain.roles import Ability
+from playbooks.models import Dataset
+from playbooks.traffic.selectors import queue_items
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -59,7 +59,7 @@ def edit(request: TeamRequest, slug: str, position: int) -> HttpResponse:
     is_current = dataset.version == latest.version and not dataset.deleted_at
     is_editable = request.actor.can(Ability.EDIT) and is_current
     context = {"dataset": dataset, "example": example, "position": position, "latest": latest}
-    context["labeling"] = queue_reads.labeling_of(dataset, position)
+    context["labeling"] = queue_items.labeling_of(dataset, position)
     return render(request, "datasets/example.html", context | {"form": is_editable and form})
 
 

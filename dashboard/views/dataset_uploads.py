@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.utils.text import slugify
 from django_htmx.http import HttpResponseClientRedirect
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.datasets import (
     PREVIEW_ROWS,
     ColumnsForm,
@@ -21,20 +21,15 @@ from dashboard.forms.datasets import (
     suggested_columns,
 )
 from dashboard.views.common import posted
+from playbooks.datasets.datasets import dataset_create, upload_read, upload_report, upload_stage
+from playbooks.datasets.edits import dataset_append
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.formats import example_files
 from playbooks.formats.example_files import Draft, Table, WhichSheet
 from playbooks.models import Dataset, Upload
-from playbooks.selectors import datasets
-from playbooks.services.examples.dataset_edits import dataset_append
-from playbooks.services.examples.datasets import (
-    dataset_create,
-    upload_read,
-    upload_report,
-    upload_stage,
-)
 
 
 def upload_page(

@@ -1,18 +1,19 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.dataset_downloads import dataset_download
 from dashboard.forms.answers import MOST_ANSWERS_LISTED
 from dashboard.views.common import number, page_of
 from dashboard.views.dataset_uploads import upload_page
 from dashboard.views.doubts import dataset_doubts
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Split
 from playbooks.domain.roles import Ability
 from playbooks.formats.example_files import ExportFormat
-from playbooks.selectors import datasets, playbooks
-from playbooks.selectors.overview import datasets_used
+from playbooks.releases.selectors.overview import datasets_used
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)

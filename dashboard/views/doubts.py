@@ -8,15 +8,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.answers import MOST_ANSWERS_LISTED
 from dashboard.views.common import go_back
+from playbooks.datasets.doubts import doubt_correct, doubt_keep
+from playbooks.datasets.selectors import doubts
+from playbooks.datasets.selectors.doubts import Doubt
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.models import Dataset, Job
-from playbooks.selectors import doubts
-from playbooks.selectors.doubts import Doubt
-from playbooks.services.examples.doubts import doubt_correct, doubt_keep
 
 
 def job_doubts(job: Job) -> dict[str, Any]:

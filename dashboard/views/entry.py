@@ -13,15 +13,14 @@ from django.urls import reverse_lazy
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_safe
 
+from dashboard.auth.sign_in import SignInTokens, ThrottledLoginView
 from dashboard.errors import error_response
 from dashboard.forms.teams import NewPasswordForm, PasswordForm, SignInForm
-from dashboard.sign_in_links import SignInTokens
-from dashboard.sign_in_throttle import ThrottledLoginView
 from dashboard.views.common import posted
+from playbooks.accounts.passwords import password_link_use
+from playbooks.accounts.selectors import memberships_of, password_link_for_secret
 from playbooks.domain.errors import Forbidden, NotFound
 from playbooks.models import User
-from playbooks.selectors.teams import memberships_of, password_link_for_secret
-from playbooks.services.accounts.passwords import password_link_use
 
 
 @login_required

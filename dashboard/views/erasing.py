@@ -3,13 +3,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.erasing import EraseForm
 from dashboard.views.common import posted
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
-from playbooks.selectors.occurrences import occurrences
-from playbooks.services.custody.erasing import text_erase
+from playbooks.maintenance.erasing import text_erase
+from playbooks.maintenance.occurrences import occurrences
 
 
 @sensitive_post_parameters()

@@ -5,17 +5,18 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.charts.experiments import both_sides
 from dashboard.confirmations import ask
 from dashboard.forms.experiments import ExperimentForm, ShareForm
 from dashboard.forms.versions import posted_version
 from dashboard.views.common import number, page_of, posted
+from playbooks.content.selectors import playbooks, versions
 from playbooks.domain.experiments import ExperimentVerdict
 from playbooks.domain.roles import Ability
-from playbooks.releases import experiments, selectors, wording
+from playbooks.releases import experiments, wording
 from playbooks.releases.counting import experiment_refresh
-from playbooks.selectors import playbooks, versions
+from playbooks.releases.selectors import experiments as selectors
 
 
 @team_page(get=Ability.READ, post=Ability.REVIEW)

@@ -6,17 +6,18 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.downloads import playbook_download
 from dashboard.forms.playbooks import ImportForm
 from dashboard.forms.versions import posted_version
 from dashboard.outdated import naming_changes
 from dashboard.views.common import posted
+from playbooks.content import imports
+from playbooks.content.selectors import playbooks
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.formats.playbook_files import EXPORT_NOTES
-from playbooks.selectors import inbox, playbooks
-from playbooks.services.content import imports
+from playbooks.review.selectors import inbox
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)

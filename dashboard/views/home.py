@@ -4,11 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain.roles import Ability
-from playbooks.selectors import inbox, instructions, jobs, operations, playbooks
-from playbooks.selectors.first_steps import FirstSteps, first_steps
-from playbooks.services.running.kinds import evolving_kinds, traffic_kinds
+from playbooks.jobs.kinds import evolving_kinds, traffic_kinds
+from playbooks.jobs.selectors import jobs
+from playbooks.releases.selectors.first_steps import FirstSteps, first_steps
+from playbooks.review.selectors import inbox, operations
 
 DISMISSED = "first_steps_dismissed"  # a cookie, for the path of one team
 
@@ -24,7 +26,7 @@ def home(request: TeamRequest) -> HttpResponse:
         "steps": _steps(request) if is_guided else None,
         "proposals": operations.proposals_waiting(request.actor)[:5],
         "imports": inbox.imports_waiting(request.actor),
-        "instruction_edits": instructions.edits_waiting(request.actor),
+        "instruction_edits": content.edits_waiting(request.actor),
         "waiting": sum(playbook.waiting for playbook in every if not playbook.archived_at),  # type: ignore[attr-defined]
         "playbooks": [playbook for playbook in every if not playbook.archived_at],
         "archived": [playbook for playbook in every if playbook.archived_at],

@@ -10,7 +10,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRedirect, retarget, trigger_client_event
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.datasets import (
     PREVIEW_ROWS,
     ColumnsForm,
@@ -19,16 +19,18 @@ from dashboard.forms.datasets import (
     suggested_columns,
 )
 from dashboard.forms.improving import ImproveForm, NewModelForm
+from playbooks.accounts import selectors as account_selectors
+from playbooks.content.selectors.playbooks import free_slug
+from playbooks.datasets.datasets import dataset_preview, upload_read, upload_stage
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import DeskError, Invalid, ModelUnavailable, NotFound
 from playbooks.domain.programs import BUILTIN
 from playbooks.domain.roles import Ability, Role
 from playbooks.formats.example_files import Table, WhichSheet
+from playbooks.jobs import improving
 from playbooks.models import Connection, Upload
-from playbooks.selectors import connections, datasets, jobs, teams
-from playbooks.selectors.slugs import free_slug
-from playbooks.services import improving
-from playbooks.services.examples.datasets import dataset_preview, upload_read, upload_stage
-from playbooks.services.setups.connections import connection_create_tested
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.connections import connection_create_tested
 
 ROWS_SHOWN = PREVIEW_ROWS // 2
 
@@ -114,7 +116,7 @@ def estimate(request: TeamRequest) -> HttpResponse:
         "estimate": found,
         "name": name,
         "metric": improvement.metric,
-        "suggestion": jobs.suggested_metric(dataset_preview(request.actor, improvement.draft)),
+        "suggestion": datasets.suggested_metric(dataset_preview(request.actor, improvement.draft)),
         "is_builtin": improvement.model == BUILTIN,
     }
     return render(request, "improve/_plan.html", context)
@@ -132,12 +134,12 @@ def sample(request: TeamRequest) -> HttpResponse:
 
 
 def _models(request: TeamRequest, chosen: str = "") -> dict[str, Any]:
-    default = connections.default_connection(request.team.pk)
+    default = program_selectors.default_connection(request.team.pk)
     student = chosen or (default.slug if default else "")
     return {
-        "form": ImproveForm(None, connections.connections(request.actor), student=student),
+        "form": ImproveForm(None, program_selectors.connections(request.actor), student=student),
         "default": default,
-        "admins": teams.members(request.actor).filter(role=Role.ADMIN),
+        "admins": account_selectors.members(request.actor).filter(role=Role.ADMIN),
     }
 
 
@@ -200,7 +202,7 @@ def _improvement(request: TeamRequest) -> improving.Improvement:
     """Return the screen as it stands, or refuse with the first thing that is wrong."""
     upload = _upload(request)
     chosen = ColumnsForm(request.POST, _table(request, upload))
-    form = ImproveForm(request.POST, connections.connections(request.actor))
+    form = ImproveForm(request.POST, program_selectors.connections(request.actor))
     for field in (*chosen, *form):
         if field.errors:
             raise Invalid(f"{field.label}: {field.errors[0]}", field=field.name)

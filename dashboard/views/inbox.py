@@ -7,18 +7,19 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
 from dashboard.forms.versions import shown_decision, shown_versions
 from dashboard.views.common import go_back, page_size
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.models import Operation
-from playbooks.selectors import accepted, inbox, instructions, operations, playbooks
-from playbooks.services.reviewing import review
-from playbooks.services.search import meaning
+from playbooks.review import decisions
+from playbooks.review.selectors import accepted, inbox, operations
+from playbooks.serving import search
 
 PAGE_SIZE = 50
 
@@ -49,7 +50,7 @@ def index(request: TeamRequest) -> HttpResponse:
             pk for own in shown for pk in operations.stale_ids(own[0].proposal.playbook, own)
         },
         "imports": inbox.imports_waiting(request.actor),
-        "instruction_edits": instructions.edits_waiting(request.actor),
+        "instruction_edits": content.edits_waiting(request.actor),
         "errors": errors,
     }
     return render(request, "inbox/page.html", context)
@@ -58,7 +59,7 @@ def index(request: TeamRequest) -> HttpResponse:
 def _grouped(ops: list[Operation]) -> list[list[Operation]]:
     """Paraphrases together, at the place of the strongest of them."""
     adds = inbox.by_playbook([op for op in ops if op.type == OpType.ADD])
-    groups = [group for own in adds for group in meaning.paraphrases(own)]
+    groups = [group for own in adds for group in search.paraphrases(own)]
     groups += [[op] for op in ops if op.type != OpType.ADD]
     place = {op.pk: index for index, op in enumerate(ops)}
     return sorted(groups, key=lambda group: place[group[0].pk])
@@ -73,7 +74,7 @@ def _decide(request: TeamRequest) -> list[str]:
     try:
         if choice := _named(request, list(group)[:1]):
             over = _named(request, list(group)[1:])
-            review.op_choose(actor=actor, op=choice[0], over=over, versions=group)
+            decisions.op_choose(actor=actor, op=choice[0], over=over, versions=group)
             messages.success(
                 request, f"Accepted one, and rejected {counted(len(over), 'paraphrase')}."
             )
@@ -82,7 +83,7 @@ def _decide(request: TeamRequest) -> list[str]:
             version = shown_decision(request.POST)
             if not (last := accepted.standing(actor, version)):
                 return [accepted.NO_LONGER_STANDS]
-            review.ops_undo(actor=actor, ops=last, version=str(version))
+            decisions.ops_undo(actor=actor, ops=last, version=str(version))
             messages.success(request, f"Undone. {counted(len(last), 'op')} back in the inbox.")
             return []
     except (Conflict, Forbidden, Invalid) as error:
@@ -90,7 +91,7 @@ def _decide(request: TeamRequest) -> list[str]:
     if decision not in ("accept", "reject") or not ops:
         return ["Select some ops first."]
     reason = request.POST.get("reason", "")
-    refused = review.ops_decide(
+    refused = decisions.ops_decide(
         actor=actor, ops=ops, accept=decision == "accept", versions=ticked, reason=reason
     )
     if done := len(ops) - len(refused):

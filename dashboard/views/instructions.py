@@ -4,20 +4,16 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.instructions import InstructionForm
 from dashboard.forms.versions import posted_version
 from dashboard.views.common import posted
+from playbooks.content.instructions import instruction_accept, instruction_reject, instruction_set
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain.instructions import variables
 from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of
 from playbooks.domain.word_diff import word_diff
-from playbooks.selectors import content, instructions, playbooks
-from playbooks.services.content.instructions import (
-    instruction_accept,
-    instruction_reject,
-    instruction_set,
-)
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
@@ -49,7 +45,7 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
                 "is_stale": content.instruction(playbook, edit.revision) != current,
                 "is_own": playbook.bars(request.actor, edit.author_key),
             }
-            for edit in instructions.edits_waiting(request.actor).filter(playbook=playbook)
+            for edit in content.edits_waiting(request.actor).filter(playbook=playbook)
         ],
     }
     return render(request, "playbook/instruction.html", context)
@@ -57,7 +53,7 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(post=Ability.REVIEW)
 def decide(request: TeamRequest, edit_id: int) -> HttpResponse:
-    edit = instructions.waiting_edit(request.actor, edit_id)
+    edit = content.waiting_edit(request.actor, edit_id)
     if request.POST.get("decision") == "accept":
         version = posted_version(request.POST)
         playbook = instruction_accept(actor=request.actor, edit=edit, version=version)

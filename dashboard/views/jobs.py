@@ -6,28 +6,29 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.charts.jobs import epoch_scores, job_scores, round_scores
 from dashboard.downloads import report_download
 from dashboard.views.common import page_of
 from dashboard.views.doubts import job_doubts
 from dashboard.views.tidying import worth_context
+from playbooks.content.selectors import playbooks
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Conflict
 from playbooks.domain.jobs import Outcome
 from playbooks.domain.roles import Ability
-from playbooks.models import Job, Operation, OpStatus
-from playbooks.selectors import calls, evaluations, jobs, playbooks
-from playbooks.services.running.job_outcomes import trial_send_to_review
-from playbooks.services.running.job_upkeep import has_no_worker
-from playbooks.services.running.jobs import (
+from playbooks.jobs.kinds import job_kind
+from playbooks.jobs.late_proposals import trial_send_to_review
+from playbooks.jobs.lifecycle import (
     changed_models,
     job_cancel,
     job_resume,
     models_called_by,
     resume_refusal,
 )
-from playbooks.services.running.kinds import job_kind
+from playbooks.jobs.selectors import calls, evaluations, jobs
+from playbooks.jobs.sweeping import has_no_worker
+from playbooks.models import Job, Operation, OpStatus
 
 
 @team_page(get=Ability.READ)

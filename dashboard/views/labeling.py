@@ -6,22 +6,25 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.answers import offered_labels
 from dashboard.views.common import posted
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.answer_controls import answer_from, controls_for
 from playbooks.domain.answers import as_json
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.fitting import UnusualAnswer
 from playbooks.domain.roles import Ability
 from playbooks.formats.run_content import gist_of
+from playbooks.jobs.kinds.check_judge import CheckJudgeKind, is_judged
+from playbooks.jobs.lifecycle import job_start
 from playbooks.models import Playbook, QueueItem
-from playbooks.selectors import datasets, playbooks
-from playbooks.services.running.jobs import job_start
-from playbooks.services.running.kinds.check_judge import CheckJudgeKind, is_judged
-from playbooks.traffic import labeling, queue, queue_reads
-from playbooks.traffic.agreement import score_agreement
-from playbooks.traffic.queue_reads import Card, Destination
+from playbooks.programs import selectors as program_selectors
+from playbooks.traffic import labeling, queue
+from playbooks.traffic.selectors import queue_items
+from playbooks.traffic.selectors.agreement import score_agreement
+from playbooks.traffic.selectors.queue_items import Card, Destination
 
 LABELS_WITH_KEYS = 9
 
@@ -39,7 +42,7 @@ def page(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(post=Ability.LABEL)
 def decide(request: TeamRequest, slug: str, item_id: int) -> HttpResponse:
     playbook, action = playbooks.playbook(request.actor, slug), request.POST.get("action")
-    item, answer = queue_reads.item(playbook, item_id), None
+    item, answer = queue_items.item(playbook, item_id), None
     try:
         if action == "skip":
             labeling.item_skip(actor=request.actor, item=item)
@@ -77,7 +80,7 @@ def judge(request: TeamRequest, slug: str) -> HttpResponse:
             return go(request, "job", job.pk)
         except Invalid as error:
             context["errors"] = [str(error)]
-    setup = playbooks.program(playbook).setup
+    setup = program_selectors.program(playbook).setup
     context |= {"scores": score_agreement(playbook), "judge": is_judged(setup) and setup.judge}
     if last := playbook.jobs.filter(kind=kind.name).order_by("pk").last():
         is_outdated = (last.setup.judge, last.setup.metric_options) != (
@@ -91,8 +94,8 @@ def judge(request: TeamRequest, slug: str) -> HttpResponse:
 def _typed_answer(request: TeamRequest, item: QueueItem) -> str:
     if "expected" in request.POST or not (item.run_id or item.doubt_id):
         return request.POST.get("expected", "")
-    card = queue_reads.card(request.actor, item)
-    others = _others(card, queue_reads.destination(request.actor, item.playbook))
+    card = queue_items.card(request.actor, item)
+    others = _others(card, queue_items.destination(request.actor, item.playbook))
     typed = {name: request.POST.get(name, "") for name in request.POST}
     return answer_from(card.output, controls_for(card.output, others), typed)
 
@@ -117,24 +120,24 @@ def _page(
         if playbook.archived_at
         else queue.item_take(actor=actor, playbook=playbook)
     )
-    where, latest = queue_reads.destination(actor, playbook), queue_reads.latest_by(actor, playbook)
+    where, latest = queue_items.destination(actor, playbook), queue_items.latest_by(actor, playbook)
     context: dict[str, Any] = {
         "playbook": playbook,
         "errors": errors
         or ([f"Nothing was saved. {error}"] if error and refused != taken.item else []),
         "where": where,
-        "progress": queue_reads.progress(where),
-        "answered": queue_reads.answered(playbook).filter(decided_by_key=actor.key).count(),
+        "progress": queue_items.progress(where),
+        "answered": queue_items.answered(playbook).filter(decided_by_key=actor.key).count(),
         "has_more": taken.has_more,
         "latest": latest,
-        "latest_input": gist_of(queue_reads.card(actor, latest).input) if latest else "",
+        "latest_input": gist_of(queue_items.card(actor, latest).input) if latest else "",
         "datasets": datasets.datasets(actor).values_list("slug", flat=True),
     }
     if taken.item is None:
-        context["skipped"] = queue_reads.skipped(actor, playbook).count()
+        context["skipped"] = queue_items.skipped(actor, playbook).count()
         context["has_runs"] = playbook.runs.exists()
         return render(request, "labeling/page.html", context)
-    card, typed = queue_reads.card(actor, taken.item), request.POST if refused == taken.item else {}
+    card, typed = queue_items.card(actor, taken.item), request.POST if refused == taken.item else {}
     labels = offered_labels(card.doubt.latest.labels if card.doubt else where.labels)
     as_text = "text" in request.GET or "expected" in typed
     controls = [] if as_text else controls_for(card.output, _others(card, where))

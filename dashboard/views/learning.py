@@ -6,19 +6,22 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.answers import offered_labels
 from dashboard.forms.learning import LearningForm, LiveExampleForm
 from dashboard.views.common import go_back, page_of, posted
+from playbooks.content.selectors import feedback, playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.learning import FEWEST_CALLS
 from playbooks.domain.roles import Ability
 from playbooks.domain.runs import as_text
 from playbooks.domain.versions import version_of
 from playbooks.models import Playbook, Run, Update
-from playbooks.selectors import datasets, feedback, learning, live_items, playbooks, runs
-from playbooks.services.live.live_examples import example_from_live
-from playbooks.services.live.updates import learning_set, update_retry
-from playbooks.traffic.run_lists import SCANNED, failed_without_signals
+from playbooks.programs import selectors as program_selectors
+from playbooks.traffic.live_examples import example_from_live
+from playbooks.traffic.selectors import learning, live_items, runs
+from playbooks.traffic.selectors.run_lists import SCANNED, failed_without_signals
+from playbooks.traffic.updates import learning_set, update_retry
 
 PAGE_SIZE = 25
 
@@ -124,7 +127,7 @@ def _page(request: TeamRequest, playbook: Playbook, name: str, **context: Any) -
         "policy": policy,
         "spent": spent,
         "is_spent": policy.daily_calls - spent < FEWEST_CALLS,
-        "teacher": playbooks.program(playbook).setup.teacher,
+        "teacher": program_selectors.program(playbook).setup.teacher,
         "dataset_slug": dataset_slug,
         "labels": offered_labels(datasets.labels(request.actor, dataset_slug)),
     }

@@ -13,17 +13,17 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.errors import error_response
 from dashboard.forms.teams import JoinForm, RoleForm
 from dashboard.forms.versions import posted_version
 from dashboard.views.common import posted
+from playbooks.accounts import members, passwords
+from playbooks.accounts import selectors as account_selectors
 from playbooks.domain.errors import Conflict, DeskError, Forbidden, Invalid
 from playbooks.domain.roles import MEMBER_ROLES, Ability
 from playbooks.models import User
-from playbooks.selectors import teams
-from playbooks.services.accounts import members, passwords
 
 _NEW_LINK = "desk_new_link"  # a cookie
 _NEW_LINK_SECONDS = 60
@@ -44,7 +44,7 @@ def index(request: TeamRequest) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def change(request: TeamRequest, member_id: int) -> HttpResponse:
-    member, form = teams.member(request.actor, member_id), RoleForm(request.POST)
+    member, form = account_selectors.member(request.actor, member_id), RoleForm(request.POST)
     try:
         match request.POST.get("action"):
             case "reset":
@@ -80,7 +80,7 @@ def change(request: TeamRequest, member_id: int) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def revoke_invitation(request: TeamRequest, invitation_id: int) -> HttpResponse:
-    invitation = teams.invitation(request.actor, invitation_id)
+    invitation = account_selectors.invitation(request.actor, invitation_id)
     members.invitation_revoke(actor=request.actor, invitation=invitation)
     messages.success(request, "Invitation revoked.")
     return go(request, "team")
@@ -88,7 +88,7 @@ def revoke_invitation(request: TeamRequest, invitation_id: int) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def revoke_password_link(request: TeamRequest, link_id: int) -> HttpResponse:
-    link = teams.password_link(request.actor, link_id)
+    link = account_selectors.password_link(request.actor, link_id)
     passwords.password_link_revoke(actor=request.actor, link=link)
     messages.success(request, "Link revoked. Reset the password again for a new one.")
     return go(request, "team")
@@ -99,7 +99,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     user = request.user if isinstance(request.user, User) else None
     form = JoinForm(posted(request), has_account=user is not None)
     try:
-        invitation = teams.invitation_for_secret(secret)
+        invitation = account_selectors.invitation_for_secret(secret)
         if form.is_valid():
             with form.showing_refusals():
                 member = members.invitation_accept(
@@ -140,9 +140,9 @@ def _new_link(request: TeamRequest) -> dict[str, str]:
 
 def _page(request: TeamRequest, **context: Any) -> HttpResponse:
     context |= {
-        "members": teams.members(request.actor),
-        "invitations": teams.invitations(request.actor),
-        "password_links": teams.password_links(request.actor),
+        "members": account_selectors.members(request.actor),
+        "invitations": account_selectors.invitations(request.actor),
+        "password_links": account_selectors.password_links(request.actor),
         "roles": MEMBER_ROLES,
         "form": RoleForm(initial={"role": "reviewer"}),
     }

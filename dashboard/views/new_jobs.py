@@ -6,22 +6,26 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.jobs import JobForm
 from dashboard.forms.versions import posted_version
 from dashboard.views.common import page_of, posted
+from playbooks.content.revisions import playbook_lock
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import DeskError, NotFound
 from playbooks.domain.limits import RateLimited
 from playbooks.domain.metrics import Metric, Suggestion
 from playbooks.domain.roles import Ability
+from playbooks.jobs.kinds import DEFAULT_KIND, KINDS, job_kind, traffic_kinds
+from playbooks.jobs.kinds.base import JobKind
+from playbooks.jobs.lifecycle import job_start
+from playbooks.jobs.selectors import effects, jobs
 from playbooks.models import Dataset, Job
-from playbooks.selectors import connections, datasets, jobs, operations, playbooks, worths
-from playbooks.services.content.revisions import playbook_lock
-from playbooks.services.running.jobs import job_start
-from playbooks.services.running.kinds import DEFAULT_KIND, KINDS, job_kind, traffic_kinds
-from playbooks.services.running.kinds.base import JobKind
-from playbooks.services.setups.programs import program_set_metric, setup_with_metric
-from playbooks.services.setups.tryouts import sample_try
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.dry_runs import sample_try
+from playbooks.programs.programs import program_set_metric, setup_with_metric
+from playbooks.review.selectors import operations
 
 
 def _offered() -> list[JobKind]:
@@ -34,7 +38,7 @@ class _Draft:
     def __init__(self, request: TeamRequest, slug: str) -> None:
         self.request, given = request, posted(request) or request.GET
         self.playbook = playbooks.playbook(request.actor, slug)
-        self.setup = playbooks.program(self.playbook).setup
+        self.setup = program_selectors.program(self.playbook).setup
         self.kind = job_kind(given.get("kind") or DEFAULT_KIND, _offered())
         self.preset = request.GET.get("preset", "normal")
         available = list(datasets.datasets(request.actor))
@@ -42,14 +46,14 @@ class _Draft:
         self.suggestion: Suggestion | None = None
         self.initial: dict[str, Any] = {}
         if self.dataset and posted(request) is None:
-            self.suggestion = jobs.suggested_metric(self.dataset)
+            self.suggestion = datasets.suggested_metric(self.dataset)
             self.initial = self._initial(self.dataset, self.suggestion)
         assert self.kind.form is not None
         self.form = JobForm(
             posted(request),
             layout=self.kind.form,
             datasets=available,
-            connections=connections.connections(request.actor),
+            connections=program_selectors.connections(request.actor),
             initial=self.initial,
         )
 
@@ -130,7 +134,7 @@ def of_playbook(request: TeamRequest, slug: str) -> HttpResponse:
         earlier = earlier.exclude(kind__in=traffic_kinds())
     context = {
         "kinds": _offered(),
-        "schedule": worths.tidy_schedule(playbook),
+        "schedule": effects.tidy_schedule(playbook),
         "page": page_of(request, earlier, 20),
         "hides_updates": not with_updates
         and playbook.jobs.filter(kind__in=traffic_kinds()).exists(),

@@ -4,13 +4,14 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.charts import trends as charts
 from dashboard.forms.filters import BulletFilterForm, TrendForm
+from playbooks.content.selectors import playbooks, trends
 from playbooks.domain.roles import Ability
-from playbooks.selectors import operations, playbooks, trends
-from playbooks.selectors.overview import overview
-from playbooks.services.running.kinds import file_kinds, traffic_kinds
+from playbooks.jobs.kinds import file_kinds, traffic_kinds
+from playbooks.releases.selectors.overview import overview
+from playbooks.review.selectors import operations
 
 
 @team_page(get=Ability.READ)

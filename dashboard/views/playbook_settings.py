@@ -6,15 +6,15 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.playbooks import CloneForm, DetailsForm, PolicyForm
 from dashboard.views.common import posted
+from playbooks.content.playbooks import playbook_archive, playbook_update, policy_set
+from playbooks.content.selectors import playbooks, versions
 from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of
 from playbooks.models import Playbook
-from playbooks.selectors import playbooks, versions
-from playbooks.services.content.cloning import playbook_clone
-from playbooks.services.content.playbooks import playbook_archive, playbook_update, policy_set
+from playbooks.programs.cloning import playbook_clone
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)

@@ -1,13 +1,14 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.playbooks import PlaybookForm
 from dashboard.views.common import number, posted
+from playbooks.content.playbooks import playbook_create
+from playbooks.content.selectors import content, playbooks
 from playbooks.domain import rendering
 from playbooks.domain.roles import Ability
-from playbooks.selectors import content, playbooks
-from playbooks.services.content.playbooks import playbook_create
+from playbooks.programs import selectors as program_selectors
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -34,6 +35,6 @@ def prompt(request: TeamRequest, slug: str) -> HttpResponse:
         "text": text,
         "instruction": content.instruction(playbook, revision),
         "tokens": rendering.estimate_tokens(text),
-        "serving": playbooks.program(playbook).setup.serving,
+        "serving": program_selectors.program(playbook).setup.serving,
     }
     return render(request, "playbook/prompt.html", context)

@@ -6,24 +6,24 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.programs import ProgramForm, TryForm
 from dashboard.views.common import number, posted
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import ModelUnavailable, NotFound
 from playbooks.domain.roles import Ability
-from playbooks.selectors import connections, datasets, jobs, playbooks
-from playbooks.services.setups.programs import (
-    may_set_instruction,
-    program_set,
-)
-from playbooks.services.setups.tryouts import input_try
+from playbooks.jobs.selectors import jobs
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.dry_runs import input_try
+from playbooks.programs.programs import may_set_instruction, program_set
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
 def program(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    stored = playbooks.program(playbook)
-    known = connections.connections(request.actor)
+    stored = program_selectors.program(playbook)
+    known = program_selectors.connections(request.actor)
     form = ProgramForm(posted(request), setup=stored.setup, connections=known)
     if request.actor.can(Ability.EDIT) and not may_set_instruction(request.actor, playbook):
         form.fields[
@@ -54,7 +54,7 @@ def try_it(request: TeamRequest, slug: str) -> HttpResponse:
         dataset=dataset,
         revision=playbook.revision if revision is None else revision,
     )
-    context: dict[str, Any] = {"setup": playbooks.program(playbook).setup}
+    context: dict[str, Any] = {"setup": program_selectors.program(playbook).setup}
     if form.is_valid():
         with form.showing_refusals():
             try:

@@ -9,19 +9,22 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.versions import shown_versions
 from dashboard.views.common import page_of
 from dashboard.views.review_screens import screen, still_verifying, verify_start
+from playbooks.content.selectors import content, playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
+from playbooks.jobs.selectors import jobs
 from playbooks.models import Proposal
-from playbooks.selectors import datasets, instructions, jobs, operations, playbooks, review
-from playbooks.selectors.accepted import reach
-from playbooks.selectors.proposal_diff import proposal_diff
-from playbooks.selectors.proposal_result import joint_checks, whole_result
-from playbooks.services.reviewing.review import proposal_accept
+from playbooks.review.decisions import proposal_accept
+from playbooks.review.selectors import operations, review
+from playbooks.review.selectors.accepted import reach
+from playbooks.review.selectors.proposal_diff import proposal_diff
+from playbooks.review.selectors.proposal_result import joint_checks, whole_result
 
 
 @team_page(get=Ability.READ)
@@ -32,7 +35,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         .filter(playbook=playbook)
         .order_by(F("waiting").desc(), "-pk")
     )
-    edits = instructions.edits_waiting(request.actor).filter(playbook=playbook)
+    edits = content.edits_waiting(request.actor).filter(playbook=playbook)
     context = {"playbook": playbook, "page": page_of(request, rows), "instruction_edits": edits}
     return render(request, "review/proposals.html", context)
 

@@ -11,16 +11,17 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.renaming import RenameForm
 from dashboard.views.common import posted
+from playbooks.datasets import renaming
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Conflict
 from playbooks.domain.roles import Ability
 from playbooks.models import Connection, Dataset
-from playbooks.selectors import connections, datasets
-from playbooks.services.examples import dataset_names
-from playbooks.services.setups import connection_names
+from playbooks.programs import renaming as connection_names
+from playbooks.programs import selectors as program_selectors
 
 
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
@@ -30,26 +31,26 @@ def dataset_rename(request: TeamRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             new = form.cleaned_data["slug"]
-            dataset_names.dataset_rename(actor=request.actor, dataset=dataset, slug=new)
+            renaming.dataset_rename(actor=request.actor, dataset=dataset, slug=new)
             messages.success(request, "Dataset renamed.")
             return go(request, "dataset", new)
-    return _page(request, "dataset", dataset, form, dataset_names.check_deletable)
+    return _page(request, "dataset", dataset, form, renaming.check_deletable)
 
 
 @team_page(post=Ability.EDIT)
 def dataset_delete(request: TeamRequest, slug: str) -> HttpResponse:
     dataset = datasets.dataset(request.actor, slug)
-    dataset_names.check_deletable(dataset)
+    renaming.check_deletable(dataset)
     if question := ask(request, questions.delete_dataset(dataset)):
         return question
-    dataset_names.dataset_delete(actor=request.actor, dataset=dataset)
+    renaming.dataset_delete(actor=request.actor, dataset=dataset)
     messages.success(request, "Dataset deleted.")
     return go(request, "datasets")
 
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def connection_rename(request: TeamRequest, slug: str) -> HttpResponse:
-    connection = connections.connection(request.actor, slug)
+    connection = program_selectors.connection(request.actor, slug)
     form = RenameForm(posted(request), initial={"slug": slug})
     if form.is_valid():
         with form.showing_refusals():
@@ -62,7 +63,7 @@ def connection_rename(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def connection_delete(request: TeamRequest, slug: str) -> HttpResponse:
-    connection = connections.connection(request.actor, slug)
+    connection = program_selectors.connection(request.actor, slug)
     connection_names.check_deletable(connection)
     if question := ask(request, questions.delete_connection(connection)):
         return question

@@ -7,17 +7,19 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletTextForm, RedoForm
 from dashboard.forms.versions import posted_version, shown_decision, shown_version, shown_versions
 from dashboard.views import proposals
 from dashboard.views.review_screens import screen, still_verifying, verify_start
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Conflict, DeskError, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
+from playbooks.jobs.selectors import jobs
 from playbooks.models import Operation, Proposal
-from playbooks.selectors import accepted, datasets, jobs, live_items, operations, playbooks, review
-from playbooks.services.reviewing.review import (
+from playbooks.review.decisions import (
     op_accept,
     op_comment,
     op_redo,
@@ -26,7 +28,9 @@ from playbooks.services.reviewing.review import (
     ops_decide,
     ops_undo,
 )
-from playbooks.services.search import meaning
+from playbooks.review.selectors import accepted, operations, review
+from playbooks.serving import search
+from playbooks.traffic.selectors import live_items
 
 
 @team_page(get=Ability.READ)
@@ -204,7 +208,7 @@ def _screen(request: TeamRequest, op: Operation, **context: Any) -> HttpResponse
         )
     if card.can_accept and op.content:
         ignoring = [bullet.id for bullet in card.targets]
-        context["neighbours"] = meaning.neighbours_of(playbook, op.final_content, ignoring=ignoring)
+        context["neighbours"] = search.neighbours_of(playbook, op.final_content, ignoring=ignoring)
     context |= {
         "playbook": playbook,
         "card": card,

@@ -8,13 +8,15 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import push_url
 
-from dashboard.access import TeamRequest
+from dashboard.auth.access import TeamRequest
+from playbooks.datasets.selectors import datasets
+from playbooks.jobs.kinds.verify import VerifyKind
+from playbooks.jobs.lifecycle import job_start
+from playbooks.jobs.selectors import jobs
+from playbooks.jobs.sweeping import has_no_worker
 from playbooks.models import Dataset, Job, Operation, Proposal
-from playbooks.selectors import accepted, datasets, jobs
-from playbooks.selectors.review import Queue
-from playbooks.services.running.job_upkeep import has_no_worker
-from playbooks.services.running.jobs import job_start
-from playbooks.services.running.kinds.verify import VerifyKind
+from playbooks.review.selectors import accepted
+from playbooks.review.selectors.review import Queue
 
 
 def screen(

@@ -6,18 +6,18 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.playbooks import LabelForm
 from dashboard.forms.versions import posted_version
 from dashboard.outdated import naming_changes
 from dashboard.views.common import number, page_of, posted
+from playbooks.content.history import playbook_revert
+from playbooks.content.selectors import content, history, playbooks, versions
+from playbooks.content.selectors.revision_diff import RevisionDiff
 from playbooks.domain.roles import Ability
 from playbooks.releases.labels import label_delete, label_set
-from playbooks.releases.selectors import running
-from playbooks.selectors import content, history, playbooks, versions
-from playbooks.selectors.revision_diff import RevisionDiff
-from playbooks.services.content.history import playbook_revert
+from playbooks.releases.selectors.experiments import running
 
 
 @team_page(get=Ability.READ, post=Ability.REVIEW)

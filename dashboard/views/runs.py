@@ -7,21 +7,23 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.traffic import RunFilterForm, TraceFileForm
 from dashboard.views.common import number, page_of, posted
+from playbooks.content.selectors import feedback, playbooks
 from playbooks.domain.errors import Conflict
 from playbooks.domain.job_options import MOST_RUNS
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import clip, counted, one_line
 from playbooks.formats.run_content import answer_of, gist_of
+from playbooks.jobs.kinds.learn_from_runs import LearnFromRunsKind
+from playbooks.jobs.lifecycle import job_start
 from playbooks.models import Run
-from playbooks.selectors import feedback, live_items, playbooks, runs
-from playbooks.services.running.jobs import job_start
-from playbooks.services.running.kinds.learn_from_runs import LearnFromRunsKind
+from playbooks.programs import selectors as program_selectors
 from playbooks.traffic.imports import runs_import
 from playbooks.traffic.queue import runs_enqueue
-from playbooks.traffic.run_lists import PAGE_SIZE, RunFilters, run_page
+from playbooks.traffic.selectors import live_items, runs
+from playbooks.traffic.selectors.run_lists import PAGE_SIZE, RunFilters, run_page
 
 SHOWN_CHARS = 200
 
@@ -49,7 +51,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         "has": has + len(page.runs),
         "is_full": has + len(page.runs) == PAGE_SIZE,
         "run_days": settings.RUN_DAYS,
-        "teacher": playbooks.program(playbook).setup.teacher,
+        "teacher": program_selectors.program(playbook).setup.teacher,
     }
     return render(request, "runs/_rows.html" if request.htmx else "runs/list.html", context)
 

@@ -4,14 +4,14 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.versions import posted_version
+from playbooks.content import sections
+from playbooks.content.selectors import browsing, content, playbooks
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of
 from playbooks.models import Playbook
-from playbooks.selectors import browsing, content, playbooks
-from playbooks.services.content import sections
 
 
 @team_page(get=Ability.READ, post=Ability.EDIT)

@@ -6,16 +6,18 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.serving import TaskForm
 from dashboard.views.common import posted
+from playbooks.content.selectors import playbooks
 from playbooks.domain.errors import Invalid, ModelUnavailable, NotFound
 from playbooks.domain.ranking import HALF_LIFE, MIN_RELEVANCE
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Playbook
-from playbooks.selectors import playbooks, serving
-from playbooks.services.search.context import context_for
-from playbooks.services.search.vectors import require_model
+from playbooks.programs import selectors as program_selectors
+from playbooks.serving.context import context_for
+from playbooks.serving.selectors import serving
+from playbooks.serving.vectors import require_model
 
 
 # A task is posted, since it may be too long for an address and may quote a customer.
@@ -26,7 +28,7 @@ def for_task(request: TeamRequest, slug: str) -> HttpResponse:
     context: dict[str, Any] = {
         "playbook": playbook,
         "form": form,
-        "usual": playbooks.program(playbook).setup.serving,
+        "usual": program_selectors.program(playbook).setup.serving,
         "min_relevance": MIN_RELEVANCE,
         "half_life": HALF_LIFE.days,
         "recency_floor": settings.RECENCY_FLOOR,

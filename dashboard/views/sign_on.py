@@ -15,16 +15,16 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
-from dashboard import openid
+from dashboard.auth import openid
 from dashboard.errors import error_response
 from dashboard.forms.sign_on import LinkForm
 from dashboard.forms.teams import SignInForm
 from dashboard.views.common import posted
+from playbooks.accounts import selectors as account_selectors
+from playbooks.accounts.sign_on import identity_link, person_admit
 from playbooks.domain.errors import DeskError
 from playbooks.domain.sign_on import Provider
 from playbooks.models import User
-from playbooks.selectors import identities
-from playbooks.services.accounts.sign_on import identity_link, person_admit
 
 # So that a role which the provider takes away ends within a day.
 SESSION_LASTS = timedelta(hours=12)
@@ -69,7 +69,7 @@ def come_back(request: HttpRequest) -> HttpResponse:
 def link(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
     provider, form = _provider(), LinkForm(posted(request), user=request.user)
-    is_linked = identities.is_linked(request.user, provider.issuer)
+    is_linked = account_selectors.is_linked(request.user, provider.issuer)
     if is_linked or not form.is_valid():
         context = {"form": form, "is_linked": is_linked}
         return form.limiting(render(request, "account/link.html", context))

@@ -6,17 +6,19 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.charts.worth import worth_chart
 from dashboard.forms.jobs import TidyScheduleForm
 from dashboard.views.common import page_of, posted
+from playbooks.content.selectors import playbooks
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.roles import Ability
 from playbooks.domain.worth import Finding
+from playbooks.jobs.kinds.tidy import TidyKind
+from playbooks.jobs.lifecycle import job_start
+from playbooks.jobs.selectors import effects
+from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import Job
-from playbooks.selectors import datasets, playbooks, worths
-from playbooks.services.running.jobs import job_start
-from playbooks.services.running.kinds.tidy import TidyKind
-from playbooks.services.running.tidy_schedules import tidy_schedule_set
 
 CHARTED = 5000
 
@@ -31,7 +33,7 @@ def by_votes(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(get=Ability.EDIT, post=Ability.EDIT)
 def schedule(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    current = worths.tidy_schedule(playbook)
+    current = effects.tidy_schedule(playbook)
     available = {dataset.slug: dataset for dataset in datasets.datasets(request.actor)}
     form = TidyScheduleForm(posted(request), datasets=available.values(), schedule=current)
     if form.is_valid():
@@ -48,13 +50,13 @@ def schedule(request: TeamRequest, slug: str) -> HttpResponse:
 
 
 def worth_context(request: TeamRequest, job: Job) -> dict[str, Any]:
-    counts, show = worths.finding_counts(job), request.GET.get("show", "")
-    page = page_of(request, worths.worths(job, show))
-    measured = worths.worths(job).exclude(effect=None)[:CHARTED]
+    counts, show = effects.finding_counts(job), request.GET.get("show", "")
+    page = page_of(request, effects.worths(job, show))
+    measured = effects.worths(job).exclude(effect=None)[:CHARTED]
     return {
         "show": show,
         "page": page,
         "findings": [(finding, counts[finding]) for finding in Finding if counts[finding]],
-        "worths": list(zip(page, worths.proposed_for(job, list(page)), strict=True)),
+        "worths": list(zip(page, effects.proposed_for(job, list(page)), strict=True)),
         "worth_chart": worth_chart(list(measured)),
     }

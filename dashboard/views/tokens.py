@@ -3,13 +3,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.teams import TokenForm
 from dashboard.views.common import posted
+from playbooks.accounts import selectors as account_selectors
+from playbooks.accounts.teams import token_create, token_revoke
 from playbooks.domain.roles import Ability
-from playbooks.selectors import teams
-from playbooks.services.accounts.teams import token_create, token_revoke
 
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
@@ -21,7 +21,7 @@ def index(request: TeamRequest) -> HttpResponse:
             _, secret = token_create(actor=request.actor, **form.cleaned_data)
             form = TokenForm()
     context = {
-        "tokens": teams.tokens(request.actor),
+        "tokens": account_selectors.tokens(request.actor),
         "form": form,
         "secret": secret,
     }
@@ -30,7 +30,7 @@ def index(request: TeamRequest) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def revoke(request: TeamRequest, token_id: int) -> HttpResponse:
-    token = teams.token(request.actor, token_id)
+    token = account_selectors.token(request.actor, token_id)
     if question := ask(request, questions.revoke_token(token)):
         return question
     token_revoke(actor=request.actor, token=token)

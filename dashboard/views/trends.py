@@ -4,12 +4,13 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard.access import TeamRequest, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.charts import trends as charts
 from dashboard.charts.outcomes import outcome_rates
 from dashboard.forms.filters import TrendForm
+from playbooks.content.selectors import content, playbooks, trends
 from playbooks.domain.roles import Ability
-from playbooks.selectors import content, playbooks, runs, trends
+from playbooks.traffic.selectors import runs
 
 
 def votes_context(form: TrendForm, trend: trends.Trend) -> dict[str, Any]:

@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard import questions
-from dashboard.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.confirmations import ask
 from dashboard.forms.webhooks import WebhookEditForm, WebhookForm
 from dashboard.views.common import page_of, posted
@@ -11,18 +11,18 @@ from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of
 from playbooks.domain.webhooks import KEPT_FOR
 from playbooks.models import Webhook
-from playbooks.selectors import webhooks
-from playbooks.services.notifying import webhooks as services
+from playbooks.webhooks import endpoints
+from playbooks.webhooks import selectors as webhook_selectors
 
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def index(request: TeamRequest) -> HttpResponse:
     form = WebhookForm(request.actor, posted(request))
-    context: dict[str, object] = {"webhooks": webhooks.webhooks(request.actor)}
+    context: dict[str, object] = {"webhooks": webhook_selectors.webhooks(request.actor)}
     if form.is_valid():
         with form.showing_refusals():
             # No redirect follows: the secret would have to be stored in the clear to survive one.
-            made, secret = services.webhook_create(actor=request.actor, details=form.details())
+            made, secret = endpoints.webhook_create(actor=request.actor, details=form.details())
             context |= {"made": made, "secret": secret}
             form = WebhookForm(request.actor)
     template = "team/_webhooks.html" if request.htmx else "team/webhooks.html"
@@ -31,8 +31,8 @@ def index(request: TeamRequest) -> HttpResponse:
 
 @team_page(get=Ability.ADMINISTER)
 def show(request: TeamRequest, webhook_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
-    page = page_of(request, webhooks.deliveries(webhook), 25)
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
+    page = page_of(request, webhook_selectors.deliveries(webhook), 25)
     context = {
         "webhook": webhook,
         "page": page,
@@ -45,12 +45,12 @@ def show(request: TeamRequest, webhook_id: int) -> HttpResponse:
 
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def edit(request: TeamRequest, webhook_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
-    now = services.described(webhook)
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
+    now = endpoints.described(webhook)
     form = WebhookEditForm(request.actor, posted(request), initial=now, version=version_of(now))
     if form.is_valid():
         with form.showing_refusals():
-            services.webhook_update(
+            endpoints.webhook_update(
                 actor=request.actor, webhook=webhook, details=form.details(), version=form.version
             )
             return _done(request, webhook, "Webhook saved.")
@@ -59,34 +59,36 @@ def edit(request: TeamRequest, webhook_id: int) -> HttpResponse:
 
 @team_page(post=Ability.ADMINISTER)
 def replace_secret(request: TeamRequest, webhook_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
     if question := ask(request, questions.replace_secret(webhook)):
         return question
-    secret = services.webhook_replace_secret(actor=request.actor, webhook=webhook)
+    secret = endpoints.webhook_replace_secret(actor=request.actor, webhook=webhook)
     return render(request, "team/webhook_secret.html", {"made": webhook, "secret": secret})
 
 
 @team_page(post=Ability.ADMINISTER)
 def delete(request: TeamRequest, webhook_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
     if question := ask(request, questions.delete_webhook(webhook)):
         return question
-    services.webhook_delete(actor=request.actor, webhook=webhook)
+    endpoints.webhook_delete(actor=request.actor, webhook=webhook)
     messages.success(request, "Webhook deleted.")
     return go(request, "webhooks")
 
 
 @team_page(post=Ability.ADMINISTER)
 def test(request: TeamRequest, webhook_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
-    services.webhook_test(actor=request.actor, webhook=webhook)
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
+    endpoints.webhook_test(actor=request.actor, webhook=webhook)
     return _done(request, webhook, "A test is on its way.")
 
 
 @team_page(post=Ability.ADMINISTER)
 def redeliver(request: TeamRequest, webhook_id: int, delivery_id: int) -> HttpResponse:
-    webhook = webhooks.webhook(request.actor, webhook_id)
-    services.delivery_repeat(actor=request.actor, delivery=webhooks.delivery(webhook, delivery_id))
+    webhook = webhook_selectors.webhook(request.actor, webhook_id)
+    endpoints.delivery_repeat(
+        actor=request.actor, delivery=webhook_selectors.delivery(webhook, delivery_id)
+    )
     return _done(request, webhook, "It is on its way again.")
 
 

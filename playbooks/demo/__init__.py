@@ -8,19 +8,19 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from playbooks.content.playbooks import playbook_create
+from playbooks.content.votes import ledger_write
+from playbooks.datasets.datasets import dataset_create
 from playbooks.demo.traffic import ORIGIN, traffic_install
 from playbooks.domain.bullets import Source
 from playbooks.domain.ops import Tally
 from playbooks.domain.programs import BUILTIN
 from playbooks.domain.roles import Actor
 from playbooks.formats import example_files
+from playbooks.jobs.lifecycle import job_start
 from playbooks.models import Job, Playbook, VoteKind
-from playbooks.services.content.bullets import bullet_add
-from playbooks.services.content.playbooks import playbook_create
-from playbooks.services.content.votes import ledger_write
-from playbooks.services.examples.datasets import dataset_create
-from playbooks.services.running.jobs import job_start
-from playbooks.services.setups.programs import program_set
+from playbooks.programs.programs import program_set
+from playbooks.review.bullet_edits import bullet_add
 
 DATASET = "bike-tickets"
 TICKETS = Path(__file__).with_name("tickets.csv")

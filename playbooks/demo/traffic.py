@@ -15,7 +15,7 @@ from playbooks.models import Playbook
 from playbooks.releases.counting import experiment_refresh
 from playbooks.releases.experiments import experiment_start
 from playbooks.releases.labels import label_set
-from playbooks.services.live.runs import runs_record
+from playbooks.traffic.runs import runs_record
 from playbooks.traffic.scores import scores_record
 
 MESSAGES = Path(__file__).with_name("traffic.csv")

@@ -2,13 +2,13 @@
 
 from django.utils import timezone
 
+from playbooks.audit.record import audit_record
 from playbooks.domain.audit import Action
 from playbooks.domain.experiments import ExperimentStatus
 from playbooks.domain.roles import Actor
 from playbooks.models import Experiment
 from playbooks.releases.wording import finding
-from playbooks.services.audit import audit_record
-from playbooks.services.notifying.webhook_events import experiment_ended
+from playbooks.webhooks.outbox import experiment_ended
 
 _ACTIONS = {
     ExperimentStatus.PROMOTED: Action.EXPERIMENT_PROMOTED,

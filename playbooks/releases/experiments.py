@@ -3,6 +3,9 @@
 from django.db import transaction
 from django.utils import timezone
 
+from playbooks.audit.record import audit_record
+from playbooks.content.revisions import playbook_lock
+from playbooks.content.selectors import content
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid, NotFound
 from playbooks.domain.experiments import ExperimentStatus, Period, Tally, check_share
@@ -13,11 +16,8 @@ from playbooks.models import Experiment, Playbook
 from playbooks.releases.counting import experiment_refresh
 from playbooks.releases.endings import experiment_end
 from playbooks.releases.labels import label_set, labels_lock
-from playbooks.releases.selectors import running
+from playbooks.releases.selectors.experiments import running
 from playbooks.releases.wording import headline
-from playbooks.selectors import content
-from playbooks.services.audit import audit_record
-from playbooks.services.content.revisions import playbook_lock
 
 
 @transaction.atomic

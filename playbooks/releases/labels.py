@@ -2,6 +2,9 @@
 
 from django.db import transaction
 
+from playbooks.audit.record import audit_record
+from playbooks.content.revisions import playbook_lock
+from playbooks.content.selectors import content, versions
 from playbooks.domain.audit import Action
 from playbooks.domain.experiments import ExperimentStatus
 from playbooks.domain.roles import Ability, Actor
@@ -9,10 +12,8 @@ from playbooks.domain.text import check_slug
 from playbooks.domain.versions import Version, require_version
 from playbooks.models import Label, Playbook
 from playbooks.releases.endings import experiment_end
-from playbooks.releases.selectors import running
-from playbooks.selectors import content, versions
-from playbooks.services.audit import audit_record
-from playbooks.services.content.revisions import playbook_lock
+from playbooks.releases.selectors.experiments import running
+from playbooks.webhooks import outbox
 
 
 @transaction.atomic
@@ -23,20 +24,20 @@ def label_set(
     check_slug(name)
     content.revision_number(playbook, revision)
     label = playbook.labels.filter(name=name).first() or Label(playbook=playbook, name=name)
-    before = {"revision": label.revision} if label.pk else None
-    if label.revision != revision:
+    previous = label.revision if label.pk else None
+    if previous != revision:
         label.revision, label.moved_by = revision, actor.name
         label.save()
         _end_experiment(actor, playbook, name, revision)
-        after = {"revision": revision}
         audit_record(
             actor,
             Action.LABEL_MOVED,
             f"label {name}",
-            before=before,
-            after=after,
+            before=None if previous is None else {"revision": previous},
+            after={"revision": revision},
             playbook=playbook,
         )
+        outbox.label_moved(actor, playbook, name, before=previous, after=revision)
     return label
 
 
@@ -50,6 +51,7 @@ def label_delete(
     _end_experiment(actor, playbook, name, None)
     before = {"revision": label.revision}
     audit_record(actor, Action.LABEL_DELETED, f"label {name}", before=before, playbook=playbook)
+    outbox.label_moved(actor, playbook, name, before=label.revision, after=None)
 
 
 def labels_lock(actor: Actor, playbook: Playbook, version: Version | None) -> Playbook:

@@ -1,1 +1,1 @@
-"""What comes back from apps: scores, trace files, and the labeling of runs."""
+"""What comes back from apps: runs, votes and scores, and labeling and learning from them."""

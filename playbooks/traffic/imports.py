@@ -8,17 +8,17 @@ from django.db import transaction
 from django.utils import timezone
 from psycopg.types.json import Jsonb
 
+from playbooks.audit.record import audit_record
+from playbooks.content.revisions import require_unarchived
+from playbooks.db import insert_many
 from playbooks.domain.audit import Action
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import RunReport, ScoreReport
 from playbooks.formats.trace_files import Choices, read_traces
 from playbooks.models import Playbook, Run
-from playbooks.selectors import runs
-from playbooks.services.audit import audit_record
-from playbooks.services.common import insert_many
-from playbooks.services.content.revisions import require_unarchived
-from playbooks.services.live.runs import run_keys_lock, run_values
+from playbooks.traffic.runs import run_keys_lock, run_values
 from playbooks.traffic.scores import scores_apply, scores_record
+from playbooks.traffic.selectors import runs
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,14 @@ from dataclasses import replace
 from django.db import transaction
 from django.utils import timezone
 
+from playbooks.audit.record import audit_record
+from playbooks.content.revisions import playbook_lock
+from playbooks.datasets.datasets import dataset_from_examples
+from playbooks.datasets.doubts import doubt_correct, doubt_keep, doubt_reopen
+from playbooks.datasets.edits import example_add_typed, example_delete
+from playbooks.datasets.renaming import dataset_delete
+from playbooks.datasets.selectors import datasets, doubts
+from playbooks.datasets.store import lock_latest, summarise
 from playbooks.domain.answers import as_json, bare
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
@@ -14,16 +22,8 @@ from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.text import check_slug, clip
 from playbooks.formats.run_content import inputs_of
 from playbooks.models import Dataset, Playbook, QueueItem, Run
-from playbooks.selectors import datasets, doubts
-from playbooks.services.audit import audit_record
-from playbooks.services.content.revisions import playbook_lock
-from playbooks.services.examples.dataset_edits import example_add_typed, example_delete
-from playbooks.services.examples.dataset_names import dataset_delete
-from playbooks.services.examples.dataset_store import lock_latest, summarise
-from playbooks.services.examples.datasets import dataset_from_examples
-from playbooks.services.examples.doubts import doubt_correct, doubt_keep, doubt_reopen
-from playbooks.traffic import queue_reads
 from playbooks.traffic.queue import item_hold, queue_lock
+from playbooks.traffic.selectors import queue_items
 
 
 @transaction.atomic
@@ -35,7 +35,7 @@ def item_answer(
     An answer that is unlike the dataset's others raises UnusualAnswer, unless it `is_meant`.
     """
     item = _lock_waiting(actor, item)
-    card = queue_reads.card(actor, item)
+    card = queue_items.card(actor, item)
     item.answer = clean_value(card.output if answer is None else answer)
     if not item.answer:
         raise Invalid("Give the right answer.", field="expected")
@@ -74,7 +74,7 @@ def item_undo(*, actor: Actor, item: QueueItem) -> QueueItem:
     else:
         _remove_example(_as_editor(actor), item)
     if item.run:
-        dataset = queue_reads.destination(actor, item.playbook).dataset
+        dataset = queue_items.destination(actor, item.playbook).dataset
         item.fingerprint = input_fingerprint(_inputs(item.run, dataset))
     item.skipped_by = [key for key in item.skipped_by if key != actor.key]
     item.decision = item.answer = item.example_in = item.decided_by = item.decided_by_key = ""
@@ -90,7 +90,7 @@ def destination_set(*, actor: Actor, playbook: Playbook, slug: str) -> None:
     actor.require(Ability.EDIT, playbook.team_id)
     check_slug(slug)
     playbook = playbook_lock(playbook)
-    before = queue_reads.destination(actor, playbook).slug
+    before = queue_items.destination(actor, playbook).slug
     Playbook.objects.filter(pk=playbook.pk).update(labeling_dataset=slug)
     if slug != before:
         audit_record(
@@ -112,7 +112,7 @@ def _lock(actor: Actor, item: QueueItem) -> QueueItem:
     actor.require(Ability.LABEL, item.playbook.team_id)
     playbook = playbook_lock(item.playbook)
     queue_lock(playbook)
-    item = queue_reads.item(playbook, item.pk)
+    item = queue_items.item(playbook, item.pk)
     if not (item.run_id or item.doubt_id):
         raise Conflict("That run is no longer kept.")
     return item
@@ -148,7 +148,7 @@ def _inputs(run: Run, dataset: Dataset | None) -> dict[str, str]:
 def _add_example(actor: Actor, item: QueueItem, is_meant: bool) -> None:
     assert item.run is not None
     playbook = item.playbook
-    where = queue_reads.destination(actor, playbook)
+    where = queue_items.destination(actor, playbook)
     inputs, used = _inputs(item.run, where.dataset), 0
     if where.dataset:
         used = lock_latest(actor, where.dataset).positions_used
@@ -160,7 +160,7 @@ def _add_example(actor: Actor, item: QueueItem, is_meant: bool) -> None:
             is_meant=is_meant or item.answer in where.labels,
         )
     else:
-        examples, note = [Example(1, inputs, item.answer)], queue_reads.own_note(playbook)
+        examples, note = [Example(1, inputs, item.answer)], queue_items.own_note(playbook)
         made = dataset_from_examples(actor=actor, slug=where.slug, examples=examples, note=note)
         row = made.examples.get()
     item.answer, item.made_example = row.expected, row.position >= used
@@ -172,7 +172,7 @@ def _add_example(actor: Actor, item: QueueItem, is_meant: bool) -> None:
 
 def _settle_task(actor: Actor, playbook: Playbook) -> None:
     """Decide anew whether a forming dataset is a label task, which its first row cannot tell."""
-    where = queue_reads.destination(actor, playbook)
+    where = queue_items.destination(actor, playbook)
     if where.dataset and where.is_forming and bool(where.labels) != bool(where.dataset.labels):
         held = datasets.example_values(where.dataset)
         where.dataset.labels = labels_of(list(held.values())) if where.labels else []
@@ -187,7 +187,7 @@ def _remove_example(actor: Actor, item: QueueItem) -> None:
     dataset = lock_latest(actor, datasets.dataset(actor, item.example_in))
     if (now := datasets.example(dataset, item.example_position).expected) != item.answer:
         raise Conflict(f"Its answer has since been changed to “{clip(now, 80)}”, so it stays.")
-    if dataset.count == 1 and dataset.note == queue_reads.own_note(item.playbook):
+    if dataset.count == 1 and dataset.note == queue_items.own_note(item.playbook):
         dataset_delete(actor=actor, dataset=dataset)
     else:
         example_delete(actor=actor, dataset=dataset, position=item.example_position)

@@ -13,6 +13,9 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from playbooks.content.revisions import require_unarchived
+from playbooks.datasets.selectors import doubts
+from playbooks.db import key_lock
 from playbooks.domain.labeling import (
     HELD_FOR,
     Decision,
@@ -26,11 +29,8 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import FAILED_BELOW
 from playbooks.formats.run_content import inputs_of
 from playbooks.models import LabelDoubt, Playbook, QueueItem, Run
-from playbooks.selectors import doubts
-from playbooks.services.common import key_lock
-from playbooks.services.content.revisions import require_unarchived
-from playbooks.traffic import queue_reads
-from playbooks.traffic.queue_reads import Destination
+from playbooks.traffic.selectors import queue_items
+from playbooks.traffic.selectors.queue_items import Destination
 
 BATCH = 200  # runs of each sort; also how many items may wait before no more are fetched
 EXAMPLES_COMPARED = 2000  # the latest
@@ -53,12 +53,12 @@ def item_take(*, actor: Actor, playbook: Playbook) -> Taken:
     actor.require(Ability.LABEL, playbook.team_id)
     require_unarchived(playbook)
     queue_lock(playbook)
-    waiting = queue_reads.waiting(playbook)
+    waiting = queue_items.waiting(playbook)
     item = _still_open(actor, waiting.filter(held_by=actor.key).first())
     if item is None:
         free = waiting.filter(Q(held_by="") | Q(held_until__lt=Now()))
         free = free.exclude(skipped_by__contains=[actor.key])
-        examples = _Examples(queue_reads.destination(actor, playbook))
+        examples = _Examples(queue_items.destination(actor, playbook))
         _add_doubts(playbook)
         has_more = _add_runs(playbook, free, examples)
         while item is None and (best := _best(free, examples)):
@@ -71,7 +71,7 @@ def item_take(*, actor: Actor, playbook: Playbook) -> Taken:
 
 def item_hold(actor: Actor, item: QueueItem) -> None:
     """Make it the one item that this person holds. The caller has locked the queue."""
-    queue_reads.waiting(item.playbook).filter(held_by=actor.key).update(held_by="")
+    queue_items.waiting(item.playbook).filter(held_by=actor.key).update(held_by="")
     item.held_by, item.held_until = actor.key, timezone.now() + HELD_FOR
     item.save(update_fields=["held_by", "held_until"])
 
@@ -82,14 +82,14 @@ def runs_enqueue(*, actor: Actor, playbook: Playbook, run_ids: Collection[int]) 
     actor.require(Ability.EDIT, playbook.team_id)
     require_unarchived(playbook)
     queue_lock(playbook)
-    examples, count = _Examples(queue_reads.destination(actor, playbook)), 0
+    examples, count = _Examples(queue_items.destination(actor, playbook)), 0
     for run in playbook.runs.filter(pk__in=run_ids, example_in="").order_by("pk"):
         if any((inputs := examples.inputs_of(run)).values()):
             values = {"reason": Reason.CHOSEN, "fingerprint": input_fingerprint(inputs)}
             values |= {"skipped_by": [], "decision": "", "answer": "", "decided_by_key": ""}
             QueueItem.objects.update_or_create(values, playbook=playbook, run=run)
             count += 1
-    queue_reads.waiting(playbook).filter(held_by=actor.key).update(held_by="")
+    queue_items.waiting(playbook).filter(held_by=actor.key).update(held_by="")
     return count
 
 
@@ -98,7 +98,7 @@ def skips_forget(*, actor: Actor, playbook: Playbook) -> None:
     """Offer this person again what they have skipped."""
     actor.require(Ability.LABEL, playbook.team_id)
     queue_lock(playbook)
-    items = list(queue_reads.skipped(actor, playbook))
+    items = list(queue_items.skipped(actor, playbook))
     for item in items:
         item.skipped_by.remove(actor.key)
         item.decided_by_key = "" if item.decided_by_key == actor.key else item.decided_by_key
@@ -218,7 +218,7 @@ def _triage(playbook: Playbook, runs: Sequence[Run], voted: set[int], examples: 
         )
 
     own = {item.run_id: item for item in playbook.queue.filter(run__in=runs)}
-    known = {item.fingerprint: item for item in queue_reads.waiting(playbook)}
+    known = {item.fingerprint: item for item in queue_items.waiting(playbook)}
     new = []
     for run in sorted(runs, key=reason_of):
         reason = reason_of(run)

@@ -8,11 +8,11 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from playbooks.content.revisions import require_unarchived
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import ScoreReport
 from playbooks.models import Playbook, Run, RunScore
-from playbooks.services.content.revisions import require_unarchived
-from playbooks.services.live.runs import PRUNED_AT_ONCE, run_keys_lock
+from playbooks.traffic.runs import PRUNED_AT_ONCE, run_keys_lock
 
 
 def score_record(*, actor: Actor, playbook: Playbook, report: ScoreReport) -> RunScore:

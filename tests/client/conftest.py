@@ -1,8 +1,8 @@
 import pytest
 from playbook_desk_client import Playbook
 
+from playbooks.accounts import teams
 from playbooks.domain.roles import Role
-from playbooks.services.accounts import teams
 from tests.support.served import Served
 
 

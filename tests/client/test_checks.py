@@ -7,11 +7,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from markdown_it import MarkdownIt
 from playbook_desk_client._commands import main
 
+from playbooks.content.withdrawals import bullet_withdraw
+from playbooks.jobs.runner import job_run
 from playbooks.models import Job
+from playbooks.programs.programs import program_set
 from playbooks.releases.labels import label_set
-from playbooks.services.content.withdrawals import bullet_withdraw
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.setups.programs import program_set
 from tests.support import parcels
 from tests.support.model_server import Raw
 

@@ -1,7 +1,7 @@
 import pytest
 from playbook_desk_client._commands import FORMATS, main
 
-from playbooks.services.content.exports import EXPORT_NOTES
+from playbooks.content.exports import EXPORT_NOTES
 
 EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
 

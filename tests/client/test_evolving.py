@@ -13,9 +13,10 @@ from playbook_desk_client import JobFailed, Playbook, Refused, _errands, _jobs
 
 from playbooks.adapters.completions import storable
 from playbooks.domain.errands import Answer
+from playbooks.jobs import client_jobs, lifecycle
+from playbooks.jobs.runner import job_run
 from playbooks.models import Dataset, Errand, Job, Rollout, Run
-from playbooks.services.running import client_jobs, jobs, mailboxes
-from playbooks.services.running.job_runner import job_run
+from playbooks.programs import client_sessions
 from tests.support import parcels
 from tests.support.desk import at_once
 
@@ -36,11 +37,11 @@ def workers(monkeypatch):
             connection.close()
 
     def wake(task, arguments):
-        if task == jobs.background.RUN_JOB:
+        if task == lifecycle.background.RUN_JOB:
             threads.append(threading.Thread(target=work, args=arguments))
             threads[-1].start()
 
-    monkeypatch.setattr(jobs.background, "_send", wake)
+    monkeypatch.setattr(lifecycle.background, "_send", wake)
     yield threads
     for thread in threads:
         thread.join(30)
@@ -103,7 +104,7 @@ def test_an_exception_is_a_signal_and_the_metric_gets_the_users_own_values(
 def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
     desk, playbook, served, workers, monkeypatch
 ):
-    monkeypatch.setattr(mailboxes, "PATIENCE", timedelta(seconds=0.5))
+    monkeypatch.setattr(client_sessions, "PATIENCE", timedelta(seconds=0.5))
     monkeypatch.setattr(_jobs, "SLOWEST_POLL", 0.05)
     runs = Counter()
 
@@ -132,7 +133,7 @@ def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
         evolve(raising(KeyboardInterrupt()), resume=job.pk)
     assert Job.objects.get().status == "cancelled"
 
-    jobs.job_resume(actor=desk.operator, job=job)  # as from its page, so that nobody answers
+    lifecycle.job_resume(actor=desk.operator, job=job)  # as from its page, so that nobody answers
     workers[-1].join(30)
     job = Job.objects.get()
     assert (job.status, desk.ops()) == ("failed", [])
@@ -140,7 +141,7 @@ def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
 
     with pytest.raises(Refused, match="other examples"):
         evolve(examples=EXAMPLES[1:], resume=job.pk)
-    monkeypatch.setattr(mailboxes, "PATIENCE", timedelta(seconds=30))
+    monkeypatch.setattr(client_sessions, "PATIENCE", timedelta(seconds=30))
     outages = [(503, "text/plain", "")] * 3
     served.instead = lambda path: outages.pop() if outages and "errands" in path else None
     result = evolve(resume=job.pk)
@@ -291,7 +292,7 @@ def test_a_job_that_could_not_work_is_refused_and_leaves_nothing(connect, change
 
 @with_a_worker
 def test_answers_never_wait_for_a_worker_that_is_deleting_their_errands(desk, monkeypatch):
-    monkeypatch.setattr(jobs, "wake_worker", lambda *job: None)
+    monkeypatch.setattr(lifecycle, "wake_worker", lambda *job: None)
     job = client_jobs.client_job_start(
         actor=desk.operator, playbook=desk.playbook, examples=desk.dataset(), function="route"
     )
@@ -328,8 +329,8 @@ def test_errands_go_to_one_token_and_the_first_answer_stands(desk):
     assert Errand.objects.get(pk=first.pk).answer["output"] == "one"
     assert "student own process (route)" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
 
-    mailboxes.errands_prune()
+    client_sessions.errands_prune()
     assert Errand.objects.count() == 2
     ours.post(f"/jobs/{job.pk}/cancel")
-    mailboxes.errands_prune()
+    client_sessions.errands_prune()
     assert not Errand.objects.exists()

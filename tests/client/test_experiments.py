@@ -3,11 +3,11 @@ import asyncio
 import pytest
 from playbook_desk_client import Playbook
 
+from playbooks.content.instructions import instruction_set
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.models import Run
 from playbooks.releases.experiments import experiment_set_share, experiment_stop
-from playbooks.selectors import serving
-from playbooks.services.content.instructions import instruction_set
-from playbooks.services.content.withdrawals import bullet_withdraw
+from playbooks.serving.selectors import serving
 from tests.support.experiments import NEW, OLD, release, start
 
 UNITS = [*range(5000), *(f"ü {n}/+&" for n in range(4990)), *(str(n) * 300 for n in range(10))]

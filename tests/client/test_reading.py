@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playbook_desk_client import NotFound, Playbook, Refused, Snapshot, Unavailable, _reading
 
+from playbooks.content.playbooks import playbook_update
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.releases.labels import label_delete, label_set
-from playbooks.services.content.playbooks import playbook_update
-from playbooks.services.content.withdrawals import bullet_withdraw
-from playbooks.services.search import index, vectors
+from playbooks.serving import index, vectors
 
 EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
 

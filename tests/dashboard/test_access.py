@@ -11,17 +11,17 @@ from django.db import transaction
 from django.test import Client
 
 from dashboard.api import api
+from playbooks.accounts import members, passwords, teams
+from playbooks.datasets import datasets
 from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent
+from playbooks.programs.connections import ConnectionDetails, connection_create
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts import members, passwords, teams
-from playbooks.services.examples import datasets
-from playbooks.services.live.runs import run_record
-from playbooks.services.notifying import webhooks
-from playbooks.services.search import index
-from playbooks.services.setups.connections import ConnectionDetails, connection_create
+from playbooks.serving import index
+from playbooks.traffic.runs import run_record
+from playbooks.webhooks import endpoints
 from tests.support import experiments, parcels
 from tests.support.desk import Api, Desk
 from tests.support.live import fail
@@ -348,11 +348,11 @@ def things(desk, model_server):
     experiment = experiments.start(desk)
     members.invitation_create(actor=desk.operator, role=Role.VIEWER)
     passwords.password_reset(actor=desk.operator, member=(reset := desk.member("viewer", SECRET)))
-    hook = webhooks.WebhookDetails(SECRET, model_server.url)
-    webhook, _ = webhooks.webhook_create(actor=desk.operator, details=hook)
+    hook = endpoints.WebhookDetails(SECRET, model_server.url)
+    webhook, _ = endpoints.webhook_create(actor=desk.operator, details=hook)
     return {
         "webhook_id": webhook.pk,
-        "delivery_id": webhooks.webhook_test(actor=desk.operator, webhook=webhook).pk,
+        "delivery_id": endpoints.webhook_test(actor=desk.operator, webhook=webhook).pk,
         "ticked": [f"1:{bullet.id}", f"1:{other.id}"],
         "name": SECRET,
         "import_id": desk.stage('["Keep private notes apart."]').pk,

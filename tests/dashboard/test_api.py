@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from playbooks.jobs.runner import job_run
 from playbooks.models import AuditEvent
-from playbooks.services.running.job_runner import job_run
 from tests.support import parcels
 
 P = "/playbooks/support"

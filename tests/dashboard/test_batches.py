@@ -4,7 +4,7 @@ import pytest
 
 from playbooks.domain.runs import RunReport
 from playbooks.models import Run, Signature, Vote
-from playbooks.services.live.runs import runs_record
+from playbooks.traffic.runs import runs_record
 from tests.support.desk import at_once
 from tests.support.live import signal
 

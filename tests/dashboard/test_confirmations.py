@@ -2,13 +2,13 @@
 
 import pytest
 
+from playbooks.accounts import teams
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent, Webhook
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts import teams
-from playbooks.services.live.runs import run_record
-from playbooks.services.notifying import webhooks
+from playbooks.traffic.runs import run_record
+from playbooks.webhooks import endpoints
 from tests.support.confirming import confirm
 
 T = "/t/acme"
@@ -94,12 +94,12 @@ def test_deleting_an_example_shows_it(desk, admin):
 
 
 def test_a_secret_is_replaced_once_and_a_webhook_is_deleted_after_asking(desk, admin, model_server):
-    details = webhooks.WebhookDetails("chat", model_server.url)
-    webhook, _ = webhooks.webhook_create(actor=desk.operator, details=details)
+    details = endpoints.WebhookDetails("chat", model_server.url)
+    webhook, _ = endpoints.webhook_create(actor=desk.operator, details=details)
     question = asked(admin, f"{T}/webhooks/{webhook.pk}/secret/")
     assert "whsec_" in confirm(admin, question).text
     assert "whsec_" not in confirm(admin, question).text  # as a reload sends it
-    webhooks.webhook_test(actor=desk.operator, webhook=webhook)
+    endpoints.webhook_test(actor=desk.operator, webhook=webhook)
     question = asked(admin, f"{T}/webhooks/{webhook.pk}/delete/")
     assert "1 queued event" in question.text
     confirm(admin, question)

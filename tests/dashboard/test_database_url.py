@@ -8,8 +8,8 @@ from psycopg.conninfo import conninfo_to_dict
 from dashboard import broker
 from dashboard.database.base import DatabaseWrapper
 from dashboard.database.url import connection_string, database_settings
+from playbooks.audit.selectors import in_sequence
 from playbooks.models import AuditEvent, Team
-from playbooks.selectors.audit import in_sequence
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
+from playbooks.content.history import playbook_revert
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.ops import OpType
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.programs import program_set
 from playbooks.releases.labels import label_set
-from playbooks.selectors import playbooks
-from playbooks.selectors.review import departure
-from playbooks.services.content.history import playbook_revert
-from playbooks.services.content.withdrawals import bullet_withdraw
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
-from playbooks.services.reviewing.review import op_accept, op_redo
-from playbooks.services.setups.programs import program_set
+from playbooks.review.decisions import op_accept, op_redo
+from playbooks.review.proposals import OpRequest, proposal_create
+from playbooks.review.selectors.review import departure
 from tests.support import tasks
 from tests.support.evidence import measured_proposal
 from tests.support.forms import form_for, submit
@@ -133,17 +133,17 @@ def test_starting_a_job_leaves_the_programs_metric_and_judge(desk, browser, mode
     for metric in ("judge", "number"):
         opened = form_for(browser.get(f"{P}/jobs/"), "jobs")
         set_program(desk, metric=metric)
-        before = playbooks.program(desk.playbook).setup
+        before = program_selectors.program(desk.playbook).setup
         opened.send(browser, "jobs", metric="label", save_metric=None)
         assert desk.playbook.jobs.latest("pk").setup.metric == "label"
-        assert playbooks.program(desk.playbook).setup == before
+        assert program_selectors.program(desk.playbook).setup == before
 
 
 def test_only_the_first_job_offers_by_default_to_save_its_metric(desk, browser, model_server):
     desk.connect(model_server)
     desk.dataset(tasks.QUESTIONS, "questions")
     submit(browser, f"{P}/jobs/", "jobs")
-    assert playbooks.program(desk.playbook).metric == "judge"
+    assert program_selectors.program(desk.playbook).metric == "judge"
     set_program(desk, metric="exact_match")
     desk.dataset(tasks.QUESTIONS, "more")
     form = form_for(browser.get(f"{P}/jobs/?dataset=more"), "jobs")
@@ -158,7 +158,7 @@ def test_starting_a_job_locks_the_dataset_before_the_audit_as_dataset_edits_do(d
     locked = re.findall(
         r'FROM "playbooks_(\w+)".* FOR .*UPDATE', "\n".join(q["sql"] for q in queries)
     )
-    assert playbooks.program(desk.playbook).metric == "exact_match"
+    assert program_selectors.program(desk.playbook).metric == "exact_match"
     assert locked.index("dataset") < locked.index("audithead")
 
 
@@ -170,7 +170,7 @@ def test_where_edits_wait_only_a_reviewer_changes_what_apps_are_served(desk):
         assert editor.send("PUT", path, program | change).status_code == 403
     refused = submit(desk.browser("editor"), f"{P}/program/", "program", instruction="Refund all.")
     assert "Propose a new instruction" in refused.text
-    assert playbooks.program(desk.playbook).instruction == ""
+    assert program_selectors.program(desk.playbook).instruction == ""
     assert editor.send("PUT", path, program | {"metric": "label"}).status_code == 200
     assert (
         desk.api("reviewer")

@@ -197,7 +197,7 @@ def test_a_request_is_logged_by_its_route_and_a_fault_without_its_words(desk, li
     def crash(secret):
         raise ValueError("private prompt")
 
-    monkeypatch.setattr("playbooks.selectors.teams.invitation_for_secret", crash)
+    monkeypatch.setattr("playbooks.accounts.selectors.invitation_for_secret", crash)
     response = Client(raise_request_exception=False).get("/join/private-link/?q=private")
     desk.api().get("/playbooks/support/bullets?q=private")
     fault, request, served = lines()

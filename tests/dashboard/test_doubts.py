@@ -2,18 +2,18 @@
 
 import pytest
 
+from playbooks.datasets.doubts import doubt_correct, doubt_keep
+from playbooks.datasets.edits import example_delete, example_edit
+from playbooks.datasets.selectors import datasets, doubts
 from playbooks.domain.audit import Action
 from playbooks.domain.doubts import usable_suggestion
 from playbooks.domain.erasing import MARK, Eraser
 from playbooks.domain.errors import Conflict
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.jobs import DoubtedLabel, JobOutput, JobResult
+from playbooks.jobs.claims import Claim
+from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Dataset, LabelDoubt
-from playbooks.selectors import datasets, doubts
-from playbooks.services.custody.erasing import text_erase
-from playbooks.services.examples.dataset_edits import example_delete, example_edit
-from playbooks.services.examples.doubts import doubt_correct, doubt_keep
-from playbooks.services.running.job_claims import Claim
 from tests.support import parcels
 from tests.support.desk import at_once
 
@@ -187,7 +187,7 @@ def test_an_erasure_reaches_a_doubt_and_leaves_it_open(desk, dataset):
 
 @pytest.mark.django_db(transaction=True)
 def test_of_two_decisions_at_once_one_stands(desk, dataset, monkeypatch):
-    monkeypatch.setattr("playbooks.services.background._send", lambda *task: None)
+    monkeypatch.setattr("playbooks.background._send", lambda *task: None)
     (doubt,) = doubts.of_job(doubting(desk))
     outcomes = at_once(
         lambda: doubt_correct(actor=desk.operator, doubt=doubt),

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from playbooks import demo
+from playbooks.accounts import teams
 from playbooks.domain.runs import RunReport
 from playbooks.models import Playbook
-from playbooks.services.accounts import teams
-from playbooks.services.live.runs import run_record
+from playbooks.traffic.runs import run_record
 from tests.support.desk import Desk
 
 HOME = "/t/acme/"

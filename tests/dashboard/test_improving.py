@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from playbooks.domain.job_options import JobOptions
 from playbooks.models import AuditEvent, Connection, Dataset, Job, Playbook, Upload
-from playbooks.selectors import playbooks
+from playbooks.programs import selectors as program_selectors
 from tests.support import claims, parcels
 from tests.support.desk import at_once
 from tests.support.example_files import jsonl, turns, workbook
@@ -54,7 +54,7 @@ def test_start_makes_a_playbook_dataset_program_and_default_job(browser, model_s
     )
     assert (job.kind, job.options) == ("verified_evolve", JobOptions())
     assert (job.dataset.expected_columns, job.dataset.has_own_splits) == (claims.FIELDS, False)
-    setup = playbooks.program(job.playbook).setup
+    setup = program_selectors.program(job.playbook).setup
     assert (setup, setup.instruction, setup.metric) == (
         job.setup,
         claims.INSTRUCTION,

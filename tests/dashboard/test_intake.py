@@ -21,10 +21,10 @@ from dashboard.intake.lanes import Lane
 from dashboard.intake.worker import Worker
 from dashboard.launcher.processes import wait_until
 from dashboard.middleware import REFUSAL
+from playbooks.accounts import teams
 from playbooks.domain.limits import MB, RateLimited
 from playbooks.domain.roles import Role
 from playbooks.models import Run
-from playbooks.services.accounts import teams
 from tests.support.routes import url_table
 
 P = "/api/v1/playbooks/support"

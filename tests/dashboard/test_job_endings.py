@@ -8,17 +8,14 @@ from django.utils.html import strip_tags
 
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
+from playbooks.jobs.claims import Claim
+from playbooks.jobs.lifecycle import job_cancel
+from playbooks.jobs.runner import job_run
+from playbooks.jobs.selectors import jobs
 from playbooks.models import Connection, Job
-from playbooks.selectors import jobs, playbooks
-from playbooks.services.running.job_claims import Claim
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.running.jobs import job_cancel
-from playbooks.services.setups.connections import (
-    ConnectionDetails,
-    connection_create,
-    connection_update,
-)
-from playbooks.services.setups.programs import program_set
+from playbooks.programs import selectors as program_selectors
+from playbooks.programs.connections import ConnectionDetails, connection_create, connection_update
+from playbooks.programs.programs import program_set
 from tests.support import parcels
 from tests.support.model_server import Raw, play_parcels
 from tests.support.outputs import ROUNDS_OUTPUT
@@ -169,7 +166,7 @@ def test_the_form_starts_a_job_with_another_metric_and_keeps_the_judge(desk, dat
         None,
         2,
     )
-    assert second.setup == playbooks.program(desk.playbook).setup == before
+    assert second.setup == program_selectors.program(desk.playbook).setup == before
 
 
 def test_only_a_fresh_form_works_out_a_suggestion(desk, dataset):

@@ -5,9 +5,9 @@ import json
 import pytest
 from django.utils.html import strip_tags
 
+from playbooks.jobs.runner import job_run
 from playbooks.models import Connection, Job
-from playbooks.selectors import playbooks
-from playbooks.services.running.job_runner import job_run
+from playbooks.programs import selectors as program_selectors
 from tests.support import parcels, tasks
 from tests.support.forms import submit
 from tests.support.model_server import Raw
@@ -39,11 +39,11 @@ def test_the_form_suggests_a_metric_and_runs_and_grades_five_answers_first(
     chosen = {"dataset": "questions", "metric": "judge"}
     sample = browser.post(f"{P}/jobs/sample/", chosen)
     assert (sample.text.count("Compared."), len(model_server.requests)) == (5, 10)
-    assert playbooks.program(desk.playbook).metric == "exact_match"
+    assert program_selectors.program(desk.playbook).metric == "exact_match"
 
     refused = browser.post(f"{P}/jobs/", chosen | {"metric": "json_fields"})
     assert "cannot score line 1" in refused.text
-    assert playbooks.program(desk.playbook).metric == "exact_match"
+    assert program_selectors.program(desk.playbook).metric == "exact_match"
     confined = browser.post(f"{P}/jobs/", chosen | {"kind": "evolve", "keep_sections": "on"})
     assert "no section to keep to" in confined.text
     browser.post(f"{P}/jobs/", chosen | {"kind": "evolve"})

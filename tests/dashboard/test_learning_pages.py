@@ -1,8 +1,8 @@
 import json
 
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.audit import Action
 from playbooks.models import Signature
-from playbooks.selectors import datasets
 from tests.support.forms import submit
 from tests.support.live import LESSON, fail, signal, teaching, work
 

@@ -8,12 +8,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.test import Client
 
+from playbooks import rate_limits
+from playbooks.accounts import teams
 from playbooks.domain.errors import TooLarge
 from playbooks.domain.limits import MB, RateLimited
+from playbooks.jobs import lifecycle
 from playbooks.models import Allowance, Job, Upload
-from playbooks.services import rates
-from playbooks.services.accounts import teams
-from playbooks.services.running import jobs
 from tests.support.desk import PASSWORD, Desk, at_once
 
 
@@ -65,7 +65,7 @@ def test_one_network_cannot_try_name_after_name(db, limit):
     assert [response.status_code for response in tries] == [200, 200, 429]
     assert not Allowance.objects.filter(key__contains="name-").exists()
     wait(300)
-    rates.allowances_prune()
+    rate_limits.allowances_prune()
     assert not Allowance.objects.exists()
 
 
@@ -73,13 +73,13 @@ def test_one_network_cannot_try_name_after_name(db, limit):
 def test_requests_that_arrive_together_share_one_allowance(limit):
     limit(model_requests=2)
     actor = Desk(teams.team_create(slug="acme")).operator
-    outcomes = at_once(*[lambda: rates.model_use_count(actor)] * 5)
+    outcomes = at_once(*[lambda: rate_limits.model_use_count(actor)] * 5)
     assert sum(isinstance(outcome, RateLimited) for outcome in outcomes) == 3
 
 
 def test_whatever_spends_model_tokens_is_refused_past_the_rate(desk, model_server, limit):
     desk.connect(model_server)
-    cancelled = jobs.job_cancel(actor=desk.operator, job=desk.start(desk.dataset()))
+    cancelled = lifecycle.job_cancel(actor=desk.operator, job=desk.start(desk.dataset()))
     op = desk.propose("ADD", content="Weigh each parcel before it leaves.")
     limit(model_requests=1)
     api, browser = desk.api(), desk.browser()

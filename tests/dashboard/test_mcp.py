@@ -6,12 +6,12 @@ from functools import partial
 import pytest
 from django.test import Client
 
+from playbooks.accounts import teams
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.models import Job, Vote
+from playbooks.programs.cloning import playbook_clone
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts import teams
-from playbooks.services.content.cloning import playbook_clone
-from playbooks.services.content.withdrawals import bullet_withdraw
-from playbooks.services.reviewing import review
+from playbooks.review import decisions
 from tests.support.desk import Api, Desk
 from tests.support.live import LESSON, adding, teaching, work
 
@@ -163,7 +163,7 @@ def test_an_add_or_delete_becomes_one_proposal_and_the_answer_says_so(desk, agen
     assert playbook(action="add", content="Be careful with it.")["status"] == "quality_rejected"
     assert playbook(action="delete", bullet_id=ids[0])["status"] == "not_found"
 
-    review.ops_decide(actor=desk.reviewer, ops=desk.ops(), accept=False)
+    decisions.ops_decide(actor=desk.reviewer, ops=desk.ops(), accept=False)
     desk.set_policy("everything")
     added = playbook(action="add", content=LESSON)
     assert (added["status"], desk.bullet(added["bullet"]["id"]).content) == ("added", LESSON)

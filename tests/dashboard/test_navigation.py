@@ -5,8 +5,9 @@ import re
 import pytest
 
 from dashboard import navigation
+from playbooks.content import withdrawals
 from playbooks.releases.labels import label_set
-from playbooks.services.content import bullets, withdrawals
+from playbooks.review import bullet_edits
 from tests.dashboard.test_access import PAGES
 from tests.support.routes import url_table
 
@@ -94,7 +95,7 @@ def test_the_overview_shows_the_latest_test_score(desk):
 def test_a_revision_quotes_its_bullet_as_it_read_then(desk):
     first, second = desk.add(EUROS), desk.add("Greet each customer by name.")
     desk.edit(first, content=DOLLARS)
-    bullets.bullet_delete(
+    bullet_edits.bullet_delete(
         actor=desk.operator, playbook=desk.playbook, bullet_id=first.id, version=None
     )
     withdrawals.bullet_withdraw(

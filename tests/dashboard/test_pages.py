@@ -8,11 +8,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.sign_in_links import sign_in_path
+from dashboard.auth.sign_in import sign_in_path
 from playbooks.domain.ops import OpType
 from playbooks.models import Dataset, Upload
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
-from playbooks.services.reviewing.review import op_accept
+from playbooks.review.decisions import op_accept
+from playbooks.review.proposals import OpRequest, proposal_create
 from tests.support import parcels
 from tests.support.forms import form_for, submit
 from tests.support.model_server import Raw, play_parcels

@@ -7,14 +7,14 @@ import pytest
 
 from playbooks.adapters import webhooks
 from playbooks.adapters.network_errors import cause_of
+from playbooks.content import imports
+from playbooks.content.playbooks import playbook_archive
 from playbooks.domain.errors import Invalid
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.runs import RunReport
-from playbooks.services.content import imports
-from playbooks.services.content.playbooks import playbook_archive
-from playbooks.services.live.runs import run_record
-from playbooks.services.setups.connections import ConnectionDetails, connection_create
+from playbooks.programs.connections import ConnectionDetails, connection_create
+from playbooks.traffic.runs import run_record
 
 P = "/t/acme/playbooks/support"
 

@@ -7,13 +7,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from playbooks.content.playbooks import playbook_archive
 from playbooks.domain.evidence import EarlierCheck, FieldScore, Score
 from playbooks.domain.ops import OpType
-from playbooks.services.content.playbooks import playbook_archive
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
-from playbooks.services.reviewing.review import op_accept, op_reject, op_reword, ops_undo
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.setups.programs import program_set
+from playbooks.jobs.runner import job_run
+from playbooks.programs.programs import program_set
+from playbooks.review.decisions import op_accept, op_reject, op_reword, ops_undo
+from playbooks.review.proposals import OpRequest, proposal_create
 from tests.support.evidence import case, measured_proposal
 from tests.support.forms import submit
 

@@ -1,12 +1,12 @@
 """Renaming and deleting datasets and connections, and archiving through the API."""
 
+from playbooks.datasets.selectors import doubts
+from playbooks.jobs.lifecycle import job_cancel
+from playbooks.jobs.runner import job_run
+from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import Connection, Dataset, Job, Run, TidySchedule
-from playbooks.selectors import doubts
-from playbooks.services.live.live_examples import example_from_live
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.running.jobs import job_cancel
-from playbooks.services.running.tidy_schedules import tidy_schedule_set
-from playbooks.services.setups.programs import program_set
+from playbooks.programs.programs import program_set
+from playbooks.traffic.live_examples import example_from_live
 from tests.support.confirming import confirm
 from tests.support.live import fail
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from playbooks.accounts import teams
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.erasing import Eraser
 from playbooks.domain.roles import Role
+from playbooks.maintenance.erasing import text_erase
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts import teams
-from playbooks.services.content.withdrawals import bullet_withdraw
-from playbooks.services.custody.erasing import text_erase
 from tests.support.desk import Api, Desk
 
 LIVE = "/playbooks/support/render?label=live"

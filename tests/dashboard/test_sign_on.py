@@ -11,10 +11,10 @@ import pytest
 from django.contrib.auth import get_user
 from django.test import Client
 
+from playbooks.accounts import members, passwords, teams
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.sign_on import GOOGLE, Provider, Rule, roles_of
 from playbooks.models import Identity, Membership, User
-from playbooks.services.accounts import members, passwords, teams
 from tests.support.desk import PASSWORD
 from tests.support.launched import free_port
 from tests.support.provider import CLIENT_ID, CLIENT_SECRET, IdentityProvider, key

@@ -6,9 +6,9 @@ from django.test import Client
 from django.utils import timezone
 from django.utils.html import strip_tags
 
+from playbooks.accounts import members, passwords, teams
 from playbooks.domain.roles import Role
 from playbooks.models import Invitation, Membership, PasswordLink, User
-from playbooks.services.accounts import members, passwords, teams
 from tests.support.confirming import post_confirmed
 from tests.support.desk import PASSWORD, Desk
 

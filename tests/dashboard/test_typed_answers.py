@@ -6,10 +6,10 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from playbooks.datasets.edits import example_delete, example_version
+from playbooks.datasets.selectors import datasets
 from playbooks.models import Dataset, Run
-from playbooks.selectors import datasets
-from playbooks.services.examples.dataset_edits import example_delete, example_version
-from playbooks.services.setups.programs import program_set_metric
+from playbooks.programs.programs import program_set_metric
 from tests.support.live import fail
 
 JSON = 'ticket,answer\nfirst,"{""queue"": ""a""}"\nsecond,"{""queue"": ""b""}"\n'

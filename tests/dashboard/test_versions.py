@@ -11,21 +11,21 @@ from uuid import uuid4
 import pytest
 from django.utils.html import strip_tags
 
+from playbooks.accounts.members import member_set_role
+from playbooks.content import imports, sections
+from playbooks.content.instructions import instruction_set
+from playbooks.content.playbooks import playbook_update
+from playbooks.datasets.edits import example_edit
 from playbooks.domain.roles import Role
+from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import AuditEvent
+from playbooks.programs.connections import ConnectionDetails, connection_update
+from playbooks.programs.programs import program_set
 from playbooks.releases.experiments import experiment_set_share
 from playbooks.releases.labels import label_set
-from playbooks.services.accounts.members import member_set_role
-from playbooks.services.content import imports, sections
-from playbooks.services.content.instructions import instruction_set
-from playbooks.services.content.playbooks import playbook_update
-from playbooks.services.examples.dataset_edits import example_edit
-from playbooks.services.live.updates import learning_set
-from playbooks.services.notifying import webhooks
-from playbooks.services.reviewing.review import op_accept, op_reject, op_reword, ops_undo
-from playbooks.services.running.tidy_schedules import tidy_schedule_set
-from playbooks.services.setups.connections import ConnectionDetails, connection_update
-from playbooks.services.setups.programs import program_set
+from playbooks.review.decisions import op_accept, op_reject, op_reword, ops_undo
+from playbooks.traffic.updates import learning_set
+from playbooks.webhooks import endpoints
 from tests.support import experiments
 from tests.support.forms import form_for
 from tests.support.routes import url_table
@@ -231,12 +231,12 @@ def _connection(desk, server):
 
 
 def _webhook(desk, server):
-    details = webhooks.WebhookDetails("Chat", server.url)
-    webhook, _ = webhooks.webhook_create(actor=desk.operator, details=details)
+    details = endpoints.WebhookDetails("Chat", server.url)
+    webhook, _ = endpoints.webhook_create(actor=desk.operator, details=details)
 
     def theirs():
-        paused = webhooks.WebhookDetails("Chat", None, active=False)
-        webhooks.webhook_update(actor=desk.operator, webhook=webhook, details=paused)
+        paused = endpoints.WebhookDetails("Chat", None, active=False)
+        endpoints.webhook_update(actor=desk.operator, webhook=webhook, details=paused)
 
     page = f"{T}/webhooks/{webhook.pk}/edit/"
     return Case(page, theirs, "Activeonoff", {"name": "My name"}, "My name")

@@ -10,10 +10,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from playbooks.content.votes import ledger_write
 from playbooks.domain.ops import Tally
 from playbooks.formats.spreadsheet import csv_lines
 from playbooks.models import Playbook, VoteKind
-from playbooks.services.content.votes import ledger_write
 from tests.support.forms import form_for, submit
 
 T = "/t/acme"

@@ -12,7 +12,7 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.engine.evolve import Evolve
 from playbooks.engine.verified_evolve import VerifiedEvolve
-from playbooks.services.running.kinds import job_kind
+from playbooks.jobs.kinds import job_kind
 from tests.support import parcels
 from tests.support.engine import Memory, Run, lesson_of, parcel_examples
 

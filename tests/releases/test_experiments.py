@@ -9,7 +9,7 @@ from playbooks.domain.webhooks import sentence
 from playbooks.models import Delivery, Experiment, ExperimentUnit, Run, UncountedRun
 from playbooks.releases import counting
 from playbooks.releases.counting import experiments_sweep
-from playbooks.services.notifying.webhooks import WebhookDetails, webhook_create
+from playbooks.webhooks.endpoints import WebhookDetails, webhook_create
 from tests.support.experiments import NEW, OLD, release, report, scores, start
 from tests.support.forms import form_for, submit
 

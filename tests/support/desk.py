@@ -9,24 +9,27 @@ from django.db import connection
 from django.test import Client
 
 from dashboard.downloads import playbook_download
+from playbooks.accounts import members, teams
+from playbooks.content import imports
+from playbooks.content.playbooks import playbook_create, policy_set
+from playbooks.content.selectors import content
+from playbooks.content.votes import ledger_write
+from playbooks.datasets import datasets
 from playbooks.domain.errors import DeskError
 from playbooks.domain.ops import OpType, Tally
 from playbooks.domain.policy import Rule
 from playbooks.domain.rendering import render
 from playbooks.domain.roles import Actor, Role
 from playbooks.formats import example_files
+from playbooks.jobs.lifecycle import job_start
+from playbooks.jobs.runner import job_run
+from playbooks.jobs.selectors import jobs
 from playbooks.models import AuditEvent, Membership, Playbook, VoteKind
-from playbooks.selectors import content, jobs, operations
-from playbooks.services.accounts import members, teams
-from playbooks.services.content import bullets, imports
-from playbooks.services.content.playbooks import playbook_create, policy_set
-from playbooks.services.content.votes import ledger_write
-from playbooks.services.examples import datasets
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.running.jobs import job_start
-from playbooks.services.setups.connections import ConnectionDetails, connection_create
-from playbooks.services.setups.programs import program_set
+from playbooks.programs.connections import ConnectionDetails, connection_create
+from playbooks.programs.programs import program_set
+from playbooks.review import bullet_edits
+from playbooks.review.proposals import OpRequest, proposal_create
+from playbooks.review.selectors import operations
 from tests.support import parcels
 
 PASSWORD = "a long enough password"
@@ -65,12 +68,12 @@ class Desk:
         return Api(teams.token_create(actor=self.operator, role=Role(role))[1])
 
     def add(self, text, section="general", **options):
-        return bullets.bullet_add(
+        return bullet_edits.bullet_add(
             actor=self.operator, playbook=self.playbook, section=section, content=text, **options
         )
 
     def edit(self, bullet, **changes):
-        return bullets.bullet_edit(
+        return bullet_edits.bullet_edit(
             actor=self.operator,
             playbook=self.playbook,
             bullet_id=bullet.id,

@@ -12,8 +12,9 @@ from playbooks.domain.evidence import (
 from playbooks.domain.examples import Example
 from playbooks.domain.ops import OpType
 from playbooks.domain.statistics import paired_change, sign_test
-from playbooks.selectors import operations, playbooks
-from playbooks.services.reviewing.proposals import OpRequest, proposal_create
+from playbooks.programs import selectors as program_selectors
+from playbooks.review.proposals import OpRequest, proposal_create
+from playbooks.review.selectors import operations
 
 
 def whole_evidence(*, right=60, fixed=55, broke=1, of=123, **fields) -> ProposalEvidence:
@@ -49,7 +50,7 @@ def measured_proposal(desk, texts, verdicts=None, *, whole=None, **fields):
     playbook = desk.playbook
     requests = [OpRequest(OpType.ADD, "general", text) for text in texts]
     proposal = proposal_create(actor=desk.operator, playbook=playbook, ops=requests)
-    setup = playbooks.program(playbook).setup.scoring_digest
+    setup = program_selectors.program(playbook).setup.scoring_digest
     assumed = Assumptions(revision=playbook.revision, setup=setup, student="local")
     proposal.evidence_data = whole_evidence(assumed=assumed, **whole or {}).model_dump(mode="json")
     proposal.save()

@@ -3,7 +3,7 @@
 from playbooks.domain.runs import RunReport
 from playbooks.releases.experiments import experiment_start
 from playbooks.releases.labels import label_set
-from playbooks.services.live.runs import runs_record
+from playbooks.traffic.runs import runs_record
 
 OLD, NEW = "Quote prices in euros.", "Greet the customer by name."
 

@@ -4,9 +4,9 @@ import json
 
 from playbooks.domain.jobs import JobStatus
 from playbooks.domain.runs import RunReport
+from playbooks.jobs.runner import job_run
 from playbooks.models import Job
-from playbooks.services.live.runs import run_record
-from playbooks.services.running.job_runner import job_run
+from playbooks.traffic.runs import run_record
 
 LESSON = "Strip the leading # from an order number before calling lookup_order."
 

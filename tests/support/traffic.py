@@ -1,10 +1,10 @@
 """Short ways to report runs and to label them."""
 
+from playbooks.datasets.selectors import datasets
 from playbooks.domain.runs import RunReport, ScoreReport
-from playbooks.selectors import datasets
-from playbooks.services.live.runs import run_record
 from playbooks.traffic.labeling import item_answer
 from playbooks.traffic.queue import item_take
+from playbooks.traffic.runs import run_record
 from playbooks.traffic.scores import score_record
 from tests.support import parcels
 

@@ -1,8 +1,8 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from playbooks.domain.erasing import Eraser
+from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Job, Run, RunScore
-from playbooks.services.custody.erasing import text_erase
 
 P = "/playbooks/support"
 ROWS = "input,output,at,score,comment\nFrom Zoe,a,2020-05-02,0,Wrong\n007,b,2020-05-01,,\n"

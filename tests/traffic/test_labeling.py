@@ -4,21 +4,22 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from playbooks.accounts.teams import token_create
+from playbooks.datasets.edits import example_edit
+from playbooks.datasets.renaming import dataset_rename
+from playbooks.datasets.selectors import datasets, doubts
 from playbooks.domain.erasing import Eraser
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.fitting import UnusualAnswer
 from playbooks.domain.labeling import ENOUGH_EXAMPLES
 from playbooks.domain.roles import Role
+from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Dataset, QueueItem, Run
-from playbooks.selectors import datasets, doubts
-from playbooks.services.accounts.teams import token_create
-from playbooks.services.custody.erasing import text_erase
-from playbooks.services.examples.dataset_edits import example_edit
-from playbooks.services.examples.dataset_names import dataset_rename
-from playbooks.services.live.feedback import feedback_record
-from playbooks.services.live.runs import runs_prune
-from playbooks.traffic import queue, queue_reads
+from playbooks.traffic import queue
+from playbooks.traffic.feedback import feedback_record
 from playbooks.traffic.labeling import destination_set, item_answer, item_skip, item_undo
+from playbooks.traffic.runs import runs_prune
+from playbooks.traffic.selectors import queue_items
 from tests.support import parcels
 from tests.support.desk import at_once
 from tests.support.traffic import TEAMS, label, labeled, report, score, take
@@ -104,7 +105,7 @@ def test_an_answer_keeps_its_author_past_a_rename_and_past_its_run(desk, ann):
     label(desk, actor=ann)
     assert desk.events("dataset.created")[0].actor == "ann"
     dataset_rename(actor=desk.operator, dataset=Dataset.objects.get(), slug="post")
-    assert queue_reads.destination(ann, desk.playbook).slug == "post"
+    assert queue_items.destination(ann, desk.playbook).slug == "post"
     Run.objects.update(stored_at=timezone.now() - timedelta(days=31))
     runs_prune()
     assert take(desk) is None
@@ -122,7 +123,7 @@ def test_undo_takes_back_answers_and_skips_but_not_a_teammates_edit(desk, ann):
     skipped = item_skip(actor=ann, item=take(desk, ann))
     assert take(desk, ann) is None
     for item in (skipped, second, first):
-        assert queue_reads.latest_by(ann, desk.playbook) == item
+        assert queue_items.latest_by(ann, desk.playbook) == item
         item_undo(actor=ann, item=item)
         assert take(desk, ann) == item
     assert (Dataset.objects.count(), Run.objects.exclude(example_in="").count()) == (0, 0)
@@ -141,7 +142,7 @@ def test_a_new_dataset_becomes_a_label_task_that_catches_typos_and_can_be_evolve
     with pytest.raises(UnusualAnswer):
         label(desk, "frieght", ann)
     for _ in range(ENOUGH_EXAMPLES - 1):
-        assert not queue_reads.progress(queue_reads.destination(ann, desk.playbook)).is_enough
+        assert not queue_items.progress(queue_items.destination(ann, desk.playbook)).is_enough
         label(desk, actor=ann)
     assert "Run a job" in desk.browser("editor").get(f"{P}/labeling/").text
     assert labeled(desk).items() <= TEAMS.items()
@@ -150,7 +151,7 @@ def test_a_new_dataset_becomes_a_label_task_that_catches_typos_and_can_be_evolve
     assert min(dataset.splits.values()) > 0
     desk.start(dataset)
     label(desk, actor=ann)
-    assert queue_reads.progress(queue_reads.destination(ann, desk.playbook)).new == 1
+    assert queue_items.progress(queue_items.destination(ann, desk.playbook)).new == 1
 
 
 def test_a_doubted_label_waits_once_and_its_correction_can_be_undone(desk, ann):
@@ -160,7 +161,7 @@ def test_a_doubted_label_waits_once_and_its_correction_can_be_undone(desk, ann):
     for _ in range(2):
         row = desk.start(dataset).doubts.create(example=example, reason="Odd", suggested=other)
     report(desk, "Gift cards", score=0)
-    assert queue_reads.card(ann, take(desk, ann)).suggested == other
+    assert queue_items.card(ann, take(desk, ann)).suggested == other
     assert take(desk).run.input == "Gift cards"
 
     def now():

@@ -5,11 +5,11 @@ import pytest
 from playbooks.domain.erasing import Eraser
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example
+from playbooks.jobs.kinds import inputs_shown_for
+from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Job, Proposal
-from playbooks.services.custody.erasing import text_erase
-from playbooks.services.live.feedback import feedback_record
-from playbooks.services.running.kinds import inputs_shown_for
-from playbooks.traffic.agreement import score_agreement
+from playbooks.traffic.feedback import feedback_record
+from playbooks.traffic.selectors.agreement import score_agreement
 from tests.support.live import LESSON, adding, work
 from tests.support.model_server import Raw
 from tests.support.traffic import label, report, score

@@ -1,7 +1,7 @@
 import pytest
 
-from playbooks.traffic import run_lists
-from playbooks.traffic.run_lists import RunFilters, run_page
+from playbooks.traffic.selectors import run_lists
+from playbooks.traffic.selectors.run_lists import RunFilters, run_page
 from tests.support.traffic import report
 
 P = "/t/acme/playbooks/support"

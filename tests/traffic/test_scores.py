@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from playbooks.domain.runs import RunReport, ScoreReport
 from playbooks.models import Run, RunScore
-from playbooks.selectors import runs
-from playbooks.services.live.runs import run_record, runs_prune
+from playbooks.traffic.runs import run_record, runs_prune
 from playbooks.traffic.scores import score_record, scores_prune
+from playbooks.traffic.selectors import runs
 from tests.support.desk import at_once
 
 P = "/playbooks/support"

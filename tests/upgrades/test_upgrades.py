@@ -14,10 +14,10 @@ from django.core.management import call_command
 from django.test import Client
 
 from playbooks.domain.recent import Recent
+from playbooks.jobs.runner import job_run
 from playbooks.models import Bullet, Program
-from playbooks.selectors import serving
-from playbooks.services.running.job_runner import job_run
-from playbooks.services.search import index
+from playbooks.serving import index
+from playbooks.serving.selectors import serving
 from tests.support.databases import new_database, url_of, using
 from tests.support.desk import PASSWORD, Api
 from tests.support.launched import ROOT

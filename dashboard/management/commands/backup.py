@@ -6,8 +6,8 @@ from django.core.management.base import CommandError, CommandParser
 
 from dashboard.files import written_whole
 from playbooks.domain.text import counted
+from playbooks.maintenance.backups import backup_write
 from playbooks.management.base import DeskCommand
-from playbooks.services.custody.backups import backup_write
 
 
 class Command(DeskCommand):

@@ -1,7 +1,7 @@
 from typing import Any
 
+from playbooks.maintenance.keys import secrets_give_up
 from playbooks.management.base import DeskCommand
-from playbooks.services.custody.keys import secrets_give_up
 
 
 class Command(DeskCommand):

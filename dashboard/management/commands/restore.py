@@ -7,8 +7,8 @@ from dashboard.home import encryption_keys_in
 from playbooks.domain.errors import DeskError
 from playbooks.domain.text import counted
 from playbooks.formats.backup_file import Reader
+from playbooks.maintenance.backups import backup_restore
 from playbooks.management.base import DeskCommand
-from playbooks.services.custody.backups import backup_restore
 
 
 class Command(DeskCommand):

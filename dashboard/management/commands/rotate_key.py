@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from playbooks.domain.text import counted
+from playbooks.maintenance.keys import key_rotate
 from playbooks.management.base import DeskCommand
-from playbooks.services.custody.keys import key_rotate
 
 
 class Command(DeskCommand):

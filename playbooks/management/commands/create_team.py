@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from playbooks.accounts.teams import team_create
 from playbooks.management.base import DeskCommand
-from playbooks.services.accounts.teams import team_create
 
 
 class Command(DeskCommand):

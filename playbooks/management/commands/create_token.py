@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from playbooks.accounts.selectors import team_named
+from playbooks.accounts.teams import token_create
 from playbooks.domain.roles import TOKEN_ROLES, Actor, Role
 from playbooks.management.base import DeskCommand
-from playbooks.selectors.teams import team_named
-from playbooks.services.accounts.teams import token_create
 
 
 class Command(DeskCommand):

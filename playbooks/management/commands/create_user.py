@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from playbooks.accounts.members import member_create
+from playbooks.accounts.selectors import team_named
 from playbooks.domain.roles import MEMBER_ROLES, Actor, Role
 from playbooks.management.base import DeskCommand
-from playbooks.selectors.teams import team_named
-from playbooks.services.accounts.members import member_create
 
 
 class Command(DeskCommand):

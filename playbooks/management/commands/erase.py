@@ -5,13 +5,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from playbooks.accounts.selectors import team_named
 from playbooks.domain.erasing import Eraser
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import counted
+from playbooks.maintenance.erasing import text_erase
+from playbooks.maintenance.occurrences import occurrences
 from playbooks.management.base import DeskCommand
-from playbooks.selectors.occurrences import occurrences
-from playbooks.selectors.teams import team_named
-from playbooks.services.custody.erasing import text_erase
 
 
 class Command(DeskCommand):

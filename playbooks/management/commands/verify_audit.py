@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from playbooks.audit.selectors import first_break
 from playbooks.domain.text import counted
 from playbooks.management.base import DeskCommand
 from playbooks.models import Team
-from playbooks.selectors.audit import first_break
 
 
 class Command(DeskCommand):

@@ -1,0 +1,1 @@
+"""Who is asking: signing in, single sign-on, and the role that each page needs."""

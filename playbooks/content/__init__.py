@@ -1,0 +1,1 @@
+"""A playbook itself: its bullets, sections, instruction, revisions, files and votes."""

@@ -1,0 +1,1 @@
+"""Uploading and editing labeled examples."""

@@ -1,0 +1,73 @@
+"""Turning a job's trials into ops in the review queue."""
+
+from collections.abc import Sequence
+
+from playbooks.content.revisions import playbook_lock
+from playbooks.domain.bullets import Source
+from playbooks.domain.evidence import ProposalEvidence
+from playbooks.domain.jobs import Trial
+from playbooks.domain.roles import Actor, Role
+from playbooks.models import BulletVersion, Job, Operation, OperationTarget, Proposal
+from playbooks.models.content import valid_at
+from playbooks.review.proposals import audit_proposal
+from playbooks.review.rules import rule_run
+
+
+def job_actor(job: Job) -> Actor:
+    return Actor(job.playbook.team_id, Role.APP, f"job:{job.pk}", str(job))
+
+
+def proposal_record(
+    job: Job, kept: Sequence[Trial], source: Source, evidence: ProposalEvidence | None = None
+) -> None:
+    """Queue the trials, if there are any, and let the playbook's rule decide what it may."""
+    if not kept:
+        return
+    playbook = playbook_lock(job.playbook, even_archived=True)
+    proposal = trials_queue(job, kept, source)[0].proposal
+    if evidence:
+        proposal.evidence_data = evidence.model_dump(mode="json")
+        proposal.save(update_fields=["evidence_data"])
+    audit_proposal(job_actor(job), proposal, len(kept))
+    rule_run(playbook, proposal)
+
+
+def trials_queue(
+    job: Job, trials: Sequence[Trial], source: Source, *, needs_person: bool = False
+) -> list[Operation]:
+    """Each op names its bullets as the job saw them, so one that was edited meanwhile is stale."""
+    defaults = {"playbook": job.playbook, "author": str(job)}
+    proposal = Proposal.objects.get_or_create(job=job, defaults=defaults)[0]
+    rows = Operation.objects.bulk_create(
+        _op_from(proposal, job, trial, source, needs_person) for trial in trials
+    )
+    named = job.playbook.bullets.filter(key__in={key for t in trials for key in t.bullet_ids})
+    seen = BulletVersion.objects.filter(valid_at(job.revision), bullet__in=list(named))
+    version_of = dict(seen.values_list("bullet__key", "pk"))
+    OperationTarget.objects.bulk_create(
+        OperationTarget(operation=row, version_id=version_of[key])
+        for row, trial in zip(rows, trials, strict=True)
+        for key in trial.bullet_ids
+    )
+    return rows
+
+
+def _op_from(
+    proposal: Proposal, job: Job, trial: Trial, source: Source, needs_person: bool
+) -> Operation:
+    assert trial.evidence is not None
+    assert trial.type is not None
+    return Operation(
+        proposal=proposal,
+        position=trial.number,
+        type=trial.type,
+        section=trial.section,
+        content=trial.content if trial.type.writes_text else "",
+        source=source,
+        author_key=f"job:{job.pk}",
+        reason=trial.weakness,
+        caution=trial.caution,
+        needs_person=needs_person or bool(trial.caution),
+        evidence_data=trial.evidence.model_dump(mode="json"),
+        verdict=trial.evidence.verdict,
+    )

@@ -1,0 +1,74 @@
+"""How large a job and its calls would be, with this playbook, dataset and connections."""
+
+from statistics import fmean
+
+from playbooks.datasets.selectors import datasets
+from playbooks.datasets.selectors.datasets import SAMPLED, answer_form
+from playbooks.domain.calls import ModelRole
+from playbooks.domain.estimates import CallSize, JobSize, Plan
+from playbooks.domain.examples import Split
+from playbooks.domain.instructions import variables
+from playbooks.domain.programs import ModelChoice, Price, ProgramConfig
+from playbooks.domain.ranking import ServingMode
+from playbooks.domain.rendering import estimate_tokens
+from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS
+from playbooks.models import Connection, Dataset, Playbook
+
+INSTRUCTION_TOKENS = 600  # of the teacher's or the judge's instructions and house rules
+TEACHER_REPLY_TOKENS = 400
+
+
+def job_size(setup: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
+    train, validation, test = (dataset.splits[split] for split in Split)
+    return JobSize(
+        train,
+        validation,
+        test,
+        has_own_splits=dataset.has_own_splits,
+        bullets=bullets,
+        judged=bool(setup.judge),
+        teacher_is_builtin=setup.teacher.is_builtin,
+    )
+
+
+def call_sizes(
+    playbook: Playbook, setup: ProgramConfig, dataset: Dataset, plan: Plan
+) -> dict[ModelRole, CallSize]:
+    """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
+    sample = datasets.example_slice(dataset, slice(SAMPLED))
+    asked = round(fmean([estimate_tokens(e.input_text + e.tools) for e in sample] or [0]))
+    answered = 20 + 2 * round(fmean([estimate_tokens(e.expected) for e in sample] or [0]))
+    whole = playbook.tokens + plan.bullets_added * _largest(playbook)
+    served = whole
+    if setup.serving.mode is ServingMode.TOP_K:
+        served = min(whole, setup.serving.max_tokens or whole, setup.serving.k * _largest(playbook))
+    task = estimate_tokens(setup.instruction or dataset.instruction)
+    if variables(setup.instruction):  # the inputs may then be in the prompt twice
+        task += asked
+    shown = plan.examples_shown * min(asked + 2 * answered, FIELD_CHARS)
+    shown += min(whole, PLAYBOOK_CHARS // 4)
+    known = {c.slug: c for c in Connection.objects.filter(team_id=playbook.team_id)}
+
+    def size(choice: ModelChoice, prompt: int, reply: int) -> CallSize:
+        if choice.is_builtin or not choice.model:
+            return CallSize(0, 0, Price())
+        connection = known[choice.slug]
+        return CallSize(prompt, connection.max_tokens or reply, connection.price)
+
+    preamble = task + estimate_tokens(answer_form(dataset).request)
+    sizes = {
+        ModelRole.STUDENT: size(setup.student, preamble + served + asked, answered),
+        ModelRole.TEACHER: size(
+            setup.teacher, INSTRUCTION_TOKENS + task + shown, TEACHER_REPLY_TOKENS
+        ),
+    }
+    if setup.judge:
+        rubric = estimate_tokens(setup.metric_options.rubric)
+        sizes[ModelRole.JUDGE] = size(
+            setup.judge, INSTRUCTION_TOKENS // 2 + rubric + asked + 2 * answered, 60
+        )
+    return sizes
+
+
+def _largest(playbook: Playbook) -> int:
+    return estimate_tokens(" " * (playbook.longest_bullet + 16))

@@ -1,0 +1,1 @@
+"""Looking after all stored data: erasure, backups, keys and the sweeper."""

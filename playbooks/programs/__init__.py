@@ -1,0 +1,1 @@
+"""Connections and programs, and the models that they make."""

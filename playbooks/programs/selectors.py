@@ -1,0 +1,63 @@
+from django.db.models import Q, QuerySet, Subquery
+
+from playbooks.db import one
+from playbooks.domain.jobs import ACTIVE
+from playbooks.domain.programs import ConnectionKind
+from playbooks.domain.roles import Actor
+from playbooks.models import (
+    Connection,
+    InstructionVersion,
+    Job,
+    Playbook,
+    Program,
+)
+from playbooks.models.content import LIVE
+
+
+def connections(actor: Actor) -> QuerySet[Connection]:
+    return Connection.objects.filter(team_id=actor.team_id).order_by("slug")
+
+
+def default_connection(team_id: int) -> Connection | None:
+    """The team's first language model, so that adding another changes nothing."""
+    return (
+        Connection.objects.filter(team_id=team_id, kind=ConnectionKind.CHAT).order_by("pk").first()
+    )
+
+
+def connection(actor: Actor, slug: str) -> Connection:
+    return one(connections(actor).filter(slug=slug), f"connection “{slug}”")
+
+
+def program(playbook: Playbook) -> Program:
+    """Return the program, with the head's instruction.
+
+    The team's default connection is student and teacher, until someone has chosen.
+    """
+    head = InstructionVersion.objects.filter(LIVE, playbook=playbook).values("text")
+    rows = Program.objects.select_related("student", "teacher", "judge")
+    found = rows.annotate(head_instruction=Subquery(head)).get(playbook=playbook)
+    found.instruction = found.head_instruction
+    if not found.has_chosen_models:
+        found.student = found.teacher = default_connection(playbook.team_id)
+    return found
+
+
+def playbooks_choosing(connection: Connection) -> list[Playbook]:
+    parts = ("student", "teacher", "judge")
+    chosen = Q(*((f"program__{part}", connection) for part in parts), _connector=Q.OR)
+    return list(Playbook.objects.filter(chosen).order_by("slug"))
+
+
+def playbooks_on_the_default(team_id: int) -> list[Playbook]:
+    rows = Playbook.objects.filter(team=team_id, program__has_chosen_models=False)
+    return list(rows.order_by("slug"))
+
+
+def active_jobs_calling(connection: Connection) -> list[Job]:
+    def calls_it(job: Job) -> bool:
+        choices = (job.setup.student, job.setup.teacher, job.setup.judge, job.assignment.rival)
+        return any(choice and choice.connection_id == connection.pk for choice in choices)
+
+    active = Job.objects.filter(playbook__team=connection.team_id, status__in=ACTIVE)
+    return list(filter(calls_it, active.order_by("pk")))

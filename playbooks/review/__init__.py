@@ -1,0 +1,1 @@
+"""Proposing ops, by hand or for a job, and deciding them."""

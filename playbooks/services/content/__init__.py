@@ -1,1 +1,0 @@
-"""Changing a playbook: its bullets, sections, revisions, files and votes."""

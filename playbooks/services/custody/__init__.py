@@ -1,1 +1,0 @@
-"""Looking after all stored data: erasure, backups and keys."""

@@ -1,1 +1,0 @@
-"""What apps and agents report, and learning from it."""

@@ -1,1 +1,0 @@
-"""Proposing ops, and deciding them."""

@@ -1,1 +1,0 @@
-"""Embeddings, and what is found or served by meaning."""

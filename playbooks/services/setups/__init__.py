@@ -1,1 +1,0 @@
-"""Connections and programs, and trying them out."""

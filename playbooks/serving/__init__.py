@@ -1,0 +1,1 @@
+"""What an app is served, and the embeddings that rank it."""

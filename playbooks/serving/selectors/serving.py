@@ -1,0 +1,206 @@
+"""Which revision of a playbook an app has asked for, and its whole text."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from django.db import DEFAULT_DB_ALIAS
+
+from playbooks.content.selectors import content, withdrawals
+from playbooks.db import fetch
+from playbooks.domain.audit import digest
+from playbooks.domain.errors import Invalid, NotFound
+from playbooks.domain.experiments import Allocation
+from playbooks.domain.instructions import variables
+from playbooks.domain.limits import MB
+from playbooks.domain.recent import Recent
+from playbooks.domain.roles import Ability, Actor
+from playbooks.domain.text import clip
+from playbooks.models import Experiment, Label, Playbook, Program
+
+TEXTS_KEPT_BYTES = 64 * MB
+HIDDEN_KEPT_BYTES = INSTRUCTIONS_KEPT_BYTES = 8 * MB
+
+# In the model's order, as `from_db` needs them. Any other field is read when it is first used.
+_FIELDS = ("id", "team_id", "slug", "revision", "withdrawals", "erasures", "archived_at")
+# Every request of an app starts here, and the ORM takes longer to write this than Postgres to
+# answer it. One statement also reads a label, its experiment and the withdrawals at one moment.
+_PLAYBOOKS = f"""
+    SELECT {", ".join(f"playbook.{name}" for name in _FIELDS)}, (
+        SELECT revision FROM {Label._meta.db_table} WHERE playbook_id = playbook.id AND name = %s
+    ), (
+        SELECT json_build_array(id, baseline, revision, share) FROM {Experiment._meta.db_table}
+        WHERE playbook_id = playbook.id AND label = %s AND status = 'running'
+    ), program.k, program.max_tokens
+    FROM {Playbook._meta.db_table} AS playbook
+    JOIN {Program._meta.db_table} AS program ON program.playbook_id = playbook.id
+    WHERE team_id = %s"""
+
+
+class _Found(NamedTuple):
+    playbook: Playbook
+    labelled: int | None  # the label's revision
+    experiment: list[Any] | None  # the fields of its `Allocation`
+    k: int
+    max_tokens: int | None
+
+
+@dataclass(frozen=True)
+class Edition:
+    """A playbook at one revision. Under a label, withdrawn bullets are hidden."""
+
+    playbook: Playbook
+    revision: int
+    hides_withdrawn: bool
+    k: int  # the program's, as is max_tokens
+    max_tokens: int | None
+    experiment: Allocation | None = None  # that runs on the label
+
+    @property
+    def retractions(self) -> int:
+        """Rises whenever text is withdrawn, reinstated or erased."""
+        return self.playbook.withdrawals + self.playbook.erasures
+
+    @property
+    def key(self) -> tuple[int, int, bool, int]:
+        """Equal for two whose text is equal."""
+        return self.playbook.pk, self.revision, self.hides_withdrawn, self.retractions
+
+
+class Rendering(NamedTuple):
+    text: str
+    etag: str  # of the text itself: after a restore from a backup, revision numbers repeat
+
+
+_renderings: Recent[Rendering] = Recent()
+_instructions: Recent[str] = Recent()
+_hidden: Recent[list[int]] = Recent()
+
+
+def edition(
+    actor: Actor,
+    slug: str,
+    *,
+    revision: int | None = None,
+    label: str | None = None,
+    unit: str | None = None,
+) -> Edition:
+    """The head, unless a revision or a label is asked for. `unit` picks an experiment's side."""
+    return editions(actor, [slug], revision=revision, label=label, unit=unit)[0]
+
+
+def editions(
+    actor: Actor,
+    slugs: Sequence[str] | None = None,
+    *,
+    revision: int | Mapping[str, int] | None = None,
+    label: str | None = None,
+    unit: str | None = None,
+) -> list[Edition]:
+    """Of the playbooks named, in that order; or of all unarchived ones, that have the label if any.
+
+    `revision` is one number for all, or numbers by slug.
+    """
+    actor.require(Ability.SERVE)
+    if label and revision is not None:
+        raise Invalid("Ask for a revision or for a label, not for both.")
+    found = _unarchived(actor, label) if slugs is None else _named(actor, slugs, label)
+    asked = revision if isinstance(revision, Mapping) else dict.fromkeys(found, revision)
+    if stray := asked.keys() - found.keys():
+        raise Invalid(f"A revision is given for “{clip(min(stray), 80)}”, which is not asked for.")
+    return [_edition(row, asked.get(slug), label, unit) for slug, row in found.items()]
+
+
+def rendering(edition: Edition) -> Rendering:
+    """Every bullet, as it goes into a prompt. Each process remembers the latest few."""
+    if (found := _renderings.get(edition.key)) is None:
+        text = content.rendered(
+            edition.playbook, edition.revision, hide_withdrawn=edition.hides_withdrawn
+        )
+        found = _remembered(edition.key, edition, text)
+    return found
+
+
+def rendering_as_json(edition: Edition) -> Rendering:
+    """The text with its instruction, and with all that a client needs to pick a side itself."""
+    key = (*edition.key, "json", running := edition.experiment)
+    if (found := _renderings.get(key)) is None:
+        candidate = running and running._asdict() | _parts(
+            replace(edition, revision=running.revision)
+        )
+        parts = _parts(edition) | {"experiment": candidate}
+        found = _remembered(key, edition, json.dumps(parts, ensure_ascii=False))
+    return found
+
+
+def instruction(edition: Edition) -> str:
+    if (found := _instructions.get(edition.key)) is None:
+        found = content.instruction(edition.playbook, edition.revision)
+        _instructions.put(
+            edition.key, found, size=sys.getsizeof(found), budget=INSTRUCTIONS_KEPT_BYTES
+        )
+    return found
+
+
+def _parts(edition: Edition) -> dict[str, Any]:
+    return {
+        "revision": edition.revision,
+        "instruction": (text := instruction(edition)),
+        "variables": variables(text),
+        "text": rendering(edition).text,
+    }
+
+
+def _remembered(key: tuple[Any, ...], edition: Edition, text: str) -> Rendering:
+    found = Rendering(text, f'"{edition.revision}-{digest(text)[:32]}"')
+    _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
+    return found
+
+
+def hidden_versions(edition: Edition) -> list[int]:
+    """The ids of the versions that the edition must not serve."""
+    playbook = edition.playbook
+    if not (edition.hides_withdrawn and playbook.withdrawals):
+        return []
+    if (found := _hidden.get(key := (playbook.pk, playbook.withdrawals))) is None:
+        found = list(withdrawals.hidden_versions(playbook).values_list("pk", flat=True))
+        _hidden.put(key, found, size=sys.getsizeof(found), budget=HIDDEN_KEPT_BYTES)
+    return found
+
+
+def _named(actor: Actor, slugs: Sequence[str], label: str | None) -> dict[str, _Found]:
+    found = _find(actor, label, "slug = ANY(%s)", list(slugs))
+    for slug in slugs:
+        if slug not in found:
+            raise NotFound(f"There is no playbook “{clip(slug, 80)}”.")
+    return {slug: found[slug] for slug in slugs}
+
+
+def _unarchived(actor: Actor, label: str | None) -> dict[str, _Found]:
+    found = _find(actor, label, "archived_at IS NULL ORDER BY slug")
+    if label and not (found := {s: row for s, row in found.items() if row.labelled is not None}):
+        raise NotFound(f"No playbook has the label “{clip(label, 80)}”.")
+    return found
+
+
+def _find(actor: Actor, label: str | None, condition: str, *values: Any) -> dict[str, _Found]:
+    rows = fetch(f"{_PLAYBOOKS} AND {condition}", label, label, actor.team_id, *values)
+    found = (
+        _Found(
+            Playbook.from_db(DEFAULT_DB_ALIAS, _FIELDS, own), labelled, experiment, k, max_tokens
+        )
+        for *own, labelled, experiment, k, max_tokens in rows
+    )
+    return {row.playbook.slug: row for row in found}
+
+
+def _edition(row: _Found, revision: int | None, label: str | None, unit: str | None) -> Edition:
+    if label and row.labelled is None:
+        raise NotFound(f"There is no label “{clip(label, 80)}” on playbook {row.playbook.slug}.")
+    number = content.revision_number(row.playbook, row.labelled if label else revision)
+    experiment = Allocation(*row.experiment) if row.experiment else None
+    if experiment and experiment.takes(unit):
+        number = experiment.revision
+    return Edition(row.playbook, number, bool(label), row.k, row.max_tokens, experiment)

@@ -1,0 +1,66 @@
+"""An erasure searches, and erases the bulk of the runs, while apps go on reporting."""
+
+import pytest
+from django.db import connection
+
+from playbooks.domain.erasing import MARK, Eraser
+from playbooks.maintenance import erasing, occurrences
+from playbooks.models import Run, Signature
+from tests.support.desk import at_once
+from tests.support.live import fail
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def failing(desk, message):
+    return fail(desk, {"kind": "tool_error", "message": message}, input=message)
+
+
+def erase(desk):
+    return erasing.text_erase(actor=desk.operator, eraser=Eraser("Jane Quill"))
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(erasing, "BATCH", 2)
+    monkeypatch.setattr(occurrences, "BATCH", 2)
+    monkeypatch.setattr(occurrences, "SEARCHED_HERE", 6)
+
+
+def test_a_failing_run_does_not_wait_for_the_search_and_is_erased_too(desk, monkeypatch):
+    for _ in range(7):
+        failing(desk, "Cannot bill Jane Quill")
+    failing(desk, "Cannot bill anyone")
+    lock, holds, read_under_lock = erasing._lock, Eraser.finds_any, []
+
+    def report():
+        connection.cursor().execute("SET lock_timeout = '2s'")
+        return failing(desk, "Cannot bill Jane Quill")
+
+    def noting(eraser, texts, **options):
+        read_under_lock.extend(texts)
+        return holds(eraser, texts, **options)
+
+    def report_and_lock(team_id):
+        assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 4
+        at_once(report)
+        monkeypatch.setattr(Eraser, "finds_any", noting)
+        lock(team_id)
+
+    monkeypatch.setattr(erasing, "_lock", report_and_lock)
+    assert erase(desk).places["Runs"].count == 8 + 1  # and their signature
+    assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 8
+    assert read_under_lock.count('"Cannot bill Jane Quill"') == 1
+    assert '"Cannot bill anyone"' not in read_under_lock
+
+
+def test_a_large_erasure_that_was_cut_off_is_finished_by_another(desk, monkeypatch):
+    for message in ["Cannot bill Jane Quill"] * 3 + ["Bad row Jane Quill,42"] * 3:
+        failing(desk, message)
+    with monkeypatch.context() as patch:
+        patch.setattr(erasing, "audit_record", lambda *args, **kwargs: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            erase(desk)
+    erase(desk)
+    left = [*Run.objects.values_list("input", "signals"), *Signature.objects.values_list("text")]
+    assert "jane" not in str(left).lower()
