@@ -28,7 +28,7 @@ _SHOWN_ELSEWHERE = {"bullets", "status", "content"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class AuditEntry:
     event: AuditEvent
     verb: str
     diffs: list[list[Span]]
@@ -55,7 +55,7 @@ class Entry:
         return key if kind == wanted else ""
 
 
-def entry_for(event: AuditEvent) -> Entry:
+def entry_for(event: AuditEvent) -> AuditEntry:
     before, after = (dict(event.payload.data[side] or {}) for side in ("before", "after"))
     was, now = ({b["id"]: b for b in side.get("bullets", [])} for side in (before, after))
     diffs = [
@@ -72,7 +72,7 @@ def entry_for(event: AuditEvent) -> Entry:
     if len(was | now) > DIFFS_SHOWN:
         details.append(("not shown", f"{len(was | now) - DIFFS_SHOWN} more"))
     verb = _VERBS.get(Action(event.action), event.action.partition(".")[2])
-    return Entry(event, verb, diffs, details)
+    return AuditEntry(event, verb, diffs, details)
 
 
 def _details(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from kombu.transport import TRANSPORT_ALIASES
 
 from dashboard.database.url import connection_string
 
-TRANSPORT_ALIASES["own-pgmq"] = "dashboard.database.transport:Transport"
+TRANSPORT_ALIASES["own-pgmq"] = "dashboard.database.transport:QueueTransport"
 OWN_DATABASE = "own-pgmq://database"  # names the transport; `conn_string` says where it is
 
 # Without these, a request that queues a task would wait for as long as Redis is silent.

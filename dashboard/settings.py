@@ -65,14 +65,16 @@ PROMETHEUS_TOKEN = _setting("PROMETHEUS_TOKEN")
 
 SIGN_ON = None
 if _setting("OIDC_ISSUER"):
-    SIGN_ON = sign_on.Provider(
+    SIGN_ON = sign_on.SignOnProvider(
         issuer=parsed("OIDC_ISSUER", _setting("OIDC_ISSUER"), environment.issuer),
         client_id=parsed("OIDC_CLIENT_ID", _setting("OIDC_CLIENT_ID"), environment.required),
         client_secret=_setting("OIDC_CLIENT_SECRET"),
-        name=_setting("OIDC_NAME", sign_on.Provider.name),
-        scopes=_setting("OIDC_SCOPES", sign_on.Provider.scopes),
-        groups_claim=_setting("OIDC_GROUPS_CLAIM", sign_on.Provider.groups_claim),
-        rules=tuple(parsed("OIDC_ROLES", rule, sign_on.Rule.parse) for rule in _list("OIDC_ROLES")),
+        name=_setting("OIDC_NAME", sign_on.SignOnProvider.name),
+        scopes=_setting("OIDC_SCOPES", sign_on.SignOnProvider.scopes),
+        groups_claim=_setting("OIDC_GROUPS_CLAIM", sign_on.SignOnProvider.groups_claim),
+        rules=tuple(
+            parsed("OIDC_ROLES", rule, sign_on.MembershipRule.parse) for rule in _list("OIDC_ROLES")
+        ),
     )
 
 LIMITS = Limits(

@@ -87,10 +87,10 @@ def server(client: openai.OpenAI, model: str, port: int) -> ThreadingHTTPServer:
             self.end_headers()
             self.wfile.write(content)
 
-    class Server(ThreadingHTTPServer):
+    class AgentServer(ThreadingHTTPServer):
         request_queue_size = 64  # a job sends several calls at once
 
-    return Server(("127.0.0.1", port), Handler)
+    return AgentServer(("127.0.0.1", port), Handler)
 
 
 def examples_csv() -> str:

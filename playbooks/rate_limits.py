@@ -9,13 +9,13 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.db.models.functions import Now
 
-from playbooks.domain.limits import Rate, RateLimited
+from playbooks.domain.limits import RateLimit, RateLimited
 from playbooks.domain.roles import Actor
-from playbooks.models import Allowance
+from playbooks.models import RateLimitBucket
 
 # One statement, so that of requests that arrive together no more pass than are allowed.
 _TAKE = f"""
-    INSERT INTO {Allowance._meta.db_table} AS held (key, whole_at)
+    INSERT INTO {RateLimitBucket._meta.db_table} AS held (key, whole_at)
     VALUES (%(key)s, statement_timestamp() + %(step)s)
     ON CONFLICT (key) DO UPDATE
     SET whole_at = greatest(held.whole_at, statement_timestamp()) + %(step)s
@@ -29,14 +29,14 @@ def model_use_count(actor: Actor) -> None:
     a lock, and a rollback gives the use back.
     """
     rate = settings.LIMITS.model_rate
-    allowances_take(
+    buckets_take(
         {f"models:{actor.team_id}:{actor.key}": rate},
         f"Each member or token can make {rate.count:,} requests a minute that spend model tokens.",
     )
 
 
 @transaction.atomic
-def allowances_take(rates: Mapping[str, Rate], refusal: str) -> None:
+def buckets_take(rates: Mapping[str, RateLimit], refusal: str) -> None:
     """One use from each, by key, or from none. A refused try never lengthens the wait."""
     with connection.cursor() as cursor:
         for key, rate in sorted(rates.items()):
@@ -46,12 +46,12 @@ def allowances_take(rates: Mapping[str, Rate], refusal: str) -> None:
                 raise RateLimited(refusal, retry_after=math.ceil(wait))
 
 
-def allowances_give_back(rates: Mapping[str, Rate]) -> None:
+def buckets_give_back(rates: Mapping[str, RateLimit]) -> None:
     for key, rate in rates.items():
-        Allowance.objects.filter(key=key).update(whole_at=F("whole_at") - rate.step)
+        RateLimitBucket.objects.filter(key=key).update(whole_at=F("whole_at") - rate.step)
 
 
 @transaction.atomic
-def allowances_prune() -> None:
-    whole = Allowance.objects.filter(whole_at__lt=Now()).select_for_update(skip_locked=True)
-    Allowance.objects.filter(key__in=whole.values("key")).delete()
+def buckets_prune() -> None:
+    whole = RateLimitBucket.objects.filter(whole_at__lt=Now()).select_for_update(skip_locked=True)
+    RateLimitBucket.objects.filter(key__in=whole.values("key")).delete()

@@ -20,7 +20,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness
-from benchmarks.support.harness import MANAGE, Checks, Server
+from benchmarks.support.harness import MANAGE, Checks, ServerProcess
 
 P = "/playbooks/shop"
 RELEASED, TRIED = 'Reply as {"order": number} where asked.', "Apologise once for a late order."
@@ -106,7 +106,7 @@ class ScriptedModel(BaseHTTPRequestHandler):
         pass
 
 
-class Trial:
+class SnippetRunner:
     def __init__(self, port: int, password: str, env: dict[str, str], apps: Path) -> None:
         admin, app = (
             harness.run([*MANAGE, "create_token", "main", "--role", role], env)
@@ -209,10 +209,12 @@ def main() -> None:
     ):
         threading.Thread(target=model.serve_forever, daemon=True).start()
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with Server("start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env) as desk:
+        with ServerProcess(
+            "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
+        ) as desk:
             desk.wait_for("Ready:")
             port = int(re.findall(r"Ready: http://127.0.0.1:(\d+)", desk.output)[0])
-            trial = Trial(port, re.findall(r"Password: +(\S+)", desk.output)[0], env, apps)
+            trial = SnippetRunner(port, re.findall(r"Password: +(\S+)", desk.output)[0], env, apps)
             trial.run(folder, f"http://127.0.0.1:{model.server_port}/v1")
     sys.exit(1 if trial.checks.failures else 0)
 

@@ -120,7 +120,7 @@ def rates(client: httpx2.Client) -> Iterator[Case]:
 def stored() -> list[object]:
     """For each table, its rows and the newest transaction to write one. Rates are not data."""
     models = apps.get_app_config("playbooks").get_models()
-    tables = (model._meta.db_table for model in models if model.__name__ != "Allowance")
+    tables = (model._meta.db_table for model in models if model.__name__ != "RateLimitBucket")
     with connection.cursor() as cursor:
         query = "(SELECT count(*), max(xmin::text::bigint) FROM {})"
         cursor.execute(" UNION ALL ".join(map(query.format, tables)))

@@ -67,7 +67,7 @@ def play_ax(messages: routing.Messages) -> str:
     return "".join(f"{name}: {error}\n" for name in (*names, "Key Insight")) + "Bullet Tags: []"
 
 
-def by_ax(python: str, server: routing.Server) -> tuple[float, int]:
+def by_ax(python: str, server: routing.ModelServer) -> tuple[float, int]:
     tasks = [{"input": {"question": ticket}, "expected": team} for ticket, team in TICKETS]
     given = [server.url, {"train": tasks[:TRAIN], "validation": tasks[TRAIN:]}, PROPOSALS]
     server.script = play_ax
@@ -77,7 +77,7 @@ def by_ax(python: str, server: routing.Server) -> tuple[float, int]:
     return seconds, kept
 
 
-def by_loop(server: routing.Server) -> float:
+def by_loop(server: routing.ModelServer) -> float:
     """One call a rollout, one after another, and no teacher."""
     began = time.monotonic()
     with httpx2.Client() as client:
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True, help="of an environment that has axllm")
     arguments = parser.parse_args()
-    with routing.Server(LATENCY) as server, started() as product:
+    with routing.ModelServer(LATENCY) as server, started() as product:
         connection = {"slug": "scripted", "base_url": server.url, "model": "scripted"}
         product.call("POST", "/connections", json=connection)
         product.dataset("tickets", routing.as_csv(train=TRAIN, validation=VALIDATION))

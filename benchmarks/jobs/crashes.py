@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.support import harness, routing
-from benchmarks.support.harness import MANAGE, Server
+from benchmarks.support.harness import MANAGE, ServerProcess
 from benchmarks.support.product import Product, conclude
 from dashboard.home import Home
 from dashboard.launcher import postgres, servers
@@ -25,7 +25,7 @@ CONCURRENCY = 8
 
 
 @contextmanager
-def deployed() -> Iterator[tuple[Product, Server, int]]:
+def deployed() -> Iterator[tuple[Product, ServerProcess, int]]:
     """The product in separate processes: with the worker for jobs, and Postgres's process id."""
     with ExitStack() as stack:
         folder = stack.enter_context(harness.scratch_folder())
@@ -40,7 +40,9 @@ def deployed() -> Iterator[tuple[Product, Server, int]]:
             port = probe.getsockname()[1]
         commands = ("worker long", "worker short", "scheduler", f"web --bind 127.0.0.1:{port}")
         worker, *_ = [
-            stack.enter_context(Server(str(number), [*MANAGE, *command.split()], folder, env))
+            stack.enter_context(
+                ServerProcess(str(number), [*MANAGE, *command.split()], folder, env)
+            )
             for number, command in enumerate(commands)
         ]
         wait_until(lambda: servers.is_serving(port), seconds=120)
@@ -52,10 +54,10 @@ def restart_postgres(pid: int) -> None:
     os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0]), signal.SIGKILL)
 
 
-class Trial:
+class CrashedJob:
     """One job, on a playbook of its own."""
 
-    def __init__(self, product: Product, server: routing.Server, name: str) -> None:
+    def __init__(self, product: Product, server: routing.ModelServer, name: str) -> None:
         self._product, self._server = product, server
         self._playbook = product.playbook(name, student="scripted")
         server.requests.clear()
@@ -91,15 +93,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
     kills, chance, outcomes = parser.parse_args().kills, random.Random(0), []
-    with routing.Server(0.05) as server, deployed() as (product, worker, database):
+    with routing.ModelServer(0.05) as server, deployed() as (product, worker, database):
         connection = {"slug": "scripted", "base_url": server.url, "model": "scripted"}
         product.call("POST", "/connections", json=connection)
         product.dataset("tickets", routing.as_csv(train=60, validation=20, test=20))
-        _, expected, _ = Trial(product, server, "undisturbed").finish()
+        _, expected, _ = CrashedJob(product, server, "undisturbed").finish()
         calls = len(server.requests)
         print(f"Undisturbed: {calls} calls, {len(expected)} ops.")
         for number in range(kills + 1):
-            trial, moment = Trial(product, server, f"trial-{number}"), chance.randint(1, calls)
+            trial, moment = CrashedJob(product, server, f"trial-{number}"), chance.randint(1, calls)
             trial.await_call(moment)
             time.sleep(chance.uniform(0, 0.05))
             if number < kills:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.operations import tickets
 from benchmarks.support import harness, routing
-from benchmarks.support.harness import MANAGE, Checks, Server, call
+from benchmarks.support.harness import MANAGE, Checks, ServerProcess, call
 
 _ADDRESS = re.compile(r'sin6?_port=htons\((\d+)\).*?"([\da-f.:]+)"')
 IDLE_SECONDS = 30
@@ -22,11 +22,14 @@ IDLE_SECONDS = 30
 
 def main() -> None:
     checks = Checks()
-    with harness.scratch_folder() as folder, tickets.Student() as student:
+    with harness.scratch_folder() as folder, tickets.TicketStudent() as student:
         env, trace = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home")), folder / "trace"
         strace = f"strace -f --seccomp-bpf -e trace=connect,sendto,sendmsg,sendmmsg -o {trace}"
         command = [*strace.split(), *MANAGE, "start", "--port", "0"]
-        with routing.Server(0) as receiver, Server("start", command, folder, env) as desk:
+        with (
+            routing.ModelServer(0) as receiver,
+            ServerProcess("start", command, folder, env) as desk,
+        ):
             desk.wait_for("Ready:")
             port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
             token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)

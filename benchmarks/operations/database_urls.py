@@ -18,7 +18,7 @@ import psycopg
 from benchmarks.operations import tickets
 from benchmarks.operations.kills import outside_database
 from benchmarks.support import harness, routing
-from benchmarks.support.harness import MANAGE, Checks, Server, call, everything, run
+from benchmarks.support.harness import MANAGE, Checks, ServerProcess, call, everything, run
 from dashboard.home import Home, is_root
 from dashboard.launcher import postgres
 from dashboard.launcher.processes import wait_until
@@ -50,7 +50,7 @@ def pooler(program: str, folder: Path, server: str) -> Iterator[str]:
     if is_root():  # which it refuses to be
         os.chown(own, owner := Path(server).stat().st_uid, -1)
         command += ["--user", pwd.getpwuid(owner).pw_name]
-    with Server("pgbouncer", command, folder, harness.environment()) as running:
+    with ServerProcess("pgbouncer", command, folder, harness.environment()) as running:
         running.wait_for("process up")
         yield f"postgresql:///desk?host={own}&port=6432&user=tenant&password=two%20words"
 
@@ -67,7 +67,7 @@ def changes_servers(url: str) -> bool:
 
 def main_job(api: httpx2.Client, checks: Checks) -> float:
     """Upload, evolve, accept and serve. Return the job's seconds."""
-    with tickets.Student() as student, routing.Server(0) as receiver:
+    with tickets.TicketStudent() as student, routing.ModelServer(0) as receiver:
         student.connect(api)
         webhook = {"name": "Jobs", "url": receiver.url, "events": ["job.ended"]}
         call(api, "POST", "/webhooks", json=webhook)
@@ -91,7 +91,9 @@ def main_job(api: httpx2.Client, checks: Checks) -> float:
 def try_url(name: str, url: str, folder: Path, checks: Checks) -> None:
     print(f"\n{name}")
     env = harness.environment(DATABASE_URL=url, PLAYBOOK_DESK_HOME=str(folder / "home"))
-    with Server("start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env) as desk:
+    with ServerProcess(
+        "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
+    ) as desk:
         desk.wait_for("Ready:")
         port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
         token = run([*MANAGE, "create_token", "main", "--role", "admin"], env)

@@ -16,7 +16,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness, routing
-from benchmarks.support.harness import MANAGE, Server
+from benchmarks.support.harness import MANAGE, ServerProcess
 from benchmarks.support.product import Product, conclude
 from dashboard.launcher import servers
 from dashboard.launcher.processes import wait_until
@@ -52,7 +52,9 @@ def _children(pid: int) -> Iterator[int]:
 class Work:
     """An Evaluate job and a reflection, so one for each worker, on a model that can be held."""
 
-    def __init__(self, product: Product, held: routing.Server, quick: routing.Server) -> None:
+    def __init__(
+        self, product: Product, held: routing.ModelServer, quick: routing.ModelServer
+    ) -> None:
         self._product, self._held, self._keys = product, held, count()
         self.release = threading.Event()
         held.script = self._reply_once_released
@@ -107,7 +109,9 @@ def _reply(messages: routing.Messages) -> str:
     return '{"error": "None.", "key_insight": "Nothing.", "operations": []}'
 
 
-def trial(desk: Server, work: Work, name: str, sent: signal.Signals, *, is_busy: bool) -> float:
+def trial(
+    desk: ServerProcess, work: Work, name: str, sent: signal.Signals, *, is_busy: bool
+) -> float:
     """Return the seconds from the signal until the new jobs, and any busy ones, have succeeded."""
     busy = work.start_held() if is_busy else []
     everyone = processes(desk.pid)
@@ -140,9 +144,13 @@ def main() -> None:
     with servers.listen(0) as probe:
         port = probe.getsockname()[1]
     command = [*MANAGE, "start", "--port", str(port), "--no-demo"]
-    with harness.scratch_folder() as folder, routing.Server(0) as held, routing.Server(0) as quick:
+    with (
+        harness.scratch_folder() as folder,
+        routing.ModelServer(0) as held,
+        routing.ModelServer(0) as quick,
+    ):
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with Server("start", command, folder, env) as desk:
+        with ServerProcess("start", command, folder, env) as desk:
             desk.wait_for("Ready:")
             token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)
             work = Work(Product(harness.api_client(port, token)), held, quick)

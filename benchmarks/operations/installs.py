@@ -19,7 +19,7 @@ import httpx2
 from benchmarks.support.harness import (
     ROOT,
     Checks,
-    Server,
+    ServerProcess,
     api_client,
     call,
     ended_job,
@@ -116,7 +116,7 @@ def try_case(case: str, python: str, port: int, checks: Checks) -> None:
             manage = [install(account, case.partition("-")[0], python)]
             start = [*account.prefix, *manage, "start"]
         start += ["--port", str(port)]
-        with Server(case, start, folder, account.env, cwd=account.home) as server:
+        with ServerProcess(case, start, folder, account.env, cwd=account.home) as server:
             server.wait_for("Ready:")
             if case == "no-postgres":
                 checks.that("it installs Postgres", "Postgres is not installed" in server.output)

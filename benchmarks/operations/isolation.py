@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.support import harness, routing, wire
-from benchmarks.support.harness import MANAGE, Checks, Server
+from benchmarks.support.harness import MANAGE, Checks, ServerProcess
 from benchmarks.support.product import Product
 from benchmarks.support.wire import Wire
 from dashboard.launcher.processes import wait_until
@@ -50,10 +50,10 @@ def sample(port: int, token: str, seconds: float) -> Samples:
     return samples
 
 
-class Team(Product):
+class TeamClient(Product):
     """With a playbook, a dataset, and a model on this server."""
 
-    def __init__(self, port: int, token: str, model: routing.Server) -> None:
+    def __init__(self, port: int, token: str, model: routing.ModelServer) -> None:
         super().__init__(harness.api_client(port, token, timeout=3600))
         self.port, self.token = port, token
         connection = {"slug": "model", "base_url": model.url, "model": "scripted", "timeout": 600}
@@ -81,7 +81,7 @@ def failing_run(number: int) -> dict[str, Any]:
 
 
 @contextmanager
-def held_by(team: Team) -> Iterator[dict[str, list[tuple[int, float]]]]:
+def held_by(team: TeamClient) -> Iterator[dict[str, list[tuple[int, float]]]]:
     """Keep requests hanging, stalling and reporting. Yields the answers, by kind of request."""
     stop = threading.Event()
     answers: dict[str, list[tuple[int, float]]] = {"Try it": [], "Stalled": [], "Failing run": []}
@@ -109,7 +109,7 @@ def held_by(team: Team) -> Iterator[dict[str, list[tuple[int, float]]]]:
         sender_done.result()
 
 
-def seconds_until(act: Callable[[], object], server: routing.Server) -> float:
+def seconds_until(act: Callable[[], object], server: routing.ModelServer) -> float:
     """From the act to the server's next request."""
     began, before = time.monotonic(), len(server.requests)
     act()
@@ -129,7 +129,9 @@ def compare(idle: list[Samples], busy: list[Samples], checks: Checks) -> None:
         checks.that(f"The p99 of {route} is {ratio:.2f} times idle", ratio <= MOST_RATIO)
 
 
-def measure(noisy: Team, quiet: Team, servers: list[routing.Server], checks: Checks) -> None:
+def measure(
+    noisy: TeamClient, quiet: TeamClient, servers: list[routing.ModelServer], checks: Checks
+) -> None:
     hanging, model, receiver = servers
     released = threading.Event()
     hanging.script = lambda messages: "a" if released.wait() else ""
@@ -182,15 +184,17 @@ def main() -> None:
     runs, checks = parser.parse_args().runs, Checks()
     with ExitStack() as stack:
         folder = stack.enter_context(harness.scratch_folder())
-        servers = [stack.enter_context(routing.Server(0)) for _ in range(3)]
+        servers = [stack.enter_context(routing.ModelServer(0)) for _ in range(3)]
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
         start = [*MANAGE, "start", "--port", "0", "--no-demo"]
-        desk = stack.enter_context(Server("start", start, folder, env))
+        desk = stack.enter_context(ServerProcess("start", start, folder, env))
         desk.wait_for("Ready:")
         port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
         harness.run([*MANAGE, "create_team", "quiet"], env)
         noisy, quiet = (
-            Team(port, harness.run([*MANAGE, "create_token", slug, "--role", "admin"], env), model)
+            TeamClient(
+                port, harness.run([*MANAGE, "create_token", slug, "--role", "admin"], env), model
+            )
             for slug, model in zip(("main", "quiet"), servers, strict=False)
         )
         for first in range(0, runs, 1000):

@@ -22,7 +22,7 @@ from benchmarks.operations.load import Load
 from benchmarks.support.harness import (
     MANAGE,
     Checks,
-    Server,
+    ServerProcess,
     api_client,
     ended_job,
     environment,
@@ -52,7 +52,7 @@ def outside_database(home: Home) -> str:
 
 def start_servers(
     stack: ExitStack, folder: Path, env: dict[str, str], ports: list[int]
-) -> dict[str, Server]:
+) -> dict[str, ServerProcess]:
     commands = {
         "web-1": f"web --processes 1 --bind 127.0.0.1:{ports[0]}",
         "web-2": f"web --processes 1 --bind 127.0.0.1:{ports[1]}",
@@ -64,7 +64,9 @@ def start_servers(
     servers = {}
     for name, command in commands.items():  # each in a home of its own, as on separate machines
         own = env | {"PLAYBOOK_DESK_HOME": str(folder / name), "TMPDIR": str(folder)}
-        servers[name] = stack.enter_context(Server(name, [*MANAGE, *command.split()], folder, own))
+        servers[name] = stack.enter_context(
+            ServerProcess(name, [*MANAGE, *command.split()], folder, own)
+        )
     for name in list(commands)[:-1]:
         servers[name].wait_for("Booting worker" if name.startswith("web") else "ready.")
     return servers
@@ -78,7 +80,7 @@ def readiness(port: int) -> str:
 
 
 def kill_in_turn(
-    servers: dict[str, Server], api: httpx2.Client, seconds: float, checks: Checks
+    servers: dict[str, ServerProcess], api: httpx2.Client, seconds: float, checks: Checks
 ) -> int:
     """Gives the job that was started while Redis was down."""
     began = time.monotonic()
@@ -111,7 +113,9 @@ def check_jobs(api: httpx2.Client, jobs: dict[str, int], database: str, checks: 
     checks.that(f"the killed worker was in {resumed} jobs, which were resumed", resumed)
 
 
-def check_monitoring(servers: dict[str, Server], port: int, token: str, checks: Checks) -> None:
+def check_monitoring(
+    servers: dict[str, ServerProcess], port: int, token: str, checks: Checks
+) -> None:
     headers = {"Authorization": f"Bearer {SCRAPE_TOKEN}"}
     text = httpx2.get(f"http://127.0.0.1:{port}/metrics", headers=headers).text
     samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
@@ -159,12 +163,12 @@ def main() -> None:
         )
         # It saves nothing, so the kill loses every message that it holds.
         command = [options.redis, "--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""]
-        redis = stack.enter_context(Server("redis", command, folder, env, cwd=folder))
+        redis = stack.enter_context(ServerProcess("redis", command, folder, env, cwd=folder))
         redis.wait_for("Ready to accept connections")
         run([*MANAGE, "migrate", "--skip-checks"], env)
         run([*MANAGE, "create_team", "main"], env)
         token = run([*MANAGE, "create_token", "main", "--role", "admin"], env)
-        student = stack.enter_context(tickets.Student())
+        student = stack.enter_context(tickets.TicketStudent())
         servers = start_servers(stack, folder, env, ports) | {"redis": redis}
         api, load = api_client(ports[1], token), Load(ports, token)
         load.furnish(api)

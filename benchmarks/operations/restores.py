@@ -15,7 +15,7 @@ from benchmarks.operations.load import Load, P
 from benchmarks.support.harness import (
     MANAGE,
     Checks,
-    Server,
+    ServerProcess,
     api_client,
     call,
     ended_job,
@@ -32,9 +32,9 @@ def in_home(folder: Path, name: str) -> dict[str, str]:
     return environment(PLAYBOOK_DESK_HOME=str(folder / name), PLAYBOOK_DESK_EMBEDDING_THREADS="1")
 
 
-def product(folder: Path, name: str, port: int) -> Server:
+def product(folder: Path, name: str, port: int) -> ServerProcess:
     command = [*MANAGE, "start", "--no-demo", "--port", str(port)]
-    return Server(name, command, folder, in_home(folder, name))
+    return ServerProcess(name, command, folder, in_home(folder, name))
 
 
 def exports(api: httpx2.Client) -> dict[str, bytes]:
@@ -48,7 +48,7 @@ def render(api: httpx2.Client, revision: int) -> str:
     return api.get(f"{P}/render", params={"revision": revision}).raise_for_status().text
 
 
-def furnish(api: httpx2.Client, student: tickets.Student) -> None:
+def furnish(api: httpx2.Client, student: tickets.TicketStudent) -> None:
     student.connect(api)
     tickets.upload(api)
     ended_job(api, tickets.start_job(api, "quiet"))
@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="of load before the backup")
     parser.add_argument("--port", type=int, default=8133, help="the first of two")
     options, checks = parser.parse_args(), Checks()
-    with scratch_folder() as folder, tickets.Student() as student:
+    with scratch_folder() as folder, tickets.TicketStudent() as student:
         file, first_home = str(folder / "desk.zip"), in_home(folder, "first")
         with product(folder, "first", options.port) as first:
             first.wait_for("Ready:")

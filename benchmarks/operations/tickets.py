@@ -12,7 +12,7 @@ LESSONS = len(QUEUES) - 1  # untaught, the student says `general`
 API_KEY = "key-of-the-scripted-student"
 
 
-class Student(routing.Server):
+class TicketStudent(routing.ModelServer):
     def __init__(self) -> None:
         super().__init__(latency=0, api_key=API_KEY)
         self.script = _answer

@@ -57,7 +57,9 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def pasted(task: tasks.Task, rows: Sequence[Any], arguments: argparse.Namespace) -> list[str]:
+def pasted(
+    task: tasks.BenchmarkTask, rows: Sequence[Any], arguments: argparse.Namespace
+) -> list[str]:
     """Return the bullets from one reading of these examples. It has as much room as a job."""
     key = os.environ.get("BENCHMARK_API_KEY") or "none"
     client = openai.OpenAI(base_url=arguments.base_url, api_key=key, timeout=1800)
@@ -85,7 +87,7 @@ def connect(product: Product, arguments: argparse.Namespace) -> None:
         product.call("POST", "/connections", json=body | {"concurrency": arguments.concurrency})
 
 
-def score(product: Product, task: tasks.Task, name: str, bullets: Sequence[Any]) -> float:
+def score(product: Product, task: tasks.BenchmarkTask, name: str, bullets: Sequence[Any]) -> float:
     """Print and return the score of these bullets, each a section and a text, on unseen rows."""
     playbook = product.playbook(f"scored-{name}", student="scored", **task.program)
     for section, content in bullets:
@@ -100,7 +102,7 @@ def score(product: Product, task: tasks.Task, name: str, bullets: Sequence[Any])
     return mean
 
 
-def report(product: Product, task: tasks.Task, job: Any) -> list[tuple[str, str]]:
+def report(product: Product, task: tasks.BenchmarkTask, job: Any) -> list[tuple[str, str]]:
     """Print what the job proposed, and return it as sections and texts."""
     result, usage = job["result"], job["usage"]
     ops = product.every("/playbooks/ours/operations")

@@ -91,7 +91,7 @@ _CITIES = ("Berlin", "Lyon", "Porto", "Gdansk", "Turin", "Ghent", "Graz")
 
 
 @dataclass(frozen=True)
-class Task:
+class BenchmarkTask:
     instruction: str
     rows: Sequence[Row]  # to learn from
     unseen: Sequence[Row]  # to score on
@@ -103,7 +103,7 @@ class Task:
         return {"instruction": self.instruction, "metric": self.metric}
 
 
-def queues(banking: Sequence[Row], seed: int) -> Task:
+def queues(banking: Sequence[Row], seed: int) -> BenchmarkTask:
     """Four messages of each intent to learn from, and five others to score on."""
     chance, by_intent = random.Random(seed), defaultdict(list)
     for text, intent in {" ".join(text.split()): i for text, i in banking}.items():
@@ -116,10 +116,10 @@ def queues(banking: Sequence[Row], seed: int) -> Task:
     rows, unseen = ([r for own in drawn for r in own[part]] for part in (slice(4), slice(4, 9)))
     chance.shuffle(rows)
     chance.shuffle(unseen)
-    return Task("Route the customer's message to one of the bank's queues.", rows, unseen)
+    return BenchmarkTask("Route the customer's message to one of the bank's queues.", rows, unseen)
 
 
-def claims(seed: int) -> Task:
+def claims(seed: int) -> BenchmarkTask:
     """Sixty expense claims to book as JSON, three of them booked wrongly, and 300 others."""
     chance, drawn = random.Random(seed), dict[str, dict[str, object]]()
     while len(drawn) < 360:
@@ -136,7 +136,7 @@ def claims(seed: int) -> Task:
         "Book the expense claim: its account, its approver (none, manager or finance), "
         "the amount to pay, and whether to audit it."
     )
-    return Task(instruction, rows[:60], rows[60:], wrong, metric="json_fields")
+    return BenchmarkTask(instruction, rows[:60], rows[60:], wrong, metric="json_fields")
 
 
 def _claim(chance: random.Random) -> tuple[str, dict[str, object]]:

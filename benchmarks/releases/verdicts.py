@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.support.harness import Checks
-from playbooks.domain.confidence_sequences import Estimate, Totals, difference
-from playbooks.domain.experiments import Period, Reading, RunChange, Tally, UnitTotals
+from playbooks.domain.confidence_sequences import EffectEstimate, Totals, difference
+from playbooks.domain.experiments import ExperimentResult, Period, RunChange, Tally, UnitTotals
 
 EXPERIMENTS, RUNS = 1000, 20_000
 MOST_FALSE, MOST_UNITS = 0.05, 400
 
 
 @dataclass(frozen=True)
-class World:
+class Scenario:
     name: str
     rates: tuple[float, float] = (0.8, 0.8)
     share: float = 0.1
@@ -32,23 +32,23 @@ class World:
 
 
 EQUAL = (
-    World("A new unit for each run, 10% share"),
-    World("A new unit for each run, 50% share", share=0.5),
-    World("Outcomes of 50%, 10% share", rates=(0.5, 0.5)),
-    World("Outcomes of 99%, 10% share", rates=(0.99, 0.99)),
-    World("10 units make 90% of the runs, 10% share", heavy=10),
-    World("10 units make 90% of the runs, 50% share", heavy=10, share=0.5),
-    World("The same 300 units return, 10% share", population=300),
-    World("The same 3,000 units return, 50% share", population=3000, share=0.5),
+    Scenario("A new unit for each run, 10% share"),
+    Scenario("A new unit for each run, 50% share", share=0.5),
+    Scenario("Outcomes of 50%, 10% share", rates=(0.5, 0.5)),
+    Scenario("Outcomes of 99%, 10% share", rates=(0.99, 0.99)),
+    Scenario("10 units make 90% of the runs, 10% share", heavy=10),
+    Scenario("10 units make 90% of the runs, 50% share", heavy=10, share=0.5),
+    Scenario("The same 300 units return, 10% share", population=300),
+    Scenario("The same 3,000 units return, 50% share", population=3000, share=0.5),
 )
 HARMFUL = (
-    World("80% to 70%, a new unit for each run", rates=(0.8, 0.7)),
-    World("80% to 70%, the same 5,000 units return", rates=(0.8, 0.7), population=5000),
-    World("80% to 50%, a new unit for each run", rates=(0.8, 0.5)),
+    Scenario("80% to 70%, a new unit for each run", rates=(0.8, 0.7)),
+    Scenario("80% to 70%, the same 5,000 units return", rates=(0.8, 0.7), population=5000),
+    Scenario("80% to 50%, a new unit for each run", rates=(0.8, 0.5)),
 )
 
 
-def draw(world: World, seed: int) -> tuple[Any, Any, Any]:
+def draw(world: Scenario, seed: int) -> tuple[Any, Any, Any]:
     """Return each run's unit, side and outcome. Units differ widely in their own success rates."""
     random = np.random.default_rng(seed)
     units = random.integers(world.population, size=RUNS) if world.population else np.arange(RUNS)
@@ -62,7 +62,7 @@ def draw(world: World, seed: int) -> tuple[Any, Any, Any]:
     return units, sides[units], (random.random(RUNS) < rates[units]).astype(float)
 
 
-def after_every_run(units: Any, sides: Any, outcomes: Any) -> tuple[Estimate, Any]:
+def after_every_run(units: Any, sides: Any, outcomes: Any) -> tuple[EffectEstimate, Any]:
     """Return the interval after each run, and the units that the new side has by then."""
     order = np.argsort(units, kind="stable")
     places, ordered = np.arange(RUNS), outcomes[order]
@@ -77,17 +77,17 @@ def after_every_run(units: Any, sides: Any, outcomes: Any) -> tuple[Estimate, An
     return difference([(old, new)]), new.units
 
 
-def agrees_with_the_tally(world: World, seed: int) -> bool:
+def agrees_with_the_tally(world: Scenario, seed: int) -> bool:
     runs, now = draw(world, seed), datetime.now(UTC)
     expected, _ = after_every_run(*runs)
     tally, seen = Tally([Period(now, world.share)]), dict[int, UnitTotals]()
     for unit, side, outcome in zip(*(column.tolist() for column in runs), strict=True):
         seen[unit] = tally.add(seen.get(unit), RunChange(side, now, 1, 1, outcome))
-    found = Reading(tally).change
+    found = ExperimentResult(tally).change
     return found is not None and np.allclose(found, [column[-1] for column in expected])
 
 
-def first_verdict(world: World, seed: int) -> tuple[int, float]:
+def first_verdict(world: Scenario, seed: int) -> tuple[int, float]:
     """Return 1 for better, -1 for worse or 0 for none, and the new side's units at that look."""
     change, new_units = after_every_run(*draw(world, seed))
     verdicts = (change.low > 0).astype(int) - (change.high < 0)

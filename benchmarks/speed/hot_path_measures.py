@@ -12,7 +12,7 @@ from statistics import median
 import httpx2
 
 from benchmarks.speed import workbench_data as data
-from benchmarks.speed.serving_measures import Bench, P, make_up_vectors, task
+from benchmarks.speed.serving_measures import P, ServingBench, make_up_vectors, task
 from benchmarks.support import harness, wire
 from benchmarks.support.harness import ROOT, Checks
 from benchmarks.support.wire import Wire
@@ -41,7 +41,7 @@ if sys.argv[2:]:
 """
 
 
-def _token(bench: Bench, role: Role) -> str:
+def _token(bench: ServingBench, role: Role) -> str:
     return teams.token_create(actor=bench.actor, role=role)[1]
 
 
@@ -63,7 +63,7 @@ def _rate(port: int, message: Callable[[], bytes], status: int) -> float:
 
 
 def render(port: int, checks: Checks) -> None:
-    bench = Bench(200)
+    bench = ServingBench(200)
     vectors.playbook_embed(bench.playbook.pk)
     stored, token = teams.token_create(actor=bench.actor, role=Role.APP)
     app, admin = (harness.api_client(port, t) for t in (token, _token(bench, Role.ADMIN)))
@@ -102,7 +102,7 @@ def render(port: int, checks: Checks) -> None:
 
 
 def reports(port: int, checks: Checks) -> None:
-    bench = Bench(30)
+    bench = ServingBench(30)
     env = harness.environment(
         PLAYBOOK_DESK_URL=f"http://127.0.0.1:{port}", PLAYBOOK_DESK_TOKEN=_token(bench, Role.APP)
     )
@@ -129,7 +129,7 @@ def reports(port: int, checks: Checks) -> None:
 
 
 def adding(port: int, checks: Checks) -> None:
-    benches = [Bench(100), Bench(10_000)]
+    benches = [ServingBench(100), ServingBench(10_000)]
     vectors.playbook_embed(benches[0].playbook.pk)
     apis = [harness.api_client(port, _token(bench, Role.EDITOR)) for bench in benches]
     lessons = map(data.lesson, itertools.count(10**6))

@@ -44,7 +44,7 @@ def task(number: int) -> str:
     return f"What should I {data.lesson(-number - 10**6).split(',')[0].lower()}?"
 
 
-class Bench:
+class ServingBench:
     def __init__(self, size: int) -> None:
         self.size = size
         self.actor = Actor.operator(teams.team_create(slug=f"size-{size}").pk)
@@ -94,7 +94,7 @@ def _ms(call: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def _latencies(bench: Bench, rounds: int) -> dict[str, float]:
+def _latencies(bench: ServingBench, rounds: int) -> dict[str, float]:
     """Print each p50 and p99, and return the p50s. They take turns, to share the noise."""
     label = f"{P}/render?label=live"
     etag = {"If-None-Match": bench.get(label)["ETag"]}
@@ -153,7 +153,7 @@ def _voting(vote: Callable[[], None]) -> Iterator[None]:
         voter.result()
 
 
-def _is_exact(bench: Bench) -> bool:
+def _is_exact(bench: ServingBench) -> bool:
     """Compare with a plain loop over all bullets.
 
     First, votes that change the top k race with requests. Then the answers are checked, while
@@ -205,14 +205,14 @@ def make_up_vectors(size: int, *, real: int) -> None:
         Embedding.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def _first_requests(bench: Bench) -> None:
+def _first_requests(bench: ServingBench) -> None:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # as autovacuum would have by now
     first = _ms(lambda: bench.context(task(0))), _ms(lambda: bench.get(f"{P}/render"))
     print(f"\nA process's first context and render: {first[0]:,.0f} ms and {first[1]:,.0f} ms")
 
 
-def _after_edits(bench: Bench) -> None:
+def _after_edits(bench: ServingBench) -> None:
     taken = []
     for number in range(20):
         bench.edit(number)
@@ -220,10 +220,10 @@ def _after_edits(bench: Bench) -> None:
     print(f"context after an edit, which it embeds: {np.median(taken):.0f} ms")
 
 
-def _memory(bench: Bench) -> None:
+def _memory(bench: ServingBench) -> None:
     """Tracing is slow, so the index is built once more for it, after another has evicted it."""
     budget, settings.INDEX_MB = settings.INDEX_MB, 0
-    Bench(100).context(task(0))
+    ServingBench(100).context(task(0))
     settings.INDEX_MB = budget
     tracemalloc.start()
     bench.context(task(0))
@@ -236,14 +236,14 @@ def measure(*, largest: bool) -> list[str]:
     """Print the figures, and return the targets that were missed."""
     settings.ROOT_URLCONF = "benchmarks.speed.serving_urls"
     random.seed(0)
-    bench = Bench(LARGE)
+    bench = ServingBench(LARGE)
     vectors.playbook_embed(bench.playbook.pk)
     _first_requests(bench)
     missed = list(_missed(_latencies(bench, ROUNDS)))
     missed += [] if _is_exact(bench) else ["the exact top k"]
     _after_edits(bench)
     if largest:
-        bench = Bench(LARGEST)
+        bench = ServingBench(LARGEST)
         make_up_vectors(LARGEST, real=LARGE)
         _first_requests(bench)
         _latencies(bench, ROUNDS // 2)

@@ -52,7 +52,7 @@ PAGES = (
 
 
 @dataclass
-class Bench:
+class PageBench:
     actor: Actor
     playbook: Playbook
     client: Client
@@ -87,7 +87,7 @@ def _ms(call: Callable[..., object], *arguments: object) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-def _set_up(size: int) -> Bench:
+def _set_up(size: int) -> PageBench:
     operator = Actor.operator(teams.team_create(slug=f"size-{size}").pk)
     admin = members.member_create(
         actor=operator, username=f"admin-{size}", role=Role.ADMIN, password="only a benchmark"
@@ -97,13 +97,13 @@ def _set_up(size: int) -> Bench:
         actor=operator, playbook=playbook, name="main.json", data=data.ax_snapshot(size)
     )
     seconds = _ms(lambda: imports.import_submit(actor=operator, staged=draft)) / 1000
-    first_edit = _ms(Bench(operator, playbook, Client(), 0, 0).edit, 0)
+    first_edit = _ms(PageBench(operator, playbook, Client(), 0, 0).edit, 0)
     print(f"The first edit after importing {size:,} bullets: {first_edit:.0f} ms")
     data.cast_votes(playbook, VOTES_EACH)
     op = data.propose(operator, playbook, OPS)
     client = Client()
     client.force_login(admin.user)
-    return Bench(operator, playbook, client, op, seconds)
+    return PageBench(operator, playbook, client, op, seconds)
 
 
 def measure() -> list[str]:

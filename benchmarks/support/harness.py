@@ -90,7 +90,7 @@ def ended_job(api: httpx2.Client, job_id: int, seconds: float = 300) -> Any:
         time.sleep(min(0.1 + (time.monotonic() - began) / 50, 1))
 
 
-class Server:
+class ServerProcess:
     """Runs for the length of a `with` block, and can be killed and started again within it."""
 
     def __init__(
@@ -99,7 +99,7 @@ class Server:
         self.name, self._command = name, command
         self._log, self._options = folder / f"{name}.log", {"env": env, **more}
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> "ServerProcess":
         self.start()
         return self
 

@@ -9,7 +9,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness
-from benchmarks.support.harness import MANAGE, Server
+from benchmarks.support.harness import MANAGE, ServerProcess
 
 
 class Product:
@@ -59,7 +59,9 @@ def started() -> Iterator[Product]:
     """In a home that is gone afterwards."""
     with harness.scratch_folder() as folder:
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with Server("start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env) as desk:
+        with ServerProcess(
+            "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
+        ) as desk:
             desk.wait_for("Ready:")
             port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
             token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)

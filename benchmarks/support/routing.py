@@ -63,7 +63,7 @@ def play(messages: Messages) -> str:
     return json.dumps({"ops": ops})
 
 
-class Server(ThreadingHTTPServer):
+class ModelServer(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, latency: float, api_key: str = "") -> None:
@@ -89,7 +89,7 @@ class Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Server
+    server: ModelServer
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

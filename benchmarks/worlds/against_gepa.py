@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from benchmarks.worlds.jobs import INSTRUCTION
-from benchmarks.worlds.teacher import Teacher, lessons
-from benchmarks.worlds.world import Student, World
+from benchmarks.worlds.teacher import ScriptedTeacher, lessons
+from benchmarks.worlds.world import ScriptedStudent, World
 from playbooks.domain.examples import Split
 
 _SHOWN = re.compile(r"## Inputs\n(.*)\n\n## Generated Outputs\n(.*)\n\n## Feedback\nExpected: (.*)")
@@ -20,7 +20,7 @@ def gepa_score(world: World, calls: int, *, has_junk: bool) -> float:
     import gepa
     from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 
-    student, teacher = Student(world), Teacher(world)
+    student, teacher = ScriptedStudent(world), ScriptedTeacher(world)
 
     def rows(split: Split) -> list[dict[str, Any]]:
         own = (example for example in world.examples if example.split is split)

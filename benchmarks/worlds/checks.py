@@ -15,7 +15,7 @@ from functools import partial
 from benchmarks.support.product import conclude
 from benchmarks.worlds.jobs import rollouts_of, tune_process
 from benchmarks.worlds.verdicts import spec_for
-from benchmarks.worlds.world import Student, World, rule, rules_in, spoilt
+from benchmarks.worlds.world import ScriptedStudent, World, rule, rules_in, spoilt
 from playbooks.domain.bullets import Bullet, Content
 from playbooks.domain.rendering import render
 from playbooks.engine.regression import check_regression
@@ -24,7 +24,7 @@ ROWS = 300
 LOSS, TOLERANCE = 0.10, 0.005
 
 
-class OrderSensitive(Student):
+class OrderSensitive(ScriptedStudent):
     """Also gets 5% of the messages wrong for as long as the rules stand in one order."""
 
     def reply(self, instructions: str, message: str) -> str:
@@ -63,7 +63,7 @@ def worse(world: World, live: Content) -> Content:
 
 def simulate(
     edit: Callable[[World, Content], Content],
-    student_of: type[Student],
+    student_of: type[ScriptedStudent],
     error_rate: float,
     seed: int,
 ) -> Counter[str]:
@@ -81,8 +81,8 @@ def main() -> None:
     count, targets = arguments.checks, {}
     seeds = range(arguments.first_seed, arguments.first_seed + count)
     students = {
-        "errs 5%": (Student, 0.05),
-        "errs 20%": (Student, 0.2),
+        "errs 5%": (ScriptedStudent, 0.05),
+        "errs 20%": (ScriptedStudent, 0.2),
         "errs 5%, and 5% by the order": (OrderSensitive, 0.05),
     }
     with ProcessPoolExecutor(initializer=tune_process) as pool:

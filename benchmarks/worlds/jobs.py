@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.worlds import teacher as teaching
-from benchmarks.worlds.world import Judge, Student, Task, World
+from benchmarks.worlds.world import ScriptedJudge, ScriptedStudent, TaskKind, World
 from playbooks.domain.bullets import Content
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.examples import Split, labels_of
@@ -27,7 +27,7 @@ from playbooks.engine.contracts import Call, Model, Reply, Request
 from playbooks.engine.metrics import Grade
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.serving import AnswerForm, Prompter
+from playbooks.engine.serving import AnswerFormat, Prompter
 from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.verified_evolve import VerifiedEvolve
 
@@ -44,7 +44,7 @@ class Simulated:
     output: JobOutput
     score: float  # the true one, of the playbook that the proposal leaves
     student_calls: int
-    teacher: teaching.Teacher
+    teacher: teaching.ScriptedTeacher
 
     @property
     def kept(self) -> set[str]:
@@ -106,16 +106,18 @@ class _CueEmbedder:
         return np.eye(256, dtype=np.float32)[axes]
 
 
-def rollouts_of(world: World, student: Student) -> Rollouts:
+def rollouts_of(world: World, student: ScriptedStudent) -> Rollouts:
     store = _Unobserved()
     calls = _InlineCalls(store, ProgressReporter(store, Budget()))
     task, examples = world.spec.task, world.examples
-    labels = labels_of(examples) if task is Task.LABELS else []
-    form = AnswerForm.of(labels, [example for example in examples if example.split is Split.TRAIN])
-    graders: dict[Task, grading.Grader] = {
-        Task.LABELS: grading.Comparing(metrics.exact_match),
-        Task.JSON: grading.Comparing(metrics.json_fields),
-        Task.TEXT: grading.Judge(calls, Judge(world)),
+    labels = labels_of(examples) if task is TaskKind.LABELS else []
+    form = AnswerFormat.of(
+        labels, [example for example in examples if example.split is Split.TRAIN]
+    )
+    graders: dict[TaskKind, grading.Grader] = {
+        TaskKind.LABELS: grading.Comparing(metrics.exact_match),
+        TaskKind.JSON: grading.Comparing(metrics.json_fields),
+        TaskKind.TEXT: grading.Judge(calls, ScriptedJudge(world)),
     }
     prompter = Prompter(INSTRUCTION, form, Serving(), _CueEmbedder(), datetime.now(UTC))
     return Rollouts(student, prompter, _Remembering(graders[task]), calls, passes_at=Fraction(1))
@@ -123,10 +125,10 @@ def rollouts_of(world: World, student: Student) -> Rollouts:
 
 def simulate(
     world: World,
-    teacher_of: Callable[[World], teaching.Teacher] = teaching.Teacher,
+    teacher_of: Callable[[World], teaching.ScriptedTeacher] = teaching.ScriptedTeacher,
     **options: Any,
 ) -> Simulated:
-    student, teacher = Student(world), teacher_of(world)
+    student, teacher = ScriptedStudent(world), teacher_of(world)
     rollouts = rollouts_of(world, student)
     job = VerifiedEvolve(
         PlaybookSnapshot("world", Content()),

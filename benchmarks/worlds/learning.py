@@ -15,7 +15,7 @@ from statistics import fmean
 from benchmarks.support.product import conclude
 from benchmarks.worlds.against_gepa import gepa_score
 from benchmarks.worlds.jobs import pasted_score, simulate, tune_process
-from benchmarks.worlds.world import RULES_AT, Noise, Spec, Task, World
+from benchmarks.worlds.world import RULES_AT, Noise, Spec, TaskKind, World
 
 MOST_PASSES = 8
 WINDOWS = {300: 8_000, 2000: 12_000}  # characters: well under the train rows' own
@@ -36,7 +36,7 @@ def measure(spec: Spec, seed: int, *, peers: bool, gepa: bool) -> dict[str, floa
 
 
 def specs() -> list[tuple[str, Spec]]:
-    plain = [Spec(*one) for one in itertools.product(Task, RULES_AT, Noise)]
+    plain = [Spec(*one) for one in itertools.product(TaskKind, RULES_AT, Noise)]
     harder = [spec for spec in plain if spec.noise is Noise.ANEW]
     return [
         *((f"noise {spec.noise}", spec) for spec in plain),

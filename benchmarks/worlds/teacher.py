@@ -89,7 +89,7 @@ def _widened(ops: list[Row], playbook: Sequence[Row]) -> list[Row]:
     return [*changed.values(), *added]
 
 
-class Teacher(Model):
+class ScriptedTeacher(Model):
     def __init__(self, world: World) -> None:
         self._world, self._chance = world, random.Random(f"teacher {world.seed}")
         self.useless: set[str] = set()

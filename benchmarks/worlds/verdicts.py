@@ -13,8 +13,8 @@ from functools import partial
 
 from benchmarks.support.product import conclude
 from benchmarks.worlds.jobs import simulate, tune_process
-from benchmarks.worlds.teacher import Teacher
-from benchmarks.worlds.world import KNOWN_CUES, RULES_AT, Noise, Spec, Task, World, rule
+from benchmarks.worlds.teacher import ScriptedTeacher
+from benchmarks.worlds.world import KNOWN_CUES, RULES_AT, Noise, Spec, TaskKind, World, rule
 from playbooks.domain.evidence import Verdict
 from playbooks.engine.contracts import Prompt, Reply
 
@@ -23,7 +23,7 @@ PLACES = 12
 
 def spec_for(seed: int, rows: int, **more: object) -> Spec:
     """The jobs take turns through the three tasks and the two kinds of noise."""
-    return Spec(list(Task)[seed % 3], rows, list(Noise)[seed % 2], **more)  # type: ignore[arg-type]
+    return Spec(list(TaskKind)[seed % 3], rows, list(Noise)[seed % 2], **more)  # type: ignore[arg-type]
 
 
 def only_useless(rows: int, seed: int) -> Counter[str]:
@@ -53,7 +53,7 @@ def quarter(rows: int, seed: int) -> Counter[str]:
     return Counter(verified=bool(whole and whole.verdict is Verdict.VERIFIED))
 
 
-class OneTrueFix(Teacher):
+class OneTrueFix(ScriptedTeacher):
     """Writes twelve bullets, of which the one in a given place is true."""
 
     def __init__(self, place: int, world: World) -> None:
@@ -75,7 +75,7 @@ def placed(rows: int, seed: int, **options: int) -> Counter[str]:
     """The fix is worth a few points: 40 examples in 2,000, and 4 in 60."""
     share = {60: 0.45, 300: 0.35, 2000: 0.2}[rows]
     world = World(
-        Spec(Task.LABELS, rows, list(Noise)[seed % 2], hidden_share=share, rules=40), seed
+        Spec(TaskKind.LABELS, rows, list(Noise)[seed % 2], hidden_share=share, rules=40), seed
     )
     counts: Counter[str] = Counter()
     for place in (1, PLACES):

@@ -26,7 +26,7 @@ _WORDINGS = ("Please contact {}.", "That is a matter for {}.", "I have passed th
 Answer = dict[str, str]  # by field
 
 
-class Task(StrEnum):
+class TaskKind(StrEnum):
     LABELS = "labels"
     JSON = "json"
     TEXT = "text"
@@ -39,7 +39,7 @@ class Noise(StrEnum):
 
 @dataclass(frozen=True)
 class Spec:
-    task: Task = Task.LABELS
+    task: TaskKind = TaskKind.LABELS
     rows: int = 300
     noise: Noise = Noise.ANEW
     error_rate: float = 0.05
@@ -69,7 +69,7 @@ class World:
         self.spec, self.seed = spec, seed
         self._chance = chance = random.Random(f"world {seed}")
         self.fields = (
-            ["queue", "owner", "backup", "auditor"] if spec.task is Task.JSON else ["queue"]
+            ["queue", "owner", "backup", "auditor"] if spec.task is TaskKind.JSON else ["queue"]
         )
         self.guess: dict[str, str] = {}  # by cue, as is the truth
         self.truth: dict[str, str] = {}
@@ -85,7 +85,7 @@ class World:
                 self.truth[cue] = self.guess[cue] if number < KNOWN_CUES else other
                 self._weights[field][cue] = weight
         labelled = [self._example(line, spec.wrong_labels) for line in range(2, spec.rows + 2)]
-        self.examples = assign_splits(labelled, by_label=spec.task is Task.LABELS)
+        self.examples = assign_splits(labelled, by_label=spec.task is TaskKind.LABELS)
 
     def cues_in(self, message: str) -> dict[str, str]:
         """By field."""
@@ -100,11 +100,11 @@ class World:
         }
 
     def written(self, answer: Answer, wording: int = 0) -> str:
-        if self.spec.task is Task.JSON:
+        if self.spec.task is TaskKind.JSON:
             return json.dumps(answer)
         return (
             answer["queue"]
-            if self.spec.task is Task.LABELS
+            if self.spec.task is TaskKind.LABELS
             else _WORDINGS[wording].format(answer["queue"])
         )
 
@@ -141,7 +141,7 @@ def spoilt(answer: Answer, number: int) -> Answer:
     return answer | {field: others[number // 4 % len(others)]}
 
 
-class Student(Model):
+class ScriptedStudent(Model):
     def __init__(self, world: World) -> None:
         self._world, self._chance = world, random.Random(f"student {world.seed}")
         self.calls = 0
@@ -168,7 +168,7 @@ class Student(Model):
         return world.written(answer, (number >> 50) % len(_WORDINGS))
 
 
-class Judge(Model):
+class ScriptedJudge(Model):
     """Rules an answer right if it names the same desk as the expected one, in any words."""
 
     def __init__(self, world: World) -> None:

@@ -136,5 +136,5 @@ def _push(server: Server, file: Path, *, mirror: bool, preview: bool, counts_fro
     counts = ", ".join(f"{said[n]:,} {n}" for n in ("added", "updated", "removed", "unchanged"))
     if said.get("changes_instruction"):
         counts += ", and a new instruction"
-    fate = "Pushed" if said["applied"] else "Dry run" if preview else "Waiting for a reviewer"
-    print(f"{fate}: {counts}.")
+    outcome = "Pushed" if said["applied"] else "Dry run" if preview else "Waiting for a reviewer"
+    print(f"{outcome}: {counts}.")

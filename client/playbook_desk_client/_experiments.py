@@ -10,7 +10,7 @@ Unit = str | int | None  # a user or a conversation
 LONGEST_UNIT = 200
 
 
-class Experiment(NamedTuple):
+class TrafficSplit(NamedTuple):
     id: int
     share: float
     baseline: int  # the label's own revision
@@ -21,9 +21,9 @@ class Experiment(NamedTuple):
         return bool(unit) and int.from_bytes(digest[:4]) < self.share * 2**32
 
 
-def experiment_in(served: Mapping[str, Any]) -> Experiment | None:
+def experiment_in(served: Mapping[str, Any]) -> TrafficSplit | None:
     said = served.get("experiment")
-    return Experiment(said["id"], said["share"], said["baseline"]) if said else None
+    return TrafficSplit(said["id"], said["share"], said["baseline"]) if said else None
 
 
 def unit_name(unit: Unit) -> str:

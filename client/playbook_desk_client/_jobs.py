@@ -13,9 +13,9 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from playbook_desk_client._awaiting import Awaiter
-from playbook_desk_client._errands import Program
 from playbook_desk_client._errors import Error, JobFailed, Unavailable, logger
 from playbook_desk_client._server import PATIENT, Server
+from playbook_desk_client._tasks import UserProgram
 from playbook_desk_client._values import clipped
 
 OUTAGE_SECONDS = 300.0
@@ -26,11 +26,11 @@ CAUSE_CHARS = 100
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
-class Attendant:
+class JobWorker:
     def __init__(
         self,
         server: Server,
-        program: Program,
+        program: UserProgram,
         fields: dict[str, Any],
         options: dict[str, Any],
         *,
@@ -113,12 +113,12 @@ class Attendant:
     def _work(self) -> None:
         while not self._over.is_set():
             try:
-                errand = self._todo.get(timeout=0.1)
+                task = self._todo.get(timeout=0.1)
             except Empty:
                 continue
-            answer = self._program.answer(errand, self.awaiter.wait)
+            answer = self._program.answer(task, self.awaiter.wait)
             if not self._over.is_set():
-                self._done.put({"id": errand["id"], **answer})
+                self._done.put({"id": task["id"], **answer})
 
     def _talk(self) -> None:
         holding: set[int] = set()
@@ -133,7 +133,7 @@ class Attendant:
                         unsent.append(self._done.get_nowait())
                 answers = _batch(unsent)
                 try:
-                    errands = self._exchange(answers, holding)
+                    tasks = self._exchange(answers, holding)
                 except Unavailable:
                     if time.monotonic() - heard_at > OUTAGE_SECONDS:
                         raise
@@ -143,10 +143,10 @@ class Attendant:
                 heard_at = time.monotonic()
                 del unsent[: len(answers)]
                 holding -= {answer["id"] for answer in answers}
-                for errand in errands:
-                    holding.add(errand["id"])
-                    self._todo.put(errand)
-                pause = QUICKEST_POLL if answers or errands else min(pause * 1.5, SLOWEST_POLL)
+                for task in tasks:
+                    holding.add(task["id"])
+                    self._todo.put(task)
+                pause = QUICKEST_POLL if answers or tasks else min(pause * 1.5, SLOWEST_POLL)
                 if not self._todo.empty():  # there is work enough, and an answer ends the pause
                     pause = SLOWEST_POLL
                 _show(bar, self._job)

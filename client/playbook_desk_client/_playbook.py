@@ -10,16 +10,16 @@ from functools import partial
 from typing import Any, Literal, Self, TypeVar, overload
 
 from playbook_desk_client import _runs, _snapshots
-from playbook_desk_client._errands import Examples, Loan, Program
 from playbook_desk_client._errors import Error, logger
 from playbook_desk_client._experiments import Unit, unit_name
-from playbook_desk_client._jobs import Attendant
+from playbook_desk_client._jobs import JobWorker
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._reading import Reader
 from playbook_desk_client._reporting import Outbox
 from playbook_desk_client._runs import Run
 from playbook_desk_client._server import Server
 from playbook_desk_client._snapshots import Message, Saved, Snapshot
+from playbook_desk_client._tasks import Examples, TaskContext, UserProgram
 from playbook_desk_client._values import bounded, clipped
 
 Listener = TypeVar("Listener", bound=Callable[[Snapshot], object])
@@ -59,7 +59,7 @@ class Playbook:
 
     _link: _Link | Snapshot
     _label = ""
-    _loan: Loan | None = None  # if a job has given it to the user's function
+    _context: TaskContext | None = None  # if a job has given it to the user's function
 
     def __init__(
         self,
@@ -115,8 +115,8 @@ class Playbook:
         if query is None and (k or max_tokens):
             raise ValueError("k and max_tokens choose among bullets, and so need a query.")
         if isinstance(link := self._link, Snapshot):
-            if self._loan:
-                self._loan.was_read = True
+            if self._context:
+                self._context.was_read = True
             return link
         if query is None:
             return link.reader.whole(unit_name(unit))
@@ -175,7 +175,7 @@ class Playbook:
     ) -> Run:
         """For `with` or `async with`, around one run. An exception that leaves it is a signal."""
         link, name = self._link, unit_name(unit)
-        source = _runs.Source(
+        source = _runs.RunSource(
             partial(self.get, query, k=k, max_tokens=max_tokens, unit=name),
             partial(self.aget, query, k=k, max_tokens=max_tokens, unit=name),
             lambda: link.reader.held(name) if isinstance(link, _Link) else link,
@@ -276,7 +276,7 @@ class Playbook:
         """
         program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
         return _evolution(
-            self._attendant(program, kind, resume, concurrency, progress, options).attend()
+            self._worker(program, kind, resume, concurrency, progress, options).attend()
         )
 
     async def aevolve(
@@ -297,13 +297,13 @@ class Playbook:
     ) -> Evolution:
         """As `evolve`. Async functions run on this loop, and cancelling it cancels the job."""
         program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
-        attendant = self._attendant(program, kind, resume, concurrency, progress, options)
-        attendant.awaiter.loop = asyncio.get_running_loop()
-        attending = asyncio.ensure_future(asyncio.to_thread(attendant.attend))
+        worker = self._worker(program, kind, resume, concurrency, progress, options)
+        worker.awaiter.loop = asyncio.get_running_loop()
+        attending = asyncio.ensure_future(asyncio.to_thread(worker.attend))
         try:
             return _evolution(await asyncio.shield(attending))
         except asyncio.CancelledError:
-            attendant.interrupt()
+            worker.interrupt()
             with suppress(Error):
                 await attending
             raise
@@ -317,28 +317,28 @@ class Playbook:
         stop_on: tuple[type[Exception], ...],
         mistakes: tuple[type[Exception], ...] = (),
         retry: bool = True,
-    ) -> Program:
-        def lend(loan: Loan) -> Playbook:
-            playbook = Playbook.load(loan.snapshot)
-            playbook._loan = loan
+    ) -> UserProgram:
+        def bind(context: TaskContext) -> Playbook:
+            playbook = Playbook.load(context.snapshot)
+            playbook._context = context
             return playbook
 
         rows = examples if isinstance(examples, str) else list(examples)
-        return Program(rows, expected or "", run, metric, stop_on, lend, mistakes, retry)
+        return UserProgram(rows, expected or "", run, metric, stop_on, bind, mistakes, retry)
 
-    def _attendant(
+    def _worker(
         self,
-        program: Program,
+        program: UserProgram,
         kind: Kind,
         resume: int | None,
         concurrency: int,
         progress: bool,
         options: dict[str, Any],
-    ) -> Attendant:
+    ) -> JobWorker:
         if isinstance(link := self._link, Snapshot):
             raise Error("A loaded playbook has no server to evolve it. Use Playbook(slug).")
         fields: dict[str, Any] = {"kind": kind} | ({} if resume is None else {"resume": resume})
-        return Attendant(
+        return JobWorker(
             link.server, program, fields, options, concurrency=concurrency, progress=progress
         )
 
@@ -346,8 +346,8 @@ class Playbook:
         try:
             if isinstance(self._link, _Link):
                 self._link.outbox.get().put(route, body())
-            elif self._loan and route == "runs":
-                self._loan.signals += body()["signals"]
+            elif self._context and route == "runs":
+                self._context.signals += body()["signals"]
         except Exception:
             logger.exception("A report could not be made.")
             if isinstance(self._link, _Link):

@@ -11,7 +11,7 @@ import httpx
 
 from playbook_desk_client import _snapshots
 from playbook_desk_client._errors import Error, Refused, Unavailable, logger
-from playbook_desk_client._experiments import Experiment, experiment_in
+from playbook_desk_client._experiments import TrafficSplit, experiment_in
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._selections import Selections, State
 from playbook_desk_client._server import Server
@@ -26,7 +26,7 @@ class _Held(NamedTuple):
     etag: str = ""
     fresh_until: float = float("-inf")
     retractions: int = 0
-    experiment: Experiment | None = None
+    experiment: TrafficSplit | None = None
     candidate: Snapshot | None = None  # the experiment's new side
 
     def served_to(self, unit: str) -> Snapshot:

@@ -19,7 +19,7 @@ MESSAGE_CHARS, NAME_CHARS, COMMENT_CHARS = 2000, 200, 10_000
 
 
 @dataclass(frozen=True)
-class Source:
+class RunSource:
     """What a run needs of its playbook."""
 
     get: Callable[[], Snapshot]
@@ -36,7 +36,7 @@ class Run:
     `bullet_ids` is reported as all that were served, unless it is set.
     """
 
-    def __init__(self, source: Source, given: Any, key: str | None, unit: Unit = None) -> None:
+    def __init__(self, source: RunSource, given: Any, key: str | None, unit: Unit = None) -> None:
         self.key = key or uuid.uuid4().hex
         self.unit = unit
         self.at = datetime.now(UTC)

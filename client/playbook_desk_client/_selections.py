@@ -3,7 +3,7 @@
 import threading
 from typing import NamedTuple
 
-from playbook_desk_client._experiments import Experiment
+from playbook_desk_client._experiments import TrafficSplit
 from playbook_desk_client._process import PerProcess
 from playbook_desk_client._snapshots import Snapshot
 
@@ -15,7 +15,7 @@ Task = tuple[str, int | None, int | None]  # the query, k and max_tokens
 class State(NamedTuple):
     revision: int | None  # under an experiment, its baseline
     retractions: int  # changes when the server withdraws, reinstates or erases text
-    experiment: Experiment | None
+    experiment: TrafficSplit | None
 
     def takes(self, unit: str) -> bool:
         return self.experiment is not None and self.experiment.takes(unit)

@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema
 
-from dashboard.api.common import READ, ApiRequest, Listing, Window
+from dashboard.api.common import READ, ApiRequest, Listing, Paging
 from playbooks.audit import selectors as audit_selectors
 from playbooks.content.selectors import playbooks
 
@@ -26,7 +26,7 @@ class EventOut(Schema):
 
 
 @router.get("/audit", auth=READ, response=Listing[EventOut])
-def list_events(request: ApiRequest, window: Query[Window], playbook: str = "") -> dict[str, Any]:
+def list_events(request: ApiRequest, paging: Query[Paging], playbook: str = "") -> dict[str, Any]:
     slug = playbook and playbooks.playbook(request.auth, playbook).slug
     rows = audit_selectors.events(request.auth, audit_selectors.EventFilters(playbook=slug))
-    return window.of(rows, lambda events: [vars(event) | event.payload.data for event in events])
+    return paging.of(rows, lambda events: [vars(event) | event.payload.data for event in events])

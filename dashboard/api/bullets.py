@@ -2,10 +2,10 @@ from typing import Any
 
 from ninja import Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import EDIT, SERVE, ApiRequest, Listing, Paging
 from dashboard.api.operations import ProposalOut, proposal_out
 from playbooks.content.selectors import browsing, playbooks
-from playbooks.content.selectors.browsing import Filters, Show
+from playbooks.content.selectors.browsing import BulletFilter, Filters
 from playbooks.domain.bullets import Bullet, Source
 from playbooks.models import Proposal
 from playbooks.review import bullet_edits
@@ -36,7 +36,7 @@ class BulletFilters(Schema):
     q: str = ""
     tag: str = ""
     source: Source | None = None
-    show: Show | None = None
+    show: BulletFilter | None = None
 
 
 class BulletOut(Schema):
@@ -70,11 +70,11 @@ def bullet_out(bullet: Bullet) -> dict[str, Any]:
 
 @router.get("/playbooks/{slug}/bullets", auth=SERVE, response=Listing[ListedBullet])
 def list_bullets(
-    request: ApiRequest, slug: str, window: Query[Window], filters: Query[BulletFilters]
+    request: ApiRequest, slug: str, paging: Query[Paging], filters: Query[BulletFilters]
 ) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
     found = browsing.bullets(playbook, Filters(**filters.model_dump(exclude_none=True)))
-    return window.of(
+    return paging.of(
         found,
         lambda versions: [
             bullet_out(row.bullet) | {"flags": row.flags}

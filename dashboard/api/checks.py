@@ -42,6 +42,6 @@ def start_check(
         label=body.label,
         options={"max_calls": body.max_calls, "concurrency": body.concurrency},
     )
-    checked = job.assignment.file
+    checked = job.input.file
     more = {"url": job_url(request, job), "warnings": checked.warnings if checked else []}
     return Status(202, job_out(job) | more)

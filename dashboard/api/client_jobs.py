@@ -10,7 +10,7 @@ from dashboard.api.common import EDIT, READ, ApiRequest
 from dashboard.api.jobs import JobOut, job_out, job_url
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
-from playbooks.domain.errands import Answer, ErrandKind
+from playbooks.domain.client_tasks import ClientTaskAnswer, ClientTaskKind
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.rendering import render
@@ -46,7 +46,7 @@ class _ExampleIn(BaseModel):
     split: Split | None = None
 
 
-class AnswerIn(Answer):
+class AnswerIn(ClientTaskAnswer):
     id: RowId
 
 
@@ -56,11 +56,11 @@ class ExchangeIn(Schema):
     most: int = Field(8, ge=0, le=64)
 
 
-class ErrandOut(Schema):
+class ClientTaskOut(Schema):
     """A `run` has `playbook` and `bullet_ids`. A `score` has `expected` and `output`."""
 
     id: int
-    kind: ErrandKind
+    kind: ClientTaskKind
     example: int
     inputs: dict[str, str]
     playbook: str | None = None
@@ -71,7 +71,7 @@ class ErrandOut(Schema):
 
 class ExchangeOut(Schema):
     job: JobOut
-    errands: list[ErrandOut]
+    errands: list[ClientTaskOut]
 
 
 class CandidateOut(Schema):
@@ -106,25 +106,25 @@ def start_client_job(
         given |= {"function": body.function, "kind": body.kind}
         given["options"] = _parsed(_OPTIONS, body.options, "options")
         job = client_jobs.client_job_start(actor=actor, playbook=playbook, **given)
-    more = {"url": job_url(request, job), "instruction": job.setup.instruction}
+    more = {"url": job_url(request, job), "instruction": job.config.instruction}
     return Status(202, job_out(job) | more)
 
 
 @router.post("/jobs/{int:job_id}/errands", auth=EDIT, response=ExchangeOut)
-def exchange_errands(request: ApiRequest, job_id: int, body: ExchangeIn) -> dict[str, Any]:
+def exchange_tasks(request: ApiRequest, job_id: int, body: ExchangeIn) -> dict[str, Any]:
     """Hand in answers, and take up to `most` open errands other than those in `holding`.
 
     The job fails, ready to resume, if this is not called for 30 seconds.
     """
     job = jobs.job(request.auth, job_id)
-    errands = client_jobs.errands_exchange(
+    tasks = client_jobs.tasks_exchange(
         actor=request.auth,
         job=job,
         answers={answer.id: answer for answer in body.answers},
         holding=body.holding,
         most=body.most,
     )
-    return {"job": job_out(job), "errands": [{"id": row.pk, **row.request} for row in errands]}
+    return {"job": job_out(job), "errands": [{"id": row.pk, **row.request} for row in tasks]}
 
 
 @router.get("/jobs/{int:job_id}/candidate", auth=READ, response=CandidateOut)

@@ -124,7 +124,7 @@ class NewSlug(Schema):
     slug: str
 
 
-class Window(Schema):
+class Paging(Schema):
     limit: int = Field(100, ge=0, le=1000)
     offset: int = Field(0, ge=0, le=2**31)
 

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 
-from dashboard.api.common import EDIT, READ, ApiRequest, Listing, NewSlug, Window
+from dashboard.api.common import EDIT, READ, ApiRequest, Listing, NewSlug, Paging
 from dashboard.dataset_downloads import dataset_download
 from playbooks.datasets import edits, renaming
 from playbooks.datasets.datasets import dataset_create
@@ -15,8 +15,8 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.example_findings import FindingKind
 from playbooks.domain.examples import Split
 from playbooks.formats import example_files
-from playbooks.formats.example_files import Columns, Draft, ExportFormat, Lists, Reading
-from playbooks.models import Dataset, Example
+from playbooks.formats.example_files import Columns, DatasetDraft, ExportFormat, Lists, ReadOptions
+from playbooks.models import Dataset, ExampleRow
 
 router = Router(tags=["datasets"])
 
@@ -96,7 +96,7 @@ class ExampleOut(Schema):
     version: int
 
 
-class ExampleQuery(Window):
+class ExampleQuery(Paging):
     q: str = ""
     split: Split | None = None
     answer: str = ""
@@ -120,8 +120,8 @@ def upload_dataset(
 
 
 @router.get("/datasets", auth=READ, response=Listing[DatasetOut])
-def list_datasets(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(datasets.datasets(request.auth), list)
+def list_datasets(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(datasets.datasets(request.auth), list)
 
 
 @router.get("/datasets/{slug}", auth=READ, response=DatasetOut)
@@ -195,8 +195,8 @@ def _draft(
     *,
     label_task: bool | None = None,
     joins: Dataset | None = None,
-) -> Draft:
-    reading = Reading(body.sheet, body.header, body.separator, body.encoding)
+) -> DatasetDraft:
+    reading = ReadOptions(body.sheet, body.header, body.separator, body.encoding)
     table = example_files.read_table(file.read(), settings.LIMITS, reading)
     chosen = Columns(
         tuple(filter(None, body.input)), tuple(filter(None, body.expected)), body.split
@@ -222,7 +222,7 @@ def _naming_the_field() -> Iterator[None]:
         raise Invalid(message, field=error.field) from error
 
 
-def _shown(row: Example) -> dict[str, Any]:
+def _shown(row: ExampleRow) -> dict[str, Any]:
     example = row.as_value()
     return {
         "id": row.position,

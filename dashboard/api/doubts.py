@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema
 
-from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Window
+from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Paging
 from playbooks.datasets.doubts import doubt_correct, doubt_keep
 from playbooks.datasets.selectors import datasets, doubts
 from playbooks.datasets.selectors.doubts import Doubt
@@ -14,7 +14,7 @@ from playbooks.domain.doubts import DoubtStatus
 router = Router(tags=["datasets"])
 
 
-class DoubtQuery(Window):
+class DoubtQuery(Paging):
     status: DoubtStatus = DoubtStatus.OPEN
 
 

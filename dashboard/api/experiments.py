@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import READ, REVIEW, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import READ, REVIEW, ApiRequest, Listing, Paging, Versioned
 from playbooks.content.selectors import playbooks
 from playbooks.domain.experiments import ExperimentStatus, ExperimentVerdict
 from playbooks.models import Experiment
@@ -79,12 +79,12 @@ def experiment_out(experiment: Experiment) -> dict[str, Any]:
 
 
 @router.get("/playbooks/{slug}/experiments", auth=READ, response=Listing[ExperimentOut])
-def list_experiments(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+def list_experiments(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
     for experiment in selectors.running(playbook):
         experiment_refresh(experiment)
     rows = selectors.experiments(request.auth).filter(playbook=playbook)
-    return window.of(rows, lambda page: [*map(experiment_out, page)])
+    return paging.of(rows, lambda page: [*map(experiment_out, page)])
 
 
 @router.post("/playbooks/{slug}/experiments", auth=REVIEW, response={201: ExperimentOut})

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from dashboard.api import batches
 from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
-from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Report, Window
+from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Paging, Report
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.content.selectors import playbooks
 from playbooks.domain.learning import Learning
@@ -190,9 +190,9 @@ def _recorded_out(stored: list[Run]) -> list[dict[str, Any]]:
 def list_runs(
     request: ApiRequest,
     slug: str,
-    window: Query[Window],
+    paging: Query[Paging],
     revision: int | None = None,
     failed: bool = False,
 ) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
-    return window.of(runs.runs(playbook, revision=revision, failed=failed), list)
+    return paging.of(runs.runs(playbook, revision=revision, failed=failed), list)

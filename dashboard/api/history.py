@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema, Status
 
-from dashboard.api.common import READ, REVIEW, SERVE, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import READ, REVIEW, SERVE, ApiRequest, Listing, Paging, Versioned
 from dashboard.api.playbooks import PlaybookOut, playbook_out
 from playbooks.content.history import playbook_revert
 from playbooks.content.selectors import history, playbooks
@@ -39,8 +39,8 @@ class LabelOut(Schema):
 
 
 @router.get("/playbooks/{slug}/revisions", auth=READ, response=Listing[RevisionOut])
-def list_revisions(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
-    return window.of(history.revisions(playbooks.playbook(request.auth, slug)), list)
+def list_revisions(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(history.revisions(playbooks.playbook(request.auth, slug)), list)
 
 
 @router.post("/playbooks/{slug}/revert", auth=REVIEW, response=PlaybookOut)
@@ -63,8 +63,8 @@ def withdraw(
 
 
 @router.get("/playbooks/{slug}/labels", auth=SERVE, response=Listing[LabelOut])
-def list_labels(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
-    return window.of(playbooks.playbook(request.auth, slug).labels.all(), list)
+def list_labels(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(playbooks.playbook(request.auth, slug).labels.all(), list)
 
 
 @router.put("/playbooks/{slug}/labels/{name}", auth=REVIEW, response=LabelOut)

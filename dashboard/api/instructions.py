@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, READ, REVIEW, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import EDIT, READ, REVIEW, ApiRequest, Listing, Paging, Versioned
 from playbooks.content.instructions import instruction_accept, instruction_reject, instruction_set
 from playbooks.content.selectors import content, playbooks
 from playbooks.domain.instructions import variables
@@ -57,9 +57,9 @@ def set_instruction(request: ApiRequest, slug: str, body: InstructionIn) -> Stat
 
 
 @router.get("/playbooks/{slug}/instruction-edits", auth=READ, response=Listing[InstructionEditOut])
-def list_instruction_edits(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+def list_instruction_edits(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
-    return window.of(content.edits_waiting(request.auth).filter(playbook=playbook), list)
+    return paging.of(content.edits_waiting(request.auth).filter(playbook=playbook), list)
 
 
 @router.post("/instruction-edits/{int:edit_id}/accept", auth=REVIEW, response=InstructionOut)

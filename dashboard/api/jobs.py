@@ -6,13 +6,13 @@ from django.http import HttpResponse
 from django.urls import reverse
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Window
+from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Paging
 from dashboard.downloads import report_download
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid
-from playbooks.domain.evidence import Answer, Case, Change, Score, Scores
+from playbooks.domain.evidence import Answer, Case, Score, ScoreChange, Scores
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import (
     AlikeBullets,
@@ -28,7 +28,7 @@ from playbooks.domain.signals import Signal
 from playbooks.jobs.kinds import startable_kind, traffic_kinds
 from playbooks.jobs.lifecycle import job_cancel, job_resume, job_start
 from playbooks.jobs.selectors import calls, evaluations, jobs
-from playbooks.models import Job, Marks, Rollout
+from playbooks.models import ExampleResult, Job, ModelCall
 from playbooks.programs import selectors as program_selectors
 
 router = Router(tags=["jobs"])
@@ -85,7 +85,7 @@ class ResultOut(Schema):
     unread_replies: int  # that gave no one answer and scored 0, before or after: the larger count
     before: ScoresOut | None
     after: ScoresOut | None
-    change: Change | None
+    change: ScoreChange | None
     best_epoch: int | None
     tokens: tuple[int, int] | None  # the playbook's, before and after
     rounds: list[RoundOut]
@@ -131,7 +131,7 @@ class CallOut(Schema):
     seconds: float
 
 
-class MarksOut(Schema):
+class ExampleResultOut(Schema):
     """Each run's answer on side A and on side B, which are equal if nothing was compared."""
 
     inputs: dict[str, str]
@@ -184,7 +184,7 @@ def job_url(request: ApiRequest, job: Job) -> str:
 
 def _check(found: CheckResult, job: Job) -> dict[str, Any]:
     means = {"before": found.before.mean, "after": found.after.mean}
-    return dict(found) | means | {"builtin": job.setup.student.is_builtin}
+    return dict(found) | means | {"builtin": job.config.student.is_builtin}
 
 
 def _means(scores: Scores | None) -> ScoresOut | None:
@@ -219,21 +219,21 @@ def estimate_job(request: ApiRequest, slug: str, body: JobIn) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
     if not body.dataset:
         raise Invalid("Name a dataset. A tidy without one makes no call.", field="dataset")
-    setup, dataset = (
-        program_selectors.program(playbook).setup,
+    config, dataset = (
+        program_selectors.program(playbook).config,
         datasets.dataset(request.auth, body.dataset),
     )
     kind = startable_kind(body.kind)
-    return vars(kind.estimate(playbook, setup, dataset, kind.options(setup, body.options)))
+    return vars(kind.estimate(playbook, config, dataset, kind.options(config, body.options)))
 
 
 @router.get("/playbooks/{slug}/jobs", auth=READ, response=Listing[JobOut])
 def list_jobs(
-    request: ApiRequest, slug: str, window: Query[Window], updates: bool = False
+    request: ApiRequest, slug: str, paging: Query[Paging], updates: bool = False
 ) -> dict[str, Any]:
     rows = jobs.jobs(request.auth).filter(playbook=playbooks.playbook(request.auth, slug))
     rows = rows if updates else rows.exclude(kind__in=traffic_kinds())
-    return window.of(rows, lambda found: [*map(job_out, found)])
+    return paging.of(rows, lambda found: [*map(job_out, found)])
 
 
 @router.get("/jobs/{int:job_id}", auth=SERVE, response=JobOut)
@@ -252,28 +252,31 @@ def get_report(request: ApiRequest, job_id: int) -> HttpResponse:
 
 @router.get("/jobs/{int:job_id}/calls", auth=READ, response=Listing[CallOut])
 def list_calls(
-    request: ApiRequest, job_id: int, window: Query[Window], part: ModelRole | None = None
+    request: ApiRequest, job_id: int, paging: Query[Paging], part: ModelRole | None = None
 ) -> dict[str, Any]:
     job = jobs.job(request.auth, job_id)
 
-    def described(rows: list[Rollout]) -> list[dict[str, Any]]:
+    def described(rows: list[ModelCall]) -> list[dict[str, Any]]:
         return [
             vars(row) | {"system": system, "signals": row.signals, "fault": row.fault or None}
             for row, system in zip(rows, calls.system_messages(job, rows), strict=True)
         ]
 
-    return window.of(calls.calls(job, part=part or ""), lambda rows: described(list(rows)))
+    return paging.of(calls.calls(job, part=part or ""), lambda rows: described(list(rows)))
 
 
-@router.get("/jobs/{int:job_id}/examples", auth=READ, response=Listing[MarksOut])
-def list_marks(
-    request: ApiRequest, job_id: int, window: Query[Window], show: evaluations.Show | None = None
+@router.get("/jobs/{int:job_id}/examples", auth=READ, response=Listing[ExampleResultOut])
+def list_example_results(
+    request: ApiRequest,
+    job_id: int,
+    paging: Query[Paging],
+    show: evaluations.ResultFilter | None = None,
 ) -> dict[str, Any]:
-    def described(row: Marks) -> dict[str, Any]:
+    def described(row: ExampleResult) -> dict[str, Any]:
         return vars(row.example.as_value()) | {"a": row.a, "b": row.b}
 
-    rows = evaluations.marks(jobs.job(request.auth, job_id), show or "")
-    return window.of(rows, lambda found: [*map(described, found)])
+    rows = evaluations.example_results(jobs.job(request.auth, job_id), show or "")
+    return paging.of(rows, lambda found: [*map(described, found)])
 
 
 @router.post("/jobs/{int:job_id}/cancel", auth=EDIT, response=JobOut)

@@ -5,15 +5,15 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, PROPOSE, READ, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import ADMINISTER, PROPOSE, READ, ApiRequest, Listing, Paging, Versioned
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.content.selectors import playbooks
 from playbooks.domain.job_options import Interaction
-from playbooks.domain.learning import Prompted, Standing
+from playbooks.domain.learning import Prompted, UpdateStatus
 from playbooks.domain.runs import as_text
 from playbooks.models import Playbook, Signature, Update
 from playbooks.traffic.selectors import learning, live_items
-from playbooks.traffic.selectors.learning import Fate
+from playbooks.traffic.selectors.learning import UpdateOutcome
 from playbooks.traffic.updates import learning_set, update_start
 
 router = Router(tags=["learning"])
@@ -59,14 +59,14 @@ class LearningOut(Schema):
     calls_today: int
 
 
-class FateOut(Schema):
+class UpdateOutcomeOut(Schema):
     job: int | None = None
-    standing: Standing | None = None
+    standing: UpdateStatus | None = None
     operations: list[int] = []
     why: str = ""
 
 
-class SignatureOut(FateOut):
+class SignatureOut(UpdateOutcomeOut):
     id: int
     signature: str
     runs: int
@@ -74,7 +74,7 @@ class SignatureOut(FateOut):
     last_at: datetime
 
 
-class UpdateOut(FateOut):
+class UpdateOut(UpdateOutcomeOut):
     at: datetime
     prompted_by: Prompted
     run: int | None
@@ -96,15 +96,17 @@ def set_learning(request: ApiRequest, slug: str, body: LearningIn) -> dict[str, 
 
 
 @router.get("/playbooks/{slug}/signatures", auth=READ, response=Listing[SignatureOut])
-def list_signatures(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+def list_signatures(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     def described(rows: list[Signature]) -> list[dict[str, Any]]:
-        fates = learning.fates(row.update for row in rows)
+        outcomes = learning.update_outcomes(row.update for row in rows)
         return [
-            vars(row) | {"signature": row.text, "runs": row.times} | _fate_out(row.update_id, fates)
+            vars(row)
+            | {"signature": row.text, "runs": row.times}
+            | _outcome_out(row.update_id, outcomes)
             for row in rows
         ]
 
-    return window.of(live_items.signatures(playbooks.playbook(request.auth, slug)), described)
+    return paging.of(live_items.signatures(playbooks.playbook(request.auth, slug)), described)
 
 
 @router.post("/playbooks/{slug}/updates", auth=PROPOSE, response={202: JobOut})
@@ -120,17 +122,17 @@ def start_update(request: ApiRequest, slug: str, body: UpdateIn) -> Status[dict[
 
 
 @router.get("/playbooks/{slug}/updates", auth=READ, response=Listing[UpdateOut])
-def list_updates(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+def list_updates(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     def described(rows: list[Update]) -> list[dict[str, Any]]:
-        fates = learning.fates(rows)
+        outcomes = learning.update_outcomes(rows)
         return [
             vars(row)
             | {"run": row.run_id, "interaction": row.interaction}
-            | _fate_out(row.pk, fates)
+            | _outcome_out(row.pk, outcomes)
             for row in rows
         ]
 
-    return window.of(learning.updates(playbooks.playbook(request.auth, slug)), described)
+    return paging.of(learning.updates(playbooks.playbook(request.auth, slug)), described)
 
 
 def _learning_out(playbook: Playbook) -> dict[str, Any]:
@@ -138,8 +140,13 @@ def _learning_out(playbook: Playbook) -> dict[str, Any]:
     return settings.model_dump() | {"calls_today": learning.calls_today(playbook)}
 
 
-def _fate_out(update_id: int | None, fates: dict[int, Fate]) -> dict[str, Any]:
+def _outcome_out(update_id: int | None, outcomes: dict[int, UpdateOutcome]) -> dict[str, Any]:
     if update_id is None:
         return {}
-    fate = fates[update_id]
-    return vars(fate) | {"job": update_id, "operations": [op.pk for op in fate.ops]}
+    outcome = outcomes[update_id]
+    return {
+        "job": update_id,
+        "standing": outcome.status,
+        "why": outcome.why,
+        "operations": [op.pk for op in outcome.ops],
+    }

@@ -12,8 +12,8 @@ from dashboard.api.common import (
     ApiRequest,
     Listing,
     NewSlug,
+    Paging,
     Versioned,
-    Window,
 )
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
@@ -81,7 +81,7 @@ class TryIn(Schema):
     revision: int | None = None
 
 
-class TryOut(Schema):
+class DryRunOut(Schema):
     messages: list[dict[str, str]]
     bullet_ids: list[str]
     output: str
@@ -90,8 +90,8 @@ class TryOut(Schema):
 
 
 @router.get("/connections", auth=READ, response=Listing[ConnectionOut])
-def list_connections(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(
+def list_connections(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(
         program_selectors.connections(request.auth), lambda rows: [*map(described, rows)]
     )
 
@@ -121,7 +121,7 @@ def delete_connection(request: ApiRequest, slug: str) -> Status[None]:
 
 @router.get("/playbooks/{slug}/program", auth=SERVE, response=ProgramFields)
 def get_program(request: ApiRequest, slug: str) -> dict[str, Any]:
-    return program_selectors.program(playbooks.playbook(request.auth, slug)).setup.described()
+    return program_selectors.program(playbooks.playbook(request.auth, slug)).config.described()
 
 
 @router.put("/playbooks/{slug}/program", auth=EDIT, response=ProgramFields)
@@ -132,12 +132,12 @@ def set_program(request: ApiRequest, slug: str, body: ProgramIn) -> dict[str, An
         serving=Serving(**body.serving.model_dump(exclude_none=True)) if body.serving else None,
         **body.model_dump(exclude={"serving"}),
     )
-    return program.setup.described()
+    return program.config.described()
 
 
-@router.post("/playbooks/{slug}/try", auth=EDIT, response=TryOut)
+@router.post("/playbooks/{slug}/try", auth=EDIT, response=DryRunOut)
 def try_program(request: ApiRequest, slug: str, body: TryIn) -> dict[str, Any]:
-    tryout = input_try(
+    dry_run = input_try(
         actor=request.auth,
         playbook=playbooks.playbook(request.auth, slug),
         example=Example(0, body.inputs, body.expected),
@@ -145,9 +145,9 @@ def try_program(request: ApiRequest, slug: str, body: TryIn) -> dict[str, Any]:
         revision=body.revision,
     )
     return {
-        "messages": [{"role": role, "content": text} for role, text in tryout.prompt.messages],
-        "bullet_ids": [bullet.id for bullet in tryout.bullets],
-        "output": tryout.reply.output,
-        "score": tryout.answer and tryout.answer.score,
-        "note": tryout.note,
+        "messages": [{"role": role, "content": text} for role, text in dry_run.prompt.messages],
+        "bullet_ids": [bullet.id for bullet in dry_run.bullets],
+        "output": dry_run.reply.output,
+        "score": dry_run.answer and dry_run.answer.score,
+        "note": dry_run.note,
     }

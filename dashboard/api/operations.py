@@ -4,7 +4,7 @@ from typing import Any
 
 from ninja import Query, Router, Schema, Status
 
-from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Window
+from dashboard.api.common import PROPOSE, READ, REVIEW, ApiRequest, Listing, Paging
 from playbooks.content.selectors import playbooks
 from playbooks.domain.errors import Conflict
 from playbooks.domain.evidence import Verdict
@@ -176,11 +176,11 @@ def undo_in_proposal(request: ApiRequest, proposal_id: int) -> dict[str, Any]:
 
 @router.get("/playbooks/{slug}/operations", auth=READ, response=Listing[OpOut])
 def list_ops(
-    request: ApiRequest, slug: str, window: Query[Window], status: OpStatus | None = None
+    request: ApiRequest, slug: str, paging: Query[Paging], status: OpStatus | None = None
 ) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
     rows = operations.operations(request.auth).filter(proposal__playbook=playbook)
-    return window.of(rows.filter(status=status) if status else rows, ops_out)
+    return paging.of(rows.filter(status=status) if status else rows, ops_out)
 
 
 @router.post("/operations/{int:op_id}/accept", auth=REVIEW, response=OpOut)

@@ -11,8 +11,8 @@ from dashboard.api.common import (
     SERVE,
     ApiRequest,
     Listing,
+    Paging,
     Versioned,
-    Window,
 )
 from playbooks.content.playbooks import (
     playbook_archive,
@@ -108,8 +108,8 @@ def playbook_out(playbook: Playbook) -> PlaybookOut:
 
 
 @router.get("/playbooks", auth=SERVE, response=Listing[PlaybookSummary])
-def list_playbooks(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(playbooks.playbooks(request.auth), list)
+def list_playbooks(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(playbooks.playbooks(request.auth), list)
 
 
 @router.post("/playbooks", auth=EDIT, response={201: PlaybookOut})
@@ -169,7 +169,7 @@ def of_parts(playbook: Playbook) -> dict[str, str]:
         "head": head_version(playbook),
         "details": version_of(details(playbook)),
         "policy": version_of(policy(playbook)),
-        "program": program_selectors.program(playbook).setup.version,
+        "program": program_selectors.program(playbook).config.version,
         "learning": version_of(learning.settings_of(playbook).model_dump()),
         "labels": labels_version(playbook),
         "tidy_schedule": version_of(tidy_schedule(effects.tidy_schedule(playbook))),

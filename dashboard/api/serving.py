@@ -93,56 +93,58 @@ def render_playbook(
 
     With `format=json`, the text comes with its revision's instruction.
     """
-    edition = serving.edition(request.auth, slug, revision=revision, label=label, unit=unit)
-    text, etag = (serving.rendering_as_json if format == "json" else serving.rendering)(edition)
+    resolved = serving.resolve(request.auth, slug, revision=revision, label=label, unit=unit)
+    text, etag = (serving.rendering_as_json if format == "json" else serving.rendering)(resolved)
     response = get_conditional_response(request, etag=etag) or HttpResponse(
         text, content_type=_CONTENT_TYPES[format]
     )
     response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
-    response["X-Playbook-Revision"] = edition.revision
-    response[RETRACTIONS] = edition.retractions
+    response["X-Playbook-Revision"] = resolved.revision
+    response[RETRACTIONS] = resolved.retractions
     return response
 
 
 @router.post("/playbooks/{slug}/prompt", auth=SERVE, response=PromptOut)
 def get_prompt(request: ApiRequest, slug: str, body: PromptIn) -> dict[str, Any]:
     """The instruction with its variables filled in, then every bullet."""
-    edition = serving.edition(request.auth, slug, **body.model_dump(exclude={"inputs"}))
-    instruction = serving.instruction(edition)
+    resolved = serving.resolve(request.auth, slug, **body.model_dump(exclude={"inputs"}))
+    instruction = serving.instruction(resolved)
     require_inputs(instruction, body.inputs, field="inputs")
-    parts = (filled(instruction, body.inputs), serving.rendering(edition).text)
-    return {"text": "\n\n".join(filter(None, parts)), "revision": edition.revision}
+    parts = (filled(instruction, body.inputs), serving.rendering(resolved).text)
+    return {"text": "\n\n".join(filter(None, parts)), "revision": resolved.revision}
 
 
 @router.post("/playbooks/{slug}/context", auth=SERVE, response=ContextOut)
 def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse:
     """The pinned bullets and the best k for a task, best first."""
-    edition = serving.edition(
+    resolved = serving.resolve(
         request.auth, slug, revision=body.revision, label=body.label, unit=body.unit
     )
     response = _served(
-        [edition],
+        [resolved],
         body,
-        revision=edition.revision,
-        instruction=serving.instruction(edition),
-        experiment=edition.experiment and edition.experiment._asdict(),
+        revision=resolved.revision,
+        instruction=serving.instruction(resolved),
+        experiment=resolved.experiment and resolved.experiment._asdict(),
     )
-    response[RETRACTIONS] = edition.retractions
+    response[RETRACTIONS] = resolved.retractions
     return response
 
 
 @router.post("/context", auth=SERVE, response=JointContextOut)
 def get_joint_context(request: ApiRequest, body: JointContextIn) -> JsonResponse:
     """The same across several playbooks: by default, all that are not archived."""
-    editions = serving.editions(
+    resolved = serving.resolve_all(
         request.auth, body.playbooks, revision=body.revision, label=body.label, unit=body.unit
     )
-    return _served(editions, body, revisions={e.playbook.slug: e.revision for e in editions})
+    return _served(resolved, body, revisions={e.playbook.slug: e.revision for e in resolved})
 
 
-def _served(editions: Sequence[serving.Edition], task: TaskIn, **answer: Any) -> JsonResponse:
+def _served(
+    resolved: Sequence[serving.ResolvedRevision], task: TaskIn, **answer: Any
+) -> JsonResponse:
     """Written out here, since passing it through the schemas costs as much as the ranking."""
-    context = context_for(editions, task.query, k=task.k, max_tokens=task.max_tokens)
+    context = context_for(resolved, task.query, k=task.k, max_tokens=task.max_tokens)
     names = list(RankedOut.model_fields)
     bullets = (bullet_out(item.bullet) | vars(item) for item in context.bullets)
     answer |= {

@@ -5,10 +5,10 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import EDIT, READ, ApiRequest, Listing, Paging, Versioned
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
-from playbooks.domain.worth import Finding
+from playbooks.domain.effects import EffectFinding
 from playbooks.jobs.selectors import effects, jobs
 from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import TidySchedule
@@ -16,13 +16,13 @@ from playbooks.models import TidySchedule
 router = Router(tags=["jobs"])
 
 
-class WorthOut(Schema):
+class BulletEffectOut(Schema):
     """`effect` is the examples won less those lost, of `examples` run, with its 95% interval."""
 
     id: str = Field(alias="version.bullet.key")
     content: str = Field(alias="version.content")
     tokens: int = Field(alias="version.tokens")
-    finding: Finding
+    finding: EffectFinding
     examples: int
     effect: float | None
     low: float | None
@@ -49,11 +49,11 @@ def _out(schedule: TidySchedule | None) -> dict[str, Any]:
     return {name: getattr(schedule, name, None) or None for name in ScheduleOut.model_fields}
 
 
-@router.get("/jobs/{int:job_id}/bullets", auth=READ, response=Listing[WorthOut])
-def list_worths(
-    request: ApiRequest, job_id: int, window: Query[Window], finding: Finding | None = None
+@router.get("/jobs/{int:job_id}/bullets", auth=READ, response=Listing[BulletEffectOut])
+def list_effects(
+    request: ApiRequest, job_id: int, paging: Query[Paging], finding: EffectFinding | None = None
 ) -> dict[str, Any]:
-    return window.of(effects.worths(jobs.job(request.auth, job_id), finding or ""), list)
+    return paging.of(effects.effects(jobs.job(request.auth, job_id), finding or ""), list)
 
 
 @router.get("/playbooks/{slug}/tidy-schedule", auth=READ, response=ScheduleOut)

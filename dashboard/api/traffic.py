@@ -7,7 +7,7 @@ from ninja import File, Form, Query, Router, Schema, UploadedFile
 
 from dashboard.api import batches
 from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
-from dashboard.api.common import EDIT, PROPOSE, READ, ApiRequest, Listing, Report, Window
+from dashboard.api.common import EDIT, PROPOSE, READ, ApiRequest, Listing, Paging, Report
 from playbooks.content.selectors import playbooks
 from playbooks.domain.runs import ScoreReport, ScoreSource
 from playbooks.formats.trace_files import Choices
@@ -106,12 +106,12 @@ def _stored(
 
 @router.get("/playbooks/{slug}/scores", auth=READ, response=Listing[ScoreOut])
 def list_scores(
-    request: ApiRequest, slug: str, window: Query[Window], run_key: str = ""
+    request: ApiRequest, slug: str, paging: Query[Paging], run_key: str = ""
 ) -> dict[str, Any]:
     """The latest stored first, also those that a later one has replaced."""
     playbook = playbooks.playbook(request.auth, slug)
     rows = playbook.scores.filter(run_key=run_key) if run_key else playbook.scores.all()
-    return window.of(rows.order_by("-pk"), lambda scores: _scores_out(playbook, scores))
+    return paging.of(rows.order_by("-pk"), lambda scores: _scores_out(playbook, scores))
 
 
 def _scores_out(playbook: Playbook, scores: list[RunScore]) -> list[dict[str, Any]]:
@@ -130,6 +130,6 @@ def import_runs(
 
 
 @router.get("/playbooks/{slug}/labeling", auth=READ, response=Listing[QueueAnswerOut])
-def list_queue_answers(request: ApiRequest, slug: str, window: Query[Window]) -> dict[str, Any]:
+def list_queue_answers(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     """What people have answered in the labeling queue, the latest first."""
-    return window.of(queue_items.answered(playbooks.playbook(request.auth, slug)), list)
+    return paging.of(queue_items.answered(playbooks.playbook(request.auth, slug)), list)

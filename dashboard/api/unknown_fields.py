@@ -44,7 +44,7 @@ def _form_names(model: Any) -> list[str]:
 def _check(body: Any, form_fields: list[str]) -> type[ParamModel]:
     """Return the check as a parameter, which Ninja reads after the token and before the body."""
 
-    class Check(ParamModel):
+    class UnknownFieldCheck(ParamModel):
         @classmethod
         def get_request_data(cls, request: HttpRequest, api: NinjaAPI, path_params: Any) -> None:
             if form_fields:
@@ -56,7 +56,7 @@ def _check(body: Any, form_fields: list[str]) -> type[ParamModel]:
                 return  # a route that needs a body refuses this one itself
             _refuse(list(_unknown(body, sent)))
 
-    return Check
+    return UnknownFieldCheck
 
 
 def _refuse(unknown: list[str]) -> None:

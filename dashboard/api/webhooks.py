@@ -5,7 +5,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema, Status
 
-from dashboard.api.common import ADMINISTER, ApiRequest, Listing, Versioned, Window
+from dashboard.api.common import ADMINISTER, ApiRequest, Listing, Paging, Versioned
 from playbooks.domain.versions import version_of
 from playbooks.domain.webhooks import SUBSCRIBABLE, DeliveryStatus, Event, Preset
 from playbooks.models import Delivery, Webhook
@@ -71,8 +71,8 @@ def _shown(webhook: Webhook) -> dict[str, Any]:
 
 
 @router.get("/webhooks", response=Listing[WebhookOut])
-def list_webhooks(request: ApiRequest, window: Query[Window]) -> dict[str, Any]:
-    return window.of(webhook_selectors.webhooks(request.auth), lambda rows: [*map(_shown, rows)])
+def list_webhooks(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(webhook_selectors.webhooks(request.auth), lambda rows: [*map(_shown, rows)])
 
 
 @router.post("/webhooks", response={201: WebhookWithSecret})
@@ -122,8 +122,8 @@ def send_test(request: ApiRequest, webhook_id: int) -> Status[Delivery]:
 
 
 @router.get(f"{ONE}/deliveries", response=Listing[DeliveryOut])
-def list_deliveries(request: ApiRequest, webhook_id: int, window: Query[Window]) -> dict[str, Any]:
-    return window.of(
+def list_deliveries(request: ApiRequest, webhook_id: int, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(
         webhook_selectors.deliveries(webhook_selectors.webhook(request.auth, webhook_id)), list
     )
 

@@ -14,14 +14,14 @@ from django.urls import reverse
 from joserfc.errors import JoseError
 
 from playbooks.domain.errors import Forbidden
-from playbooks.domain.sign_on import Person, Provider
+from playbooks.domain.sign_on import Person, SignOnProvider
 
 logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 10
 
 
-def departure(request: HttpRequest, provider: Provider) -> str:
+def authorize(request: HttpRequest, provider: SignOnProvider) -> str:
     """The provider's page to send the browser to."""
     path = reverse("sign-on-return")
     back = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
@@ -29,7 +29,7 @@ def departure(request: HttpRequest, provider: Provider) -> str:
         return str(_client(provider).authorize_redirect(request, back).url)
 
 
-def arrival(request: HttpRequest, provider: Provider) -> Person:
+def callback(request: HttpRequest, provider: SignOnProvider) -> Person:
     """Whom the provider vouches for, once the browser is back."""
     client = _client(provider)
     with _explained():
@@ -43,7 +43,7 @@ def arrival(request: HttpRequest, provider: Provider) -> Person:
 
 
 @cache
-def _client(provider: Provider) -> DjangoOAuth2App:
+def _client(provider: SignOnProvider) -> DjangoOAuth2App:
     client: DjangoOAuth2App = OAuth().register(
         "provider",
         client_id=provider.client_id,

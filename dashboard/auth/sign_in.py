@@ -16,9 +16,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
-from playbooks.domain.limits import SIGN_IN_PERIOD, Rate, RateLimited
+from playbooks.domain.limits import SIGN_IN_PERIOD, RateLimit, RateLimited
 from playbooks.models import User
-from playbooks.rate_limits import allowances_give_back, allowances_take
+from playbooks.rate_limits import buckets_give_back, buckets_take
 
 COOKIE = "desk_browser"
 COOKIE_SECONDS = 365 * 24 * 3600
@@ -31,7 +31,7 @@ class ThrottledLoginView(LoginView):
         rates = _rates(request, name)
         try:
             # Taken before the password is checked, or guesses sent together would all be tried.
-            allowances_take(rates, "Too many sign-ins have failed.")
+            buckets_take(rates, "Too many sign-ins have failed.")
         except RateLimited as error:
             form = self.get_form_class()(request, initial={"username": typed})
             context = self.get_context_data(form=form, notice=str(error))
@@ -39,7 +39,7 @@ class ThrottledLoginView(LoginView):
             return self.render_to_response(context, status=429, headers=headers)
         if not (form := self.get_form()).is_valid():
             return self.form_invalid(form)
-        allowances_give_back(rates)
+        buckets_give_back(rates)
         response = self.form_valid(form)
         response.set_signed_cookie(
             COOKIE,
@@ -53,12 +53,12 @@ class ThrottledLoginView(LoginView):
         return response
 
 
-def _rates(request: HttpRequest, name: str) -> dict[str, Rate]:
-    own = Rate(settings.LIMITS.sign_in_failures, SIGN_IN_PERIOD)
+def _rates(request: HttpRequest, name: str) -> dict[str, RateLimit]:
+    own = RateLimit(settings.LIMITS.sign_in_failures, SIGN_IN_PERIOD)
     if browser := request.get_signed_cookie(COOKIE, None, salt=name, max_age=COOKIE_SECONDS):
         return {f"browser:{browser}": own}
     address = _digest(_network(request.META.get("REMOTE_ADDR", "")))
-    shared = Rate(settings.LIMITS.address_failures, SIGN_IN_PERIOD)
+    shared = RateLimit(settings.LIMITS.address_failures, SIGN_IN_PERIOD)
     return {f"address:{address}": shared, f"name:{address}:{name}": own}
 
 

@@ -12,7 +12,7 @@ from playbooks.domain.jobs import JobResult, Outcome, Trial
 
 
 @dataclass(frozen=True)
-class Step:
+class ChartPoint:
     number: int
     outcome: str
     scores: Scores  # of the playbook after this step: as before it, unless the bullet was kept
@@ -21,7 +21,7 @@ class Step:
 @dataclass(frozen=True)
 class Chart:
     figure: dict[str, Any]
-    steps: list[Step]  # the same numbers, for a table
+    steps: list[ChartPoint]  # the same numbers, for a table
 
 
 def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
@@ -31,12 +31,12 @@ def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
     measured = {t.number: t.evidence.after for t in trials if t.evidence and t.evidence.after}
     if result.before is None or not measured:
         return None
-    steps = [Step(0, "start", result.before)]
+    steps = [ChartPoint(0, "start", result.before)]
     for trial in trials:
         scores = steps[-1].scores
         if trial.outcome is Outcome.KEPT:
             scores = measured.get(trial.number, scores)
-        steps.append(Step(trial.number, trial.outcome, scores))
+        steps.append(ChartPoint(trial.number, trial.outcome, scores))
 
     figure = go.Figure(
         layout=layout(

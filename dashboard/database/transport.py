@@ -11,7 +11,7 @@ from pgmq import PGMQueue
 from psycopg_pool import ConnectionPool
 
 
-class Transport(pgmq.Transport):
+class QueueTransport(pgmq.Transport):
     def _create_pgmq_client(self) -> PGMQueue:
         assert self.client is not None
         options = self.client.transport_options

@@ -23,7 +23,7 @@ _URL_HINTS = {
 }
 
 
-class ConnectionFields(Form):
+class BaseConnectionForm(Form):
     providers = PROVIDERS
 
     base_url = forms.CharField(
@@ -109,11 +109,11 @@ class ConnectionFields(Form):
         return ConnectionDetails(api_key=key, **{n: data[n] for n in names if data[n] is not None})
 
 
-class ConnectionForm(ConnectionFields):
+class ConnectionForm(BaseConnectionForm):
     slug = forms.CharField(help_text="Its name here and in the API, without spaces: support-model.")
     field_order = ["slug"]
 
 
-class ConnectionEditForm(ConnectionFields, VersionedForm):
+class ConnectionEditForm(BaseConnectionForm, VersionedForm):
     forget_key = forms.BooleanField(label="Remove the stored key", required=False)
     field_order = ["base_url", "model", "api_key", "forget_key"]

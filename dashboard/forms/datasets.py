@@ -12,7 +12,7 @@ from playbooks.domain.examples import Example, Split
 from playbooks.domain.text import clip
 from playbooks.formats import example_files
 from playbooks.formats.decoding import ENCODINGS
-from playbooks.formats.example_files import Columns, Draft, Lists, Reading, Table
+from playbooks.formats.example_files import Columns, DatasetDraft, Lists, ReadOptions, Table
 from playbooks.models import Dataset
 
 PREVIEW_ROWS = 8
@@ -42,9 +42,9 @@ class ReadingForm(Form):
         widget=forms.Select({"data-keeps-choices": True}),
     )
 
-    def reading(self) -> Reading:
+    def reading(self) -> ReadOptions:
         self.is_valid()
-        return Reading(**self.cleaned_data)
+        return ReadOptions(**self.cleaned_data)
 
     def fit(self, table: Table | None, sheets: list[str]) -> None:
         """Keep the fields that apply to this file."""
@@ -129,7 +129,7 @@ class ColumnsForm(Form):
         rows = self._table.rows[:PREVIEW_ROWS]
         return [[row.cells.get(name, "") for name in self._table.columns] for row in rows]
 
-    def draft(self) -> Draft:
+    def draft(self) -> DatasetDraft:
         data = self.cleaned_data
         return example_files.draft(
             self._table,

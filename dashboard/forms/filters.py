@@ -9,7 +9,7 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from dashboard.forms.base import Form
-from playbooks.content.selectors.browsing import Show
+from playbooks.content.selectors.browsing import BulletFilter
 from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Source
 from playbooks.domain.evidence import Verdict
@@ -58,7 +58,9 @@ class SearchForm(FilterForm):
 
 class BulletFilterForm(SearchForm):
     section = forms.CharField(required=False, widget=forms.HiddenInput)
-    show = _choice("Show", "All bullets", [(show.value, show.capitalize()) for show in Show])
+    show = _choice(
+        "Show", "All bullets", [(show.value, show.capitalize()) for show in BulletFilter]
+    )
     source = _choice("Source", "Any source", _plain(Source))
     tag = _choice("Tag", "Any tag")
     sort = _choice(

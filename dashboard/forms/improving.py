@@ -4,7 +4,7 @@ from django import forms
 from django.http import QueryDict
 
 from dashboard.forms.base import Form, text_area
-from dashboard.forms.connections import ConnectionFields
+from dashboard.forms.connections import BaseConnectionForm
 from dashboard.forms.programs import metric_choices, model_choices
 from playbooks.domain.metrics import Metric
 from playbooks.domain.programs import ConnectionKind
@@ -46,7 +46,7 @@ class ImproveForm(Form):
         self.offer("metric", [("", "The suggested one"), *metrics])
 
 
-class NewModelForm(ConnectionFields):
+class NewModelForm(BaseConnectionForm):
     def __init__(self, data: QueryDict | None) -> None:
         super().__init__(data, kind=ConnectionKind.CHAT, prefix="new")
         self.fields["model"].label = "Model's name"

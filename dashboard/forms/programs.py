@@ -119,11 +119,13 @@ class ProgramForm(VersionedForm):
         help_text="Optional. Bullets that would pass it are left out whole.",
     )
 
-    def __init__(self, *args: Any, setup: ProgramConfig, connections: Iterable[Connection]) -> None:
-        options = setup.metric_options
-        initial = setup.described() | vars(setup.serving) | options.model_dump()
+    def __init__(
+        self, *args: Any, config: ProgramConfig, connections: Iterable[Connection]
+    ) -> None:
+        options = config.metric_options
+        initial = config.described() | vars(config.serving) | options.model_dump()
         initial["compared"] = ", ".join(options.fields)
-        super().__init__(*args, initial=initial, version=setup.version)
+        super().__init__(*args, initial=initial, version=config.version)
         known = list(connections)
         self.fields["student"].widget = select = _StudentSelect()
         select.agents = {c.slug for c in known if c.kind == ConnectionKind.AGENT}

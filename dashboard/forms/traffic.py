@@ -5,7 +5,7 @@ from django import forms
 from dashboard.forms.base import Form
 from dashboard.forms.filters import FilterForm
 from playbooks.formats.trace_files import Choices
-from playbooks.traffic.selectors.run_lists import Show
+from playbooks.traffic.selectors.run_lists import OutcomeFilter
 
 
 class RunFilterForm(FilterForm):
@@ -18,10 +18,10 @@ class RunFilterForm(FilterForm):
         required=False,
         choices=[
             ("", "All runs"),
-            (Show.FAILED.value, "Bad runs"),
-            (Show.GOOD.value, "Good runs"),
-            (Show.UNKNOWN.value, "Outcome unknown"),
-            (Show.LABELED.value, "Labeled"),
+            (OutcomeFilter.FAILED.value, "Bad runs"),
+            (OutcomeFilter.GOOD.value, "Good runs"),
+            (OutcomeFilter.UNKNOWN.value, "Outcome unknown"),
+            (OutcomeFilter.LABELED.value, "Labeled"),
         ],
         widget=forms.Select({"aria-label": "Outcome"}),
     )

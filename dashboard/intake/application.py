@@ -13,7 +13,7 @@ from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 
 from dashboard.intake import wsgi_calls
 from dashboard.intake.bodies import Disconnected, Receiver
-from dashboard.intake.lanes import Lane
+from dashboard.intake.lanes import RequestLane
 from dashboard.middleware import REFUSAL, body_limits
 from playbooks.accounts.selectors import team_slug_for_secret
 from playbooks.domain.audit import digest
@@ -46,24 +46,26 @@ TOKENS_KEPT_BYTES = 64 * MB  # as Recent counts: 16,000 tokens, which take far l
 LONGEST_KEPT_PATH = 200
 
 
-def lanes_for(threads: int) -> dict[Kind, Lane]:
+def lanes_for(threads: int) -> dict[Kind, RequestLane]:
     """`threads` is for ordinary requests, and the other lanes follow from it."""
     half, quarter = max(threads // 2, 1), max(threads // 4, 1)
     return {
-        Kind.RENDER: Lane("renders", threads=2 * quarter, share=quarter, patience=30),
-        Kind.CONTEXT: Lane("context requests", threads=2 * quarter, share=quarter, patience=30),
-        Kind.MODEL: Lane(
+        Kind.RENDER: RequestLane("renders", threads=2 * quarter, share=quarter, patience=30),
+        Kind.CONTEXT: RequestLane(
+            "context requests", threads=2 * quarter, share=quarter, patience=30
+        ),
+        Kind.MODEL: RequestLane(
             "requests that wait for a model", threads=4 * half, share=half, patience=2
         ),
-        Kind.OWN: Lane("requests", threads=len(PROBES) + 2, share=1, patience=60),
-        Kind.OTHER: Lane(
+        Kind.OWN: RequestLane("requests", threads=len(PROBES) + 2, share=1, patience=60),
+        Kind.OTHER: RequestLane(
             "slow requests", threads=threads, share=half, patience=5, longest_line=256
         ),
     }
 
 
 class Intake:
-    def __init__(self, application: WSGIApplication, lanes: Mapping[Kind, Lane]) -> None:
+    def __init__(self, application: WSGIApplication, lanes: Mapping[Kind, RequestLane]) -> None:
         self._application, self._lanes = application, lanes
         self._receiver = Receiver()
         self._teams: Recent[str] = Recent()  # by a token's digest; it admits nobody

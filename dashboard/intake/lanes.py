@@ -23,7 +23,7 @@ class _Line:
     moved_at: float = field(default_factory=time.monotonic)
 
 
-class Lane:
+class RequestLane:
     """Runs at most `threads` calls at once, and at most `share` of them for one team.
 
     The others wait without a thread, for as long as their team's line moves. Once it has stood

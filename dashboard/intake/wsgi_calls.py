@@ -54,7 +54,7 @@ def environ_of(scope: HTTPScope) -> WSGIEnvironment:
 
 
 @dataclass
-class Answer:
+class WsgiResponse:
     status: int = 500
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     body: IO[bytes] = field(default_factory=spool)
@@ -75,8 +75,8 @@ class Answer:
                     return
 
 
-def call(application: WSGIApplication, environ: WSGIEnvironment) -> Answer:
-    answer = Answer()
+def call(application: WSGIApplication, environ: WSGIEnvironment) -> WsgiResponse:
+    answer = WsgiResponse()
 
     def start_response(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
         answer.status = int(status[:3])

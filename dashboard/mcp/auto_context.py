@@ -1,7 +1,7 @@
 from django.utils import timezone
 from pydantic import Field
 
-from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType, Texts
+from dashboard.mcp.calls import Answer, Caller, McpTool, Path, TaskType, Texts
 from playbooks.domain.ranking import MIN_RELEVANCE
 from playbooks.serving.context import context_for
 
@@ -11,7 +11,7 @@ INSTRUCTIONS = (
 )
 
 
-class AutoContext(Call):
+class AutoContext(McpTool):
     """Get the team's lessons for a task. Call it before you start, and when the task changes."""
 
     tool = "auto_context"
@@ -27,11 +27,11 @@ class AutoContext(Call):
     max_tokens: int | None = Field(None, ge=1)
 
     def answer(self, caller: Caller) -> Answer:
-        editions = caller.editions(self.task_type)
+        revisions = caller.resolve(self.task_type)
         around = " ".join([self.prior_context, *self.working_files, self.code_snippet]).strip()
         # The message alone comes first, since a long context would drown it.
         for query in dict.fromkeys([self.message, f"{self.message} {around[:100_000]}".strip()]):
-            context = context_for(editions, query, k=self.limit, max_tokens=self.max_tokens)
+            context = context_for(revisions, query, k=self.limit, max_tokens=self.max_tokens)
             if any(item.relevance >= MIN_RELEVANCE for item in context.bullets):
                 break
         slugs = list(dict.fromkeys(item.playbook for item in context.bullets))
@@ -51,7 +51,7 @@ class AutoContext(Call):
             ],
             "bullet_ids": [item.bullet.id for item in context.bullets],
             "text": context.text,
-            "revisions": {edition.playbook.slug: edition.revision for edition in editions},
+            "revisions": {resolved.playbook.slug: resolved.revision for resolved in revisions},
             "unindexed": context.unindexed,
             "detected_context": {
                 "primary_task": slugs[0] if slugs else None,

@@ -13,7 +13,7 @@ from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip, is_storable, listed
 from playbooks.models import Playbook
 from playbooks.serving.selectors import serving
-from playbooks.serving.selectors.serving import Edition
+from playbooks.serving.selectors.serving import ResolvedRevision
 
 Answer = dict[str, Any]
 
@@ -24,14 +24,16 @@ class Caller:
     slugs: tuple[str, ...] = ()  # those that the address names; none means all unarchived
     label: str | None = None
 
-    def editions(self, task_type: str | None = None) -> list[Edition]:
+    def resolve(self, task_type: str | None = None) -> list[ResolvedRevision]:
         """What it reads."""
         slugs = [self.playbook(task_type).slug] if task_type else self.slugs or None
-        return serving.editions(self.actor, slugs, label=self.label)
+        return serving.resolve_all(self.actor, slugs, label=self.label)
 
     def playbooks(self, task_type: str | None = None) -> list[Playbook]:
         """What it reports to."""
-        every = [edition.playbook for edition in serving.editions(self.actor, self.slugs or None)]
+        every = [
+            resolved.playbook for resolved in serving.resolve_all(self.actor, self.slugs or None)
+        ]
         named = [playbook for playbook in every if playbook.slug == task_type]
         if task_type and not named:
             raise NotFound(f"There is no playbook “{clip(task_type, 80)}”. {_choices(every)}")
@@ -65,7 +67,7 @@ TaskType = Annotated[str, Field(description="A playbook's slug. Not needed if th
 Path = Annotated[str, Field(description="Ignored: the token and the address choose the playbooks.")]
 
 
-class Call(BaseModel):
+class McpTool(BaseModel):
     """A tool's arguments. A subclass's docstring is the description that the agent reads."""
 
     tool: ClassVar[str]

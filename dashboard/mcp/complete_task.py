@@ -2,7 +2,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from dashboard.mcp import suggestions
-from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType, Texts
+from dashboard.mcp.calls import Answer, Caller, McpTool, Path, TaskType, Texts
 from playbooks.domain.errors import DeskError
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.learning import Prompted
@@ -12,7 +12,7 @@ from playbooks.traffic.feedback import MOST_IDS
 from playbooks.traffic.updates import update_start
 
 
-class CompleteTask(Call):
+class CompleteTask(McpTool):
     """Report how a task ended. The bullets that you applied get their votes at once.
 
     A summary or a failure reason starts a reflection. Its lessons, and a new insight, become

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from dashboard.mcp import suggestions
-from dashboard.mcp.calls import Answer, Call, Caller, Path, TaskType
+from dashboard.mcp.calls import Answer, Caller, McpTool, Path, TaskType
 from playbooks.domain.errors import Invalid
 from playbooks.domain.ranking import MIN_RELEVANCE
 from playbooks.domain.roles import Ability
@@ -14,7 +14,7 @@ from playbooks.serving.selectors import served_bullets
 FOUND, LISTED = 5, 100  # without a limit
 
 
-class Playbook(Call):
+class PlaybookTool(McpTool):
     """Look through the team's playbooks, or propose a change to one.
 
     - add (content, section): propose a bullet.
@@ -61,19 +61,19 @@ class Playbook(Call):
         return suggestions.delete(caller, caller.playbook(self.task_type), self._given("bullet_id"))
 
     def _list(self, caller: Caller) -> Answer:
-        editions = caller.editions(self.task_type)
-        sizes = {one.playbook.slug: served_bullets.versions(one).count() for one in editions}
+        revisions = caller.resolve(self.task_type)
+        sizes = {one.playbook.slug: served_bullets.versions(one).count() for one in revisions}
         answer: Answer = {"playbooks": sizes, "total": sum(sizes.values()), "path": self.path}
         if self.task_type:
             answer["bullets"] = [
                 {"id": b.id, "content": b.content, "section": b.section, "utility": b.utility}
-                for b in served_bullets.stretch(editions[0], self.offset, self.limit or LISTED)
+                for b in served_bullets.stretch(revisions[0], self.offset, self.limit or LISTED)
             ]
         return answer
 
     def _search(self, caller: Caller) -> Answer:
         limit, query = self.limit or FOUND, self._given("query")
-        context = context_for(caller.editions(self.task_type), query, k=limit, max_tokens=2**31)
+        context = context_for(caller.resolve(self.task_type), query, k=limit, max_tokens=2**31)
         # A pinned bullet is served whatever the query, but is no match for that.
         matches = [item for item in context.bullets if item.relevance >= MIN_RELEVANCE][:limit]
         return {
@@ -96,7 +96,7 @@ class Playbook(Call):
         }
 
     def _stats(self, caller: Caller) -> Answer:
-        each = [served_bullets.utilities(one) for one in caller.editions(self.task_type)]
+        each = [served_bullets.utilities(one) for one in caller.resolve(self.task_type)]
         count = sum(one.bullets for one in each)
         return {
             "task_type": self.task_type or None,
@@ -107,8 +107,8 @@ class Playbook(Call):
         }
 
     def _index(self, caller: Caller) -> Answer:
-        editions = caller.editions(self.task_type)
-        held = [index.at_revision(e.playbook, e.revision, waits_for=WAITS_FOR) for e in editions]
+        revisions = caller.resolve(self.task_type)
+        held = [index.at_revision(e.playbook, e.revision, waits_for=WAITS_FOR) for e in revisions]
         unindexed = sum(snapshot.unindexed for snapshot in held)
         return {
             "status": "indexing" if unindexed else "indexed",

@@ -14,9 +14,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import ValidationError
 
 from dashboard.mcp.auto_context import AutoContext
-from dashboard.mcp.calls import Answer, Call, Caller
+from dashboard.mcp.calls import Answer, Caller, McpTool
 from dashboard.mcp.complete_task import CompleteTask
-from dashboard.mcp.playbook import Playbook
+from dashboard.mcp.playbook import PlaybookTool
 from playbooks.domain.errors import DeskError, Invalid, NotFound
 from playbooks.domain.text import clip
 
@@ -26,7 +26,9 @@ INSTRUCTIONS = (
     "The team's playbooks hold reviewed lessons from earlier work. Call auto_context when you "
     "start a task, and complete_task when it ends."
 )
-_CALLS: dict[str, type[Call]] = {call.tool: call for call in (AutoContext, CompleteTask, Playbook)}
+_CALLS: dict[str, type[McpTool]] = {
+    call.tool: call for call in (AutoContext, CompleteTask, PlaybookTool)
+}
 _TOOLS = [
     types.Tool(
         name=name,
@@ -86,7 +88,7 @@ def _answer(caller: Caller, name: str, arguments: dict[str, Any]) -> Answer:
         }
 
 
-def _parsed(name: str, arguments: dict[str, Any]) -> Call:
+def _parsed(name: str, arguments: dict[str, Any]) -> McpTool:
     if name not in _CALLS:
         raise NotFound(f"There is no tool “{clip(name, 80)}”. Choose from: {', '.join(_CALLS)}.")
     try:

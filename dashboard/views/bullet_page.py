@@ -32,7 +32,7 @@ def show(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
         "page": page,
         "harmful": [(report, run_ids.get(report.run_key)) for report in page],
         "op": story.brought_by,
-        "worth": effects.latest_worth(story.latest),
+        "measured": effects.latest_effect(story.latest),
         **votes_context(form, trends.of_bullet(playbook, story.row, *form.range)),
     }
     return render(request, "bullet/page.html", context)

@@ -28,7 +28,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.roles import Ability
 from playbooks.domain.text import counted
 from playbooks.formats import example_files
-from playbooks.formats.example_files import Draft, Table, WhichSheet
+from playbooks.formats.example_files import DatasetDraft, Table, WhichSheet
 from playbooks.models import Dataset, Upload
 
 
@@ -95,7 +95,11 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
 
 
 def _save(
-    request: TeamRequest, upload: Upload, draft: Draft, form: ColumnsForm, joins: Dataset | None
+    request: TeamRequest,
+    upload: Upload,
+    draft: DatasetDraft,
+    form: ColumnsForm,
+    joins: Dataset | None,
 ) -> HttpResponse:
     actor, examples = request.actor, counted(len(draft.examples), "example")
     upload_report(upload, f"Saving {examples}")
@@ -108,7 +112,7 @@ def _save(
     return go(request, "dataset", dataset.slug)
 
 
-def _outcome(draft: Draft, joins: Dataset | None) -> dict[str, Any]:
+def _outcome(draft: DatasetDraft, joins: Dataset | None) -> dict[str, Any]:
     """The dataset as it would be, and the first of its new examples."""
     added = len(draft.examples)
     if joins:

@@ -96,12 +96,12 @@ def _answers(request: TeamRequest) -> dict[str, str]:
     return {slug: str(value) for (field, _, slug), value in fields if field == "counts_from"}
 
 
-def _has_effect(part: imports.Part) -> bool:
+def _has_effect(part: imports.PlaybookImport) -> bool:
     plan = part.plan
     return bool(plan.comparison or plan.tallies or plan.counting.choices or not part.playbook.pk)
 
 
-def _applied(request: TeamRequest, parts: list[imports.Part]) -> HttpResponse:
+def _applied(request: TeamRequest, parts: list[imports.PlaybookImport]) -> HttpResponse:
     if len(parts) > 1:
         messages.success(request, f"Imported {counted(len(parts), 'playbook')}.")
         return go(request, "home")

@@ -125,12 +125,12 @@ def estimate(request: TeamRequest) -> HttpResponse:
 @team_page(post=Ability.EDIT)
 def sample(request: TeamRequest) -> HttpResponse:
     try:
-        metric, tryouts = improving.improvement_try(
+        metric, dry_runs = improving.improvement_try(
             actor=request.actor, improvement=_improvement(request)
         )
     except DeskError as error:
         return render(request, "jobs/_graded.html", {"errors": [error]})
-    return render(request, "jobs/_graded.html", {"metric": metric, "tryouts": tryouts})
+    return render(request, "jobs/_graded.html", {"metric": metric, "dry_runs": dry_runs})
 
 
 def _models(request: TeamRequest, chosen: str = "") -> dict[str, Any]:

@@ -81,7 +81,7 @@ def _decide(request: TeamRequest) -> list[str]:
             return []
         if decision == "undo":
             version = shown_decision(request.POST)
-            if not (last := accepted.standing(actor, version)):
+            if not (last := accepted.still_accepted(actor, version)):
                 return [accepted.NO_LONGER_STANDS]
             decisions.ops_undo(actor=actor, ops=last, version=str(version))
             messages.success(request, f"Undone. {counted(len(last), 'op')} back in the inbox.")

@@ -11,7 +11,7 @@ from dashboard.charts.jobs import epoch_scores, job_scores, round_scores
 from dashboard.downloads import report_download
 from dashboard.views.common import page_of
 from dashboard.views.doubts import job_doubts
-from dashboard.views.tidying import worth_context
+from dashboard.views.tidying import effect_context
 from playbooks.content.selectors import playbooks
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Conflict
@@ -73,9 +73,9 @@ def _findings(request: TeamRequest, job: Job) -> dict[str, Any]:
     found |= job_kind(job.kind).page_context(job)
     if result.doubted_labels:
         found |= job_doubts(job)
-    if job.worths.exists():
-        found |= worth_context(request, job)
-    if job.marks.exists():
+    if job.effects.exists():
+        found |= effect_context(request, job)
+    if job.example_results.exists():
         found |= _evaluation(request, job)
     return found
 
@@ -100,19 +100,19 @@ def _about(request: TeamRequest, job_id: int) -> dict[str, Any]:
 
 def _evaluation(request: TeamRequest, job: Job) -> dict[str, Any]:
     show, side = request.GET.get("show", ""), "b" if request.GET.get("side") == "b" else "a"
-    rows = evaluations.marks(job, show)
+    rows = evaluations.example_results(job, show)
     if "expected" in request.GET:
         rows = evaluations.in_cell(
             rows, side, request.GET["expected"], request.GET.get("answered", "")
         )
     has_side_b = job.options.compares and job.result.after is not None
-    offered = list(evaluations.Show)[: 4 if has_side_b else 2]
+    offered = list(evaluations.ResultFilter)[: 4 if has_side_b else 2]
     return {
         "has_side_b": has_side_b,
         "show": show,
         "side": side,
         "page": page_of(request, rows),
-        "counts": [(name, evaluations.marks(job, name).count()) for name in offered],
+        "counts": [(name, evaluations.example_results(job, name).count()) for name in offered],
         "matrix": job.dataset and job.dataset.labels and evaluations.confusion(job, side),
     }
 

@@ -24,7 +24,7 @@ from playbooks.programs import selectors as program_selectors
 from playbooks.traffic import labeling, queue
 from playbooks.traffic.selectors import queue_items
 from playbooks.traffic.selectors.agreement import score_agreement
-from playbooks.traffic.selectors.queue_items import Card, Destination
+from playbooks.traffic.selectors.queue_items import Destination, QueueCard
 
 LABELS_WITH_KEYS = 9
 
@@ -80,12 +80,12 @@ def judge(request: TeamRequest, slug: str) -> HttpResponse:
             return go(request, "job", job.pk)
         except Invalid as error:
             context["errors"] = [str(error)]
-    setup = program_selectors.program(playbook).setup
-    context |= {"scores": score_agreement(playbook), "judge": is_judged(setup) and setup.judge}
+    config = program_selectors.program(playbook).config
+    context |= {"scores": score_agreement(playbook), "judge": is_judged(config) and config.judge}
     if last := playbook.jobs.filter(kind=kind.name).order_by("pk").last():
-        is_outdated = (last.setup.judge, last.setup.metric_options) != (
-            setup.judge,
-            setup.metric_options,
+        is_outdated = (last.config.judge, last.config.metric_options) != (
+            config.judge,
+            config.metric_options,
         )
         context |= kind.page_context(last) | {"job": last, "is_outdated": is_outdated}
     return render(request, "labeling/judge.html", context)
@@ -100,7 +100,7 @@ def _typed_answer(request: TeamRequest, item: QueueItem) -> str:
     return answer_from(card.output, controls_for(card.output, others), typed)
 
 
-def _others(card: Card, where: Destination) -> list[str]:
+def _others(card: QueueCard, where: Destination) -> list[str]:
     return [] if card.doubt else where.answers
 
 

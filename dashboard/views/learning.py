@@ -39,8 +39,8 @@ def failures(request: TeamRequest, slug: str) -> HttpResponse:
 def told(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     page = page_of(request, live_items.told(playbook), PAGE_SIZE)
-    fates = learning.fates(page)
-    return _page(request, playbook, "told", page=page, rows=[(u, fates[u.pk]) for u in page])
+    outcomes = learning.update_outcomes(page)
+    return _page(request, playbook, "told", page=page, rows=[(u, outcomes[u.pk]) for u in page])
 
 
 @team_page(get=Ability.READ)
@@ -127,7 +127,7 @@ def _page(request: TeamRequest, playbook: Playbook, name: str, **context: Any) -
         "policy": policy,
         "spent": spent,
         "is_spent": policy.daily_calls - spent < FEWEST_CALLS,
-        "teacher": program_selectors.program(playbook).setup.teacher,
+        "teacher": program_selectors.program(playbook).config.teacher,
         "dataset_slug": dataset_slug,
         "labels": offered_labels(datasets.labels(request.actor, dataset_slug)),
     }

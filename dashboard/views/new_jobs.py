@@ -24,7 +24,7 @@ from playbooks.jobs.selectors import effects, jobs
 from playbooks.models import Dataset, Job
 from playbooks.programs import selectors as program_selectors
 from playbooks.programs.dry_runs import sample_try
-from playbooks.programs.programs import program_set_metric, setup_with_metric
+from playbooks.programs.programs import config_with_metric, program_set_metric
 from playbooks.review.selectors import operations
 
 
@@ -38,7 +38,7 @@ class _Draft:
     def __init__(self, request: TeamRequest, slug: str) -> None:
         self.request, given = request, posted(request) or request.GET
         self.playbook = playbooks.playbook(request.actor, slug)
-        self.setup = program_selectors.program(self.playbook).setup
+        self.config = program_selectors.program(self.playbook).config
         self.kind = job_kind(given.get("kind") or DEFAULT_KIND, _offered())
         self.preset = request.GET.get("preset", "normal")
         available = list(datasets.datasets(request.actor))
@@ -58,23 +58,23 @@ class _Draft:
         )
 
     def _initial(self, dataset: Dataset, suggestion: Suggestion) -> dict[str, Any]:
-        setup, metric = self.setup, self.setup.metric
+        config, metric = self.config, self.config.metric
         is_new = not self.playbook.jobs.filter(dataset__slug=dataset.slug).exists()
         # builtin answers with a bare label, and can judge nothing.
-        if is_new and metric == Metric.EXACT_MATCH and not setup.uses_builtin:
+        if is_new and metric == Metric.EXACT_MATCH and not config.uses_builtin:
             metric = suggestion.metric
         return {
             "dataset": dataset.slug,
             "metric": metric,
             # Only before the first job can the program's metric be a mere default.
-            "save_metric": metric != setup.metric and not self.playbook.jobs.exists(),
-            **self.kind.suggestions(setup, dataset),
+            "save_metric": metric != config.metric and not self.playbook.jobs.exists(),
+            **self.kind.suggestions(config, dataset),
             **self.kind.presets.get(self.preset, {}),
         }
 
     @property
     def metric(self) -> str:
-        return str(self.form["metric"].value() or self.setup.metric)
+        return str(self.form["metric"].value() or self.config.metric)
 
     def options(self) -> dict[str, Any]:
         if not self.form.is_bound:
@@ -86,20 +86,20 @@ class _Draft:
         return options
 
     def context(self) -> dict[str, Any]:
-        names = ("playbook", "setup", "kind", "preset", "dataset", "suggestion", "form", "metric")
+        names = ("playbook", "config", "kind", "preset", "dataset", "suggestion", "form", "metric")
         return {name: getattr(self, name) for name in names}
 
     def estimate(self) -> dict[str, Any]:
         if not self.dataset or self.form.errors or not self.request.actor.can(Ability.EDIT):
             return {}
         try:
-            setup = setup_with_metric(
+            config = config_with_metric(
                 actor=self.request.actor, playbook=self.playbook, metric=self.metric
             )
-            options = self.kind.options(setup, self.options())
+            options = self.kind.options(config, self.options())
         except DeskError as error:
             return {"no_estimate": self.form.worded(error)}
-        return {"estimate": self.kind.estimate(self.playbook, setup, self.dataset, options)}
+        return {"estimate": self.kind.estimate(self.playbook, config, self.dataset, options)}
 
     @transaction.atomic
     def start(self) -> Job:
@@ -111,7 +111,7 @@ class _Draft:
             dataset=self.dataset,
             kind=self.kind.name,
             options=self.options(),
-            setup=setup_with_metric(actor=actor, playbook=playbook, metric=self.metric),
+            config=config_with_metric(actor=actor, playbook=playbook, metric=self.metric),
         )
         if self.form.cleaned_data["save_metric"]:  # last, since the dataset locks before the audit
             version = posted_version(self.request.POST)
@@ -153,7 +153,7 @@ def sample(request: TeamRequest, slug: str) -> HttpResponse:
     context = draft.context()
     try:
         if draft.dataset:
-            context["tryouts"] = sample_try(
+            context["dry_runs"] = sample_try(
                 actor=request.actor,
                 playbook=draft.playbook,
                 dataset=draft.dataset,

@@ -35,6 +35,6 @@ def prompt(request: TeamRequest, slug: str) -> HttpResponse:
         "text": text,
         "instruction": content.instruction(playbook, revision),
         "tokens": rendering.estimate_tokens(text),
-        "serving": program_selectors.program(playbook).setup.serving,
+        "serving": program_selectors.program(playbook).config.serving,
     }
     return render(request, "playbook/prompt.html", context)

@@ -24,7 +24,7 @@ def program(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
     stored = program_selectors.program(playbook)
     known = program_selectors.connections(request.actor)
-    form = ProgramForm(posted(request), setup=stored.setup, connections=known)
+    form = ProgramForm(posted(request), config=stored.config, connections=known)
     if request.actor.can(Ability.EDIT) and not may_set_instruction(request.actor, playbook):
         form.fields[
             "instruction"
@@ -37,7 +37,7 @@ def program(request: TeamRequest, slug: str) -> HttpResponse:
             )
             messages.success(request, "Program saved.")
             return go(request, "program", slug)
-    context = {"playbook": playbook, "form": form, "setup": stored.setup, "program": stored}
+    context = {"playbook": playbook, "form": form, "config": stored.config, "program": stored}
     return render(request, "program/page.html", context)
 
 
@@ -54,11 +54,11 @@ def try_it(request: TeamRequest, slug: str) -> HttpResponse:
         dataset=dataset,
         revision=playbook.revision if revision is None else revision,
     )
-    context: dict[str, Any] = {"setup": program_selectors.program(playbook).setup}
+    context: dict[str, Any] = {"config": program_selectors.program(playbook).config}
     if form.is_valid():
         with form.showing_refusals():
             try:
-                context["tryout"] = input_try(
+                context["dry_run"] = input_try(
                     actor=request.actor,
                     playbook=playbook,
                     example=form.example(),

@@ -158,7 +158,7 @@ def undo(request: TeamRequest, op_id: int) -> HttpResponse:
 @team_page(post=Ability.REVIEW)
 def undo_latest(request: TeamRequest, proposal_id: int) -> HttpResponse:
     proposal = operations.proposal(request.actor, proposal_id)
-    if not (ops := accepted.standing(request.actor, shown_decision(request.POST))):
+    if not (ops := accepted.still_accepted(request.actor, shown_decision(request.POST))):
         return _advance(request, proposal, errors=[accepted.NO_LONGER_STANDS])
     return _undo(request, ops)
 

@@ -51,7 +51,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
         "has": has + len(page.runs),
         "is_full": has + len(page.runs) == PAGE_SIZE,
         "run_days": settings.RUN_DAYS,
-        "teacher": program_selectors.program(playbook).setup.teacher,
+        "teacher": program_selectors.program(playbook).config.teacher,
     }
     return render(request, "runs/_rows.html" if request.htmx else "runs/list.html", context)
 

@@ -28,7 +28,7 @@ def for_task(request: TeamRequest, slug: str) -> HttpResponse:
     context: dict[str, Any] = {
         "playbook": playbook,
         "form": form,
-        "usual": program_selectors.program(playbook).setup.serving,
+        "usual": program_selectors.program(playbook).config.serving,
         "min_relevance": MIN_RELEVANCE,
         "half_life": HALF_LIFE.days,
         "recency_floor": settings.RECENCY_FLOOR,
@@ -44,7 +44,7 @@ def for_task(request: TeamRequest, slug: str) -> HttpResponse:
 def _served(actor: Actor, playbook: Playbook, asked: dict[str, Any]) -> dict[str, Any]:
     revision = None if asked["revision"] is None else {playbook.slug: asked["revision"]}
     slugs = None if asked["everywhere"] else [playbook.slug]
-    editions = serving.editions(actor, slugs, revision=revision, label=asked["label"])
+    revisions = serving.resolve_all(actor, slugs, revision=revision, label=asked["label"])
     require_model(playbook)
-    served = context_for(editions, asked["query"], k=asked["k"], max_tokens=asked["max_tokens"])
-    return {"editions": editions, "served": served, "unindexed": served.unindexed}
+    served = context_for(revisions, asked["query"], k=asked["k"], max_tokens=asked["max_tokens"])
+    return {"revisions": revisions, "served": served, "unindexed": served.unindexed}

@@ -23,7 +23,7 @@ from dashboard.views.common import posted
 from playbooks.accounts import selectors as account_selectors
 from playbooks.accounts.sign_on import identity_link, person_admit
 from playbooks.domain.errors import DeskError
-from playbooks.domain.sign_on import Provider
+from playbooks.domain.sign_on import SignOnProvider
 from playbooks.models import User
 
 # So that a role which the provider takes away ends within a day.
@@ -38,7 +38,7 @@ def begin(request: HttpRequest) -> HttpResponse:
     is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
     request.session[_NEXT] = wanted if is_ours else "/"
     try:
-        return redirect(openid.departure(request, provider))
+        return redirect(openid.authorize(request, provider))
     except DeskError as error:
         return _refused(request, error)
 
@@ -49,7 +49,7 @@ def come_back(request: HttpRequest) -> HttpResponse:
     provider = _provider()
     is_link = request.session.pop(_LINKING, None) == request.GET.get("state", "")
     try:
-        person = openid.arrival(request, provider)
+        person = openid.callback(request, provider)
         if is_link and isinstance(request.user, User):
             identity_link(user=request.user, person=person)
             messages.success(request, f"You can now sign in with {provider.name}.")
@@ -74,7 +74,7 @@ def link(request: HttpRequest) -> HttpResponse:
         context = {"form": form, "is_linked": is_linked}
         return form.limiting(render(request, "account/link.html", context))
     try:
-        onward = openid.departure(request, provider)
+        onward = openid.authorize(request, provider)
     except DeskError as error:
         return _refused(request, error)
     request.session[_LINKING] = parse_qs(urlsplit(onward).query)["state"][0]
@@ -86,7 +86,7 @@ def template_context(request: HttpRequest) -> dict[str, Any]:
     return {"sign_on_name": settings.SIGN_ON.name if settings.SIGN_ON else ""}
 
 
-def _provider() -> Provider:
+def _provider() -> SignOnProvider:
     if settings.SIGN_ON is None:
         raise Http404
     return settings.SIGN_ON

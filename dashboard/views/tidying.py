@@ -7,13 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.charts.worth import worth_chart
+from dashboard.charts.effects import effect_chart
 from dashboard.forms.jobs import TidyScheduleForm
 from dashboard.views.common import page_of, posted
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
+from playbooks.domain.effects import EffectFinding
 from playbooks.domain.roles import Ability
-from playbooks.domain.worth import Finding
 from playbooks.jobs.kinds.tidy import TidyKind
 from playbooks.jobs.lifecycle import job_start
 from playbooks.jobs.selectors import effects
@@ -49,14 +49,14 @@ def schedule(request: TeamRequest, slug: str) -> HttpResponse:
     return render(request, "jobs/schedule.html", context)
 
 
-def worth_context(request: TeamRequest, job: Job) -> dict[str, Any]:
+def effect_context(request: TeamRequest, job: Job) -> dict[str, Any]:
     counts, show = effects.finding_counts(job), request.GET.get("show", "")
-    page = page_of(request, effects.worths(job, show))
-    measured = effects.worths(job).exclude(effect=None)[:CHARTED]
+    page = page_of(request, effects.effects(job, show))
+    measured = effects.effects(job).exclude(effect=None)[:CHARTED]
     return {
         "show": show,
         "page": page,
-        "findings": [(finding, counts[finding]) for finding in Finding if counts[finding]],
-        "worths": list(zip(page, effects.proposed_for(job, list(page)), strict=True)),
-        "worth_chart": worth_chart(list(measured)),
+        "findings": [(finding, counts[finding]) for finding in EffectFinding if counts[finding]],
+        "effects": list(zip(page, effects.proposed_for(job, list(page)), strict=True)),
+        "effect_chart": effect_chart(list(measured)),
     }

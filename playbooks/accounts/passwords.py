@@ -13,10 +13,10 @@ from playbooks.accounts.users import check_new_password
 from playbooks.audit.record import audit_record
 from playbooks.domain.audit import Action, digest
 from playbooks.domain.errors import Forbidden, NotFound
-from playbooks.domain.limits import SIGN_IN_PERIOD, Rate
+from playbooks.domain.limits import SIGN_IN_PERIOD, RateLimit
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import Membership, PasswordLink, Team, User
-from playbooks.rate_limits import allowances_give_back, allowances_take
+from playbooks.rate_limits import buckets_give_back, buckets_take
 
 LINK_DAYS = 3
 
@@ -83,10 +83,10 @@ def password_is_right(user: User, password: str) -> bool:
 
     Only their own sessions can spend this allowance, and signing in does not depend on it.
     """
-    rates = {f"password:{user.pk}": Rate(settings.LIMITS.sign_in_failures, SIGN_IN_PERIOD)}
-    allowances_take(rates, "Too many wrong passwords have been tried.")
+    rates = {f"password:{user.pk}": RateLimit(settings.LIMITS.sign_in_failures, SIGN_IN_PERIOD)}
+    buckets_take(rates, "Too many wrong passwords have been tried.")
     if is_right := user.check_password(password):
-        allowances_give_back(rates)
+        buckets_give_back(rates)
     return is_right
 
 

@@ -13,13 +13,13 @@ from playbooks.db import unless_taken
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.roles import Actor, Role
-from playbooks.domain.sign_on import Person, Rule, roles_of
+from playbooks.domain.sign_on import MembershipRule, Person, roles_of
 from playbooks.models import Identity, Membership, Team, User
 
 logger = logging.getLogger(__name__)
 
 
-def person_admit(*, person: Person, rules: Iterable[Rule]) -> User:
+def person_admit(*, person: Person, rules: Iterable[MembershipRule]) -> User:
     """The person's user, made if it is new, in the teams that the rules give them today."""
     wanted = roles_of(person, rules)
     with transaction.atomic():

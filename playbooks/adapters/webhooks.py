@@ -19,7 +19,7 @@ _HEADERS = {"Content-Type": "application/json", "User-Agent": "Playbook-Desk"}
 
 
 @dataclass(frozen=True)
-class Answer:
+class SendResult:
     """It was delivered if there is no `error`. The body of an answer is never read."""
 
     status: int | None = None
@@ -27,22 +27,22 @@ class Answer:
     retry_after: timedelta = timedelta()
 
 
-def post(url: str, headers: Mapping[str, str], body: bytes) -> Answer:
+def post(url: str, headers: Mapping[str, str], body: bytes) -> SendResult:
     try:
         addresses = allowed_addresses(url, allow_query=True)
         request = httpx2.Request("POST", url, headers={**_HEADERS, **headers}, content=body)
         # The library's timeouts are per read, so only a cancelled task bounds the whole call.
         response = asyncio.run(asyncio.wait_for(_send(request, addresses), ANSWER_SECONDS))
     except Invalid as error:
-        return Answer(error=str(error))
+        return SendResult(error=str(error))
     except (TimeoutError, httpx2.TimeoutException):
-        return Answer(error="The receiver did not answer in time.")
+        return SendResult(error="The receiver did not answer in time.")
     except httpx2.ConnectError as error:
-        return Answer(error=f"The receiver could not be reached: {cause_of(error)}.")
+        return SendResult(error=f"The receiver could not be reached: {cause_of(error)}.")
     except httpx2.InvalidURL:
-        return Answer(error="The URL cannot be called. Enter it again.")
+        return SendResult(error="The URL cannot be called. Enter it again.")
     except (httpx2.HTTPError, OSError):
-        return Answer(error="The receiver hung up, or did not answer in HTTP.")
+        return SendResult(error="The receiver hung up, or did not answer in HTTP.")
     return _answer(response)
 
 
@@ -62,15 +62,15 @@ async def _send(request: httpx2.Request, addresses: Sequence[str]) -> httpx2.Res
         return await transport.handle_async_request(request)
 
 
-def _answer(response: httpx2.Response) -> Answer:
+def _answer(response: httpx2.Response) -> SendResult:
     status = response.status_code
     if response.is_success:
-        return Answer(status)
+        return SendResult(status)
     if response.is_redirect:
-        return Answer(status, f"The receiver redirects (HTTP {status}). Enter the final URL.")
+        return SendResult(status, f"The receiver redirects (HTTP {status}). Enter the final URL.")
     asked = response.headers.get("Retry-After", "")
     wait = timedelta(seconds=int(asked[:9]) if asked.isdecimal() else 0)
-    return Answer(status, f"The receiver answered HTTP {status}.", wait)
+    return SendResult(status, f"The receiver answered HTTP {status}.", wait)
 
 
 @cache

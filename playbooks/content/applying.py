@@ -107,7 +107,7 @@ def vote_undo(actor: Actor, playbook: Playbook, op: ops.Op) -> Applied:
     if not before:
         raise Conflict(f"Bullet {key} has been removed or merged since, with this vote.")
     cast = ops.apply(op, {key: op.seen[0]}, str).tallies[0]
-    reversal = ops.Tally(
+    reversal = ops.CountChange(
         key, -min(cast.helpful, before[0].helpful), -min(cast.harmful, before[0].harmful)
     )
     ledger_write(playbook, [reversal], kind=VoteKind.REVERSAL, origin=actor.name)

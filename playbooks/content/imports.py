@@ -41,12 +41,12 @@ STAGED_FOR = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Part:
+class PlaybookImport:
     """What an import does to one playbook, which is not stored yet if the import makes it."""
 
     playbook: Playbook
     document: Document
-    plan: importing.Plan
+    plan: importing.ImportPlan
 
 
 def import_stage(
@@ -91,16 +91,16 @@ def import_draft(
     )
 
 
-def import_preview(staged: StagedImport) -> list[Part]:
+def import_preview(staged: StagedImport) -> list[PlaybookImport]:
     parts = []
     for playbook, document in _destinations(staged):
         answer = staged.counts_from.get(playbook.slug, "")
         plan = import_plan(playbook, document, mirror=staged.mirror, counts_from=answer)
-        parts.append(Part(playbook, document, plan))
+        parts.append(PlaybookImport(playbook, document, plan))
     return parts
 
 
-def preview_version(parts: list[Part]) -> str:
+def preview_version(parts: list[PlaybookImport]) -> str:
     """Covers each playbook's new text and counts, whether it is new, and whether they wait."""
     return version_of(
         [
@@ -123,7 +123,7 @@ def import_submit(
     staged: StagedImport,
     version: Version | None = None,
     counts_from: Mapping[str, str] | None = None,
-) -> list[Part]:
+) -> list[PlaybookImport]:
     """Apply the import; or, if a playbook's policy says so, leave it `waiting` for a reviewer.
 
     `counts_from` answers, by slug, where a file's counts come from. Raises CountsUnclear if an
@@ -152,7 +152,7 @@ def import_accept(
     staged: StagedImport,
     version: Version | None = None,
     counts_from: Mapping[str, str] | None = None,
-) -> list[Part]:
+) -> list[PlaybookImport]:
     actor.require(Ability.REVIEW, staged.team_id)
     staged = _claim_waiting(staged)
     locked = _locked_destinations(staged)
@@ -183,7 +183,7 @@ def document_write(
     *,
     mirror: bool = False,
     counts_from: str = "",
-) -> tuple[importing.Plan, int | None]:
+) -> tuple[importing.ImportPlan, int | None]:
     """Bring a document into a locked playbook. There is no revision if no text changes."""
     plan = import_plan(playbook, document, mirror=mirror, counts_from=counts_from)
     plan.counting.require_answer()
@@ -207,7 +207,7 @@ def document_write(
 
 def _apply(
     actor: Actor, staged: StagedImport, destinations: list[tuple[Playbook, Document]]
-) -> list[Part]:
+) -> list[PlaybookImport]:
     parts, revisions = [], []
     # Existing playbooks are written before any is made, since making one locks the audit chain.
     for playbook, document in sorted(destinations, key=lambda pair: pair[0].pk is None):
@@ -218,7 +218,7 @@ def _apply(
         plan, revision = document_write(
             actor, playbook, document, summary, mirror=staged.mirror, counts_from=answer
         )
-        parts.append(Part(playbook, document, plan))
+        parts.append(PlaybookImport(playbook, document, plan))
         revisions.append(revision)
     for part, revision in zip(parts, revisions, strict=True):
         if revision or part.plan.tallies:
@@ -237,7 +237,7 @@ def _apply(
     return parts
 
 
-def _remember(playbook: Playbook, plan: importing.Plan) -> None:
+def _remember(playbook: Playbook, plan: importing.ImportPlan) -> None:
     ids = dict(playbook.bullets.values_list("key", "pk"))
     never: dict[str, Any] = {"marks": {}, "extras": {}, "dropped_version": None}
     stored = ImportRecord.objects.filter(bullet__playbook=playbook).values_list("bullet_id", *never)

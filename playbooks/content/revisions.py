@@ -117,7 +117,7 @@ def _refuse_withdrawn(playbook: Playbook, bullets: Sequence[Bullet]) -> None:
 
 def _refresh_statistics() -> None:
     """Until autovacuum comes round, Postgres would plan as if the new rows were not there."""
-    tables = ", ".join(model._meta.db_table for model in (models.Bullet, BulletVersion, Section))
+    tables = ", ".join(model._meta.db_table for model in (models.BulletRow, BulletVersion, Section))
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
@@ -170,7 +170,7 @@ def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict
 def _write_identities(
     playbook: Playbook,
     bullets: Sequence[Bullet],
-    rows: dict[str, models.Bullet],
+    rows: dict[str, models.BulletRow],
     created: Mapping[str, datetime],
 ) -> None:
     """Leave in `rows` a row for every bullet, with the number of its next version."""
@@ -178,10 +178,10 @@ def _write_identities(
     old = [rows[bullet.id] for bullet in bullets if bullet.id in rows]
     for row in old:
         row.last_version += 1
-    stored = models.Bullet.objects
+    stored = models.BulletRow.objects
     stored.filter(pk__in=[row.pk for row in old]).update(last_version=F("last_version") + 1)
     new = [
-        models.Bullet(
+        models.BulletRow(
             playbook_id=playbook.pk,
             key=bullet.id,
             source=bullet.source,
@@ -198,7 +198,7 @@ def _write_identities(
 def _write_versions(
     playbook: Playbook,
     bullets: Sequence[Bullet],
-    rows: Mapping[str, models.Bullet],
+    rows: Mapping[str, models.BulletRow],
     sections: Mapping[str, int],
     worded: Mapping[tuple[int, str], datetime | None],
     revision: int,

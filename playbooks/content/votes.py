@@ -12,10 +12,10 @@ from playbooks.content.revisions import require_unarchived
 from playbooks.content.selectors import merges
 from playbooks.content.selectors.content import live_bullet
 from playbooks.db import insert_many
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.roles import Ability, Actor
 from playbooks.models import (
-    Bullet,
+    BulletRow,
     BulletVersion,
     Merge,
     Playbook,
@@ -32,7 +32,7 @@ def vote_cast(*, actor: Actor, playbook: Playbook, bullet_id: str, helpful: bool
     """A person's vote from a page. Each counts once a day for a bullet and a direction."""
     actor.require(Ability.PROPOSE, playbook.team_id)
     require_unarchived(playbook)
-    tally = Tally(live_bullet(playbook, bullet_id).id, int(helpful), int(not helpful))
+    tally = CountChange(live_bullet(playbook, bullet_id).id, int(helpful), int(not helpful))
     key = f"{actor.key}:{timezone.now():%F}:{'helpful' if helpful else 'harmful'}"
     return bool(ledger_write(playbook, [tally], kind=VoteKind.VOTE, origin=actor.name, key=key))
 
@@ -40,7 +40,7 @@ def vote_cast(*, actor: Actor, playbook: Playbook, bullet_id: str, helpful: bool
 @transaction.atomic
 def ledger_write(
     playbook: Playbook,
-    tallies: Sequence[Tally],
+    tallies: Sequence[CountChange],
     *,
     kind: VoteKind,
     origin: str,
@@ -55,7 +55,9 @@ def ledger_write(
 
 
 @transaction.atomic
-def feedback_count(playbook: Playbook, votes: Mapping[int, Sequence[Tally]], origin: str) -> None:
+def feedback_count(
+    playbook: Playbook, votes: Mapping[int, Sequence[CountChange]], origin: str
+) -> None:
     """Write the votes of reports of feedback, given by their ids.
 
     A report counts once for a merged bullet, however many of its sources it names.
@@ -65,7 +67,7 @@ def feedback_count(playbook: Playbook, votes: Mapping[int, Sequence[Tally]], ori
 
 def _write(
     playbook: Playbook,
-    by_feedback: Mapping[int | None, Sequence[Tally]],
+    by_feedback: Mapping[int | None, Sequence[CountChange]],
     kind: VoteKind,
     origin: str,
     key: str,
@@ -116,7 +118,9 @@ def counts_inherit(playbook: Playbook, merged: Mapping[str, str], *, origin: str
         _inherit(playbook, rows[result], sources, origin)
 
 
-def _inherit(playbook: Playbook, result: Bullet, sources: Sequence[Bullet], origin: str) -> None:
+def _inherit(
+    playbook: Playbook, result: BulletRow, sources: Sequence[BulletRow], origin: str
+) -> None:
     """A merge that was undone and accepted again has its votes already, and takes none twice."""
     below = merges.sources_of([result.pk, *(source.pk for source in sources)])
     had = set().union(*below.values())
@@ -149,7 +153,7 @@ def _lock_with_results(bullets: set[int]) -> tuple[dict[int, set[int]], Sums]:
         if not (wanted := bullets.union(*results.values()) - held.keys()):
             return results, held
         # Locked in one order, so that two writers never wait for each other.
-        rows = Bullet.objects.filter(pk__in=wanted).order_by("pk").select_for_update(no_key=True)
+        rows = BulletRow.objects.filter(pk__in=wanted).order_by("pk").select_for_update(no_key=True)
         held |= {pk: (up, down) for pk, up, down in rows.values_list("pk", "helpful", "harmful")}
 
 
@@ -203,7 +207,7 @@ def _columns(sums: Sums) -> list[list[int]]:
 def _add_to_bullets(sums: Sums, *, refreshed_at: datetime | None) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""UPDATE {Bullet._meta.db_table} AS bullet
+            f"""UPDATE {BulletRow._meta.db_table} AS bullet
             SET helpful = bullet.helpful + sums.helpful, harmful = bullet.harmful + sums.harmful,
                 touched_at =
                     greatest(touched_at, CASE WHEN sums.helpful > 0 THEN %s::timestamptz END)

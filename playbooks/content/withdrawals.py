@@ -15,7 +15,7 @@ from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import Changes
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
-from playbooks.models import Ban, Bullet, BulletVersion, Playbook
+from playbooks.models import Ban, BulletRow, BulletVersion, Playbook
 from playbooks.models.content import LIVE
 
 
@@ -105,7 +105,7 @@ def _bring_back(actor: Actor, playbook: Playbook, versions: Sequence[BulletVersi
 
 
 def _record(
-    actor: Actor, playbook: Playbook, bullet: Bullet, action: Action, revision: int | None
+    actor: Actor, playbook: Playbook, bullet: BulletRow, action: Action, revision: int | None
 ) -> None:
     playbook.withdrawals += 1
     playbook.save(update_fields=["withdrawals"])

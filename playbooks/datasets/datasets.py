@@ -19,7 +19,7 @@ from playbooks.domain.limits import MB
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import check_slug, clean_name, clean_paragraph, make_storable
 from playbooks.formats import example_files
-from playbooks.formats.example_files import Columns, Draft, Reading, Table
+from playbooks.formats.example_files import Columns, DatasetDraft, ReadOptions, Table
 from playbooks.models import Dataset, Upload
 
 UPLOADS_KEPT = timedelta(days=1)
@@ -41,7 +41,7 @@ def upload_stage(*, actor: Actor, name: str, data: bytes, joins: Dataset | None 
     )
 
 
-def upload_read(*, actor: Actor, upload: Upload, reading: Reading) -> Table:
+def upload_read(*, actor: Actor, upload: Upload, reading: ReadOptions) -> Table:
     actor.require(Ability.EDIT, upload.team_id)
 
     def report(rows: int) -> None:
@@ -61,7 +61,7 @@ def uploads_prune() -> None:
     Upload.objects.filter(created_at__lt=timezone.now() - UPLOADS_KEPT).delete()
 
 
-def dataset_preview(actor: Actor, draft: Draft) -> Dataset:
+def dataset_preview(actor: Actor, draft: DatasetDraft) -> Dataset:
     """Return the dataset that the draft would become, without storing it."""
     dataset = Dataset(
         team_id=actor.team_id,
@@ -78,7 +78,7 @@ def dataset_preview(actor: Actor, draft: Draft) -> Dataset:
 
 @transaction.atomic
 def dataset_create(
-    *, actor: Actor, slug: str, draft: Draft, note: str = "", upload: Upload | None = None
+    *, actor: Actor, slug: str, draft: DatasetDraft, note: str = "", upload: Upload | None = None
 ) -> Dataset:
     actor.require(Ability.EDIT, upload.team_id if upload else None)
     check_slug(slug)
@@ -122,7 +122,7 @@ def dataset_from_examples(
             raise type(error)(f"Example {line}: {error}", field=error.field) from error
     is_label_task = looks_like_label_task(rows) if label_task is None else label_task
     rows = rows if keep_splits else assign_splits(rows, by_label=is_label_task)
-    draft = Draft(
+    draft = DatasetDraft(
         Columns(tuple(names.values()), ("expected",)),
         rows,
         is_label_task,

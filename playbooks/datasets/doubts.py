@@ -16,7 +16,7 @@ from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.jobs import DoubtedLabel
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
-from playbooks.models import Example, Job, LabelDoubt
+from playbooks.models import ExampleRow, Job, LabelDoubt
 
 
 def doubts_record(job: Job, doubted: Sequence[DoubtedLabel]) -> None:
@@ -75,7 +75,7 @@ def doubt_reopen(*, actor: Actor, doubt: Doubt) -> None:
     _audit(actor, Action.DOUBT_REOPENED, doubt, expected)
 
 
-def _meant_by(doubted: DoubtedLabel, examples: Sequence[Example]) -> list[Example]:
+def _meant_by(doubted: DoubtedLabel, examples: Sequence[ExampleRow]) -> list[ExampleRow]:
     """Where a file has several examples on one line, the doubt's clipped texts tell them apart."""
     on_line = [example for example in examples if example.line == doubted.line]
     if len(on_line) == 1:

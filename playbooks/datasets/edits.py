@@ -17,15 +17,14 @@ from playbooks.domain.examples import Example, Split, clean_value, cleaned
 from playbooks.domain.fitting import check_consistent, fitting_answer
 from playbooks.domain.roles import Actor
 from playbooks.domain.versions import Version, require_version, version_of
-from playbooks.formats.example_files import Columns, Draft, check_room, joined
+from playbooks.formats.example_files import Columns, DatasetDraft, check_room, joined
 from playbooks.formats.example_files.columns import quoted
-from playbooks.models import Dataset, Upload
-from playbooks.models import Example as ExampleRow
+from playbooks.models import Dataset, ExampleRow, Upload
 
 
 @transaction.atomic
 def dataset_append(
-    *, actor: Actor, dataset: Dataset, draft: Draft, upload: Upload | None = None
+    *, actor: Actor, dataset: Dataset, draft: DatasetDraft, upload: Upload | None = None
 ) -> tuple[Dataset, Sequence[str]]:
     """The dataset as it is now, and the warnings about what was added."""
     dataset = lock_latest(actor, dataset)
@@ -48,7 +47,7 @@ def example_add(
     check_room(dataset.count, 1, settings.LIMITS)
     held, was = datasets.example_values(dataset), dataset.version
     new = cleaned(Example(1, inputs, expected), settings.LIMITS)
-    addition = Draft(Columns(tuple(inputs)), [new], is_label_task=False)
+    addition = DatasetDraft(Columns(tuple(inputs)), [new], is_label_task=False)
     whole = joined(datasets.as_draft(dataset, held), addition, settings.LIMITS)
     new = whole.examples[-1]
     for position, example in held.items():
@@ -162,7 +161,9 @@ def _edited(
     return cleaned(new, settings.LIMITS)
 
 
-def _write_longer(actor: Actor, dataset: Dataset, held: dict[int, Example], whole: Draft) -> int:
+def _write_longer(
+    actor: Actor, dataset: Dataset, held: dict[int, Example], whole: DatasetDraft
+) -> int:
     """Give the examples beyond those held their positions; the last one is returned."""
     first = max(dataset.positions_used, max(held) + 1)
     positions = [*held, *range(first, first + len(whole.examples) - len(held))]

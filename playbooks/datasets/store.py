@@ -6,9 +6,8 @@ from playbooks.db import insert_many
 from playbooks.domain.errors import Conflict
 from playbooks.domain.examples import Example
 from playbooks.domain.roles import Ability, Actor
-from playbooks.formats.example_files import Draft
-from playbooks.models import Dataset, QueueItem, Run, Update, Upload
-from playbooks.models import Example as ExampleRow
+from playbooks.formats.example_files import DatasetDraft
+from playbooks.models import Dataset, ExampleRow, QueueItem, Run, Update, Upload
 
 
 def lock_latest(actor: Actor, dataset: Dataset) -> Dataset:
@@ -33,7 +32,7 @@ def write_changes(
     dataset: Dataset,
     before: dict[int, Example],
     after: dict[int, Example],
-    draft: Draft,
+    draft: DatasetDraft,
 ) -> None:
     """Make the locked `dataset` hold `after`, the draft's examples by position.
 
@@ -51,7 +50,7 @@ def write_changes(
     insert_examples(dataset, {p: new for p, new in after.items() if before.get(p) is not new})
 
 
-def summarise(dataset: Dataset, draft: Draft) -> None:
+def summarise(dataset: Dataset, draft: DatasetDraft) -> None:
     dataset.input_columns = list(draft.columns.inputs)
     dataset.labels, dataset.splits = draft.labels, draft.splits
     dataset.has_own_splits = draft.has_own_splits

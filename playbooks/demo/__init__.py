@@ -13,7 +13,7 @@ from playbooks.content.votes import ledger_write
 from playbooks.datasets.datasets import dataset_create
 from playbooks.demo.traffic import ORIGIN, traffic_install
 from playbooks.domain.bullets import Source
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.programs import BUILTIN
 from playbooks.domain.roles import Actor
 from playbooks.formats import example_files
@@ -73,6 +73,6 @@ def _cast_sample_votes(playbook: Playbook) -> None:
         for place, key in enumerate(keys):
             harmful_share = 0.8 if place == 2 and day >= TURNS_ON_DAY else 0.1
             votes = [chance.random() < harmful_share for _ in range(chance.randint(1, 7 - place))]
-            tallies.append(Tally(key, votes.count(False), votes.count(True)))
+            tallies.append(CountChange(key, votes.count(False), votes.count(True)))
         at = timezone.now() - timedelta(days=SAMPLE_DAYS - 1 - day)
         ledger_write(playbook, tallies, kind=VoteKind.VOTE, origin=ORIGIN, at=at)

@@ -8,7 +8,7 @@ from playbooks.domain.job_options import Interaction
 
 
 @dataclass(frozen=True)
-class Case:
+class JudgedCase:
     run: Interaction  # its `expected` is the person's answer
     is_right: bool  # says the person
     score: float
@@ -19,7 +19,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Agreement:
-    cases: Sequence[Case]
+    cases: Sequence[JudgedCase]
 
     @property
     def overall(self) -> Score:
@@ -34,7 +34,7 @@ class Agreement:
         return _agreed([case for case in self.cases if not case.is_right])
 
     @property
-    def differing(self) -> list[Case]:
+    def differing(self) -> list[JudgedCase]:
         """Wrong answers that passed come first, since they hide failures."""
         return sorted((c for c in self.cases if c.passes != c.is_right), key=lambda c: c.is_right)
 
@@ -49,5 +49,5 @@ class Agreement:
         return (self.overall.points / count - chance) / (1 - chance)
 
 
-def _agreed(cases: Sequence[Case]) -> Score:
+def _agreed(cases: Sequence[JudgedCase]) -> Score:
     return Score(points=sum(case.passes == case.is_right for case in cases), count=len(cases))

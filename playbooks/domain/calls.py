@@ -9,9 +9,6 @@ class ModelRole(StrEnum):
     JUDGE = "judge"
 
 
-Part: type[ModelRole] = ModelRole  # the released migration 0003 refers to it by this name
-
-
 class Fault(StrEnum):
     CUT_OFF = "cut_off"
     NO_ANSWER = "no_answer"

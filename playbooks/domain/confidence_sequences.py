@@ -43,7 +43,7 @@ class Totals:
 Sides = tuple[Totals, Totals]  # the baseline, then the candidate
 
 
-class Estimate(NamedTuple):
+class EffectEstimate(NamedTuple):
     """The candidate's mean less the baseline's. With a `weight` of 0 it says nothing."""
 
     mean: Any
@@ -58,7 +58,7 @@ def pooled(strata: Sequence[Sides]) -> Sides:
     return baseline, candidate
 
 
-def difference(strata: Sequence[Sides]) -> Estimate:
+def difference(strata: Sequence[Sides]) -> EffectEstimate:
     """Compare the sides within each stratum, and weigh those as Mantel and Haenszel do.
 
     A stratum is a period with one share. Pooling periods would take a drift for an effect.
@@ -75,7 +75,7 @@ def difference(strata: Sequence[Sides]) -> Estimate:
     variance = np.maximum((old + new).variance, observed / np.maximum(old.units + new.units, 1))
     divisor = np.maximum(weight, 1e-9)
     mean, reach = weighted / divisor, radius(divisor, variance)
-    return Estimate(
+    return EffectEstimate(
         mean, np.maximum(mean - reach, -1), np.minimum(mean + reach, 1), weight, variance
     )
 

@@ -13,7 +13,7 @@ from enum import Enum, auto
 
 from playbooks.domain.documents import Format, mark_of
 from playbooks.domain.errors import Conflict
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.text import counted
 
 Counts = Mapping[str, Sequence[int]]  # helpful and harmful, by bullet id; no entry means no votes
@@ -36,7 +36,7 @@ class Marked(Enum):
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportedCounts:
     id: int
     at: datetime
     format: str  # empty for one that the first release wrote
@@ -47,7 +47,7 @@ class Export:
 class Copy:
     """A file that gains votes elsewhere. Without an `export`, it did not start here."""
 
-    export: Export | None
+    export: ExportedCounts | None
     number: int  # among those of its export
     counts: Counts  # when it was last imported, or else when it started
     imported_at: datetime | None = None
@@ -81,7 +81,7 @@ class Choice:
 
     name: str
     description: str
-    tallies: list[Tally]
+    tallies: list[CountChange]
     copy: Copy  # as it is to be remembered
 
     @property
@@ -109,8 +109,10 @@ class Disputed:
     results: list[Sequence[int]]
 
     @property
-    def columns(self) -> list[Tally]:
-        return [Tally(self.id, *counts) for counts in (self.here, self.in_file, *self.results)]
+    def columns(self) -> list[CountChange]:
+        return [
+            CountChange(self.id, *counts) for counts in (self.here, self.in_file, *self.results)
+        ]
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class Counting:
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def tallies(self) -> list[Tally]:
+    def tallies(self) -> list[CountChange]:
         return self.chosen.tallies if self.chosen else []
 
     @property
@@ -176,7 +178,7 @@ class FileCounts:
 
 
 def count(
-    file: FileCounts, exports: Sequence[Export], imported: Sequence[Copy], answer: str = ""
+    file: FileCounts, exports: Sequence[ExportedCounts], imported: Sequence[Copy], answer: str = ""
 ) -> Counting:
     """Work out what the file adds. `answer` names a choice, and overrules what is worked out.
 
@@ -217,7 +219,9 @@ def count(
     return Counting(chosen, offered, _disputed(file, offered), warnings)
 
 
-def _with_new_copies(origins: Sequence[Export | None], imported: Sequence[Copy]) -> list[Copy]:
+def _with_new_copies(
+    origins: Sequence[ExportedCounts | None], imported: Sequence[Copy]
+) -> list[Copy]:
     """The imported copies, and for each origin one that has not come back yet. Latest first."""
     copies = list(imported)
     for export in origins:
@@ -244,7 +248,7 @@ def _likely(file: FileCounts, copies: list[Copy]) -> list[Copy]:
     return list(filter(can_be, copies))
 
 
-def _may_be_forgotten(file: FileCounts, exports: Sequence[Export]) -> bool:
+def _may_be_forgotten(file: FileCounts, exports: Sequence[ExportedCounts]) -> bool:
     """Whether the file could stem, without a mark, from an export that is no longer remembered."""
     if file.marked is not Marked.NO or file.format in _KEEP_MARKS:
         return False
@@ -291,7 +295,7 @@ def _offered(
         or file.marked is Marked.KNOWN
         or file.has_reached(copy.export.counts)
     ]
-    distinct: dict[tuple[Tally, ...], Choice] = {}
+    distinct: dict[tuple[CountChange, ...], Choice] = {}
     for copy in (*likely, *others):
         distinct.setdefault(tuple(by_name[copy.name].tallies), by_name[copy.name])
     offered = [*list(distinct.values())[:COPIES_OFFERED], by_name[REPLACE], by_name[KEEP]]
@@ -323,7 +327,7 @@ def _choice(file: FileCounts, name: str, description: str, had: Counts, after: C
     return Choice(name, description, _gains(file, had), replace(after, digests=digests))
 
 
-def _gains(file: FileCounts, had: Counts) -> list[Tally]:
+def _gains(file: FileCounts, had: Counts) -> list[CountChange]:
     """What the file has beyond `had`. A bullet that is new here brings all its votes."""
     tallies = []
     for key, said in file.said.items():
@@ -331,7 +335,7 @@ def _gains(file: FileCounts, had: Counts) -> list[Tally]:
         now = file.here.get(key, _NO_VOTES)
         change = [max(said[side] - was[side], -now[side]) for side in (0, 1)]
         if any(change):
-            tallies.append(Tally(key, *change))
+            tallies.append(CountChange(key, *change))
     return tallies
 
 

@@ -26,7 +26,7 @@ CONTEXT_CHARS = 50
 
 _JSON_VALUE = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*')
 # Fields of our own JSON whose readers look up what they hold: bullet ids, and one-word names.
-_IDS = frozenset({"id", "bullet_ids", "used_ids", "counts", "spared"})
+_IDS = frozenset({"id", "bullet_ids", "used_ids", "counts", "excluded_ids"})
 _NAMING = frozenset(
     {
         *("slug", "identity", "shown", "setup", "dataset", "playbook", "team", "label", "url"),

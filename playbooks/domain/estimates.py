@@ -45,7 +45,7 @@ class JobSize:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CallPlan:
     """The most that a job asks for: nothing is reused, and each teacher's reply needs a repair."""
 
     answers: int  # examples scored, each of them `runs_per_task` times
@@ -74,7 +74,7 @@ class Estimate:
     warnings: tuple[str, ...]
 
 
-def most_calls(plan: Plan, options: JobOptions, *, judged: bool) -> dict[ModelRole, int]:
+def most_calls(plan: CallPlan, options: JobOptions, *, judged: bool) -> dict[ModelRole, int]:
     answers = plan.answers * options.runs_per_task
     return {
         ModelRole.STUDENT: answers,
@@ -83,7 +83,7 @@ def most_calls(plan: Plan, options: JobOptions, *, judged: bool) -> dict[ModelRo
     }
 
 
-def estimate(plan: Plan, options: JobOptions, sizes: Mapping[ModelRole, CallSize]) -> Estimate:
+def estimate(plan: CallPlan, options: JobOptions, sizes: Mapping[ModelRole, CallSize]) -> Estimate:
     calls = most_calls(plan, options, judged=ModelRole.JUDGE in sizes)
     calls = {part: count for part, count in calls.items() if count}
     total = sum(calls.values())

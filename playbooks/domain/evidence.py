@@ -106,7 +106,7 @@ class Scores(Record):
         return sum(score.unread for _, score in self if score)
 
 
-class Change(Record):
+class ScoreChange(Record):
     """The mean change in the score of `count` distinct inputs, and its 95% interval."""
 
     mean: float
@@ -210,7 +210,7 @@ class ProposalEvidence(Record):
     fixed: int
     broke: int
     p_value: float
-    change: Change
+    change: ScoreChange
     before: Score
     after: Score
     cases: tuple[Case, ...] = ()

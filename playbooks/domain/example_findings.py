@@ -20,7 +20,7 @@ class FindingKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class DatasetFinding:
     kind: FindingKind
     message: str
     lines: list[int]  # the first of them, with those that belong together side by side
@@ -30,12 +30,12 @@ def at_lines(lines: Sequence[int]) -> str:
     return f"line{'s' if len(lines) > 1 else ''} {listed(lines)}"
 
 
-def findings_in(examples: Sequence[Example], *, is_label_task: bool) -> list[Finding]:
+def findings_in(examples: Sequence[Example], *, is_label_task: bool) -> list[DatasetFinding]:
     findings = []
 
     def report(kind: FindingKind, what: str, groups: Iterable[list[Example]]) -> None:
         if lines := [example.line for group in groups for example in group]:
-            findings.append(Finding(kind, f"{what}: {at_lines(lines)}.", lines[:LINES_KEPT]))
+            findings.append(DatasetFinding(kind, f"{what}: {at_lines(lines)}.", lines[:LINES_KEPT]))
 
     times = Counter(example.input_key for example in examples)
     repeated = (example for example in examples if times[example.input_key] > 1)

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from playbooks.domain.confidence_sequences import (
-    Estimate,
+    EffectEstimate,
     Sides,
     Totals,
     difference,
@@ -140,12 +140,12 @@ class Tally:
     def _look(self) -> None:
         units = sum(side.units for period in self.periods for side in period.sides)
         is_due = not self.looks or units > self.looks[-1].units * LOOK_GROWTH
-        if is_due and (look := Reading(self).look):
+        if is_due and (look := ExperimentResult(self).look):
             self.looks.append(look)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ExperimentResult:
     """What a tally shows now."""
 
     tally: Tally
@@ -159,12 +159,12 @@ class Reading:
         return sum(side.runs for side in self.sides)
 
     @cached_property
-    def change(self) -> Estimate | None:
+    def change(self) -> EffectEstimate | None:
         """None until both sides have a scored unit in one period."""
         strata = [period.sides for period in self.tally.periods]
         if not any(old.units and new.units for old, new in strata):
             return None
-        return Estimate(*map(float, difference(strata)))
+        return EffectEstimate(*map(float, difference(strata)))
 
     @property
     def verdict(self) -> ExperimentVerdict:

@@ -11,7 +11,7 @@ from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_b
 from playbooks.domain.comparison import Comparison, compare, interleaved
 from playbooks.domain.counting import Counting, Counts
 from playbooks.domain.documents import Document, Entry, Format, mark_of
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.text import clean_paragraph, counted, listed
 
 
@@ -29,7 +29,7 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ImportPlan:
     current: Content
     target: Content
     comparison: Comparison
@@ -40,7 +40,7 @@ class Plan:
     counting: Counting = field(default_factory=Counting)
 
     @property
-    def tallies(self) -> list[Tally]:
+    def tallies(self) -> list[CountChange]:
         return self.counting.tallies
 
     @property
@@ -96,7 +96,7 @@ class Importer:
         self._live = self.current.by_id()
         self._noted: dict[str, list[str]] = defaultdict(list)
 
-    def plan(self, document: Document) -> Plan:
+    def plan(self, document: Document) -> ImportPlan:
         last = {key: known.last_import for key, known in self.known.items()}
         found = rule_files.recognise(document, self.current, last)
         document = found.document
@@ -126,7 +126,7 @@ class Importer:
         if document.title not in target.description:
             warnings.append(f"The title “{document.title}” is not in the description, which stays.")
         comparison = compare(self.current, target)
-        return Plan(
+        return ImportPlan(
             self.current, target, comparison, entries, said, named, [*document.warnings, *warnings]
         )
 

@@ -82,7 +82,7 @@ class JobInput(Record):
 
     ops: dict[int, Op] = {}
     earlier: tuple[Evidence, ...] = ()  # what those ops had, without its cases
-    spared: tuple[str, ...] = ()  # bullets that a tidy job leaves alone
+    excluded_ids: tuple[str, ...] = ()  # bullets that a tidy job leaves alone
     rival: ModelChoice | None = None
     file: CheckedFile | None = None
     interaction: Interaction | None = None

@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from playbooks.domain.evidence import (
     Case,
-    Change,
     Evidence,
     ProposalEvidence,
     Record,
     Score,
+    ScoreChange,
     Scores,
 )
 from playbooks.domain.ops import OpType
@@ -160,7 +160,7 @@ class JobResult(Record):
 
     before: Scores | None = None
     after: Scores | None = None
-    change: Change | None = None  # on the test split; for Evaluate, on all that it ran
+    change: ScoreChange | None = None  # on the test split; for Evaluate, on all that it ran
     tokens: tuple[int, int] | None = None  # the playbook's size, before and after
     clusters: tuple[ClusterSummary, ...] = ()
     epochs: tuple[Epoch, ...] = ()

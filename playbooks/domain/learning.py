@@ -59,7 +59,7 @@ class Learning(StrEnum):
         }[self]
 
 
-class Standing(StrEnum):
+class UpdateStatus(StrEnum):
     """What became of an update."""
 
     UNDER_WAY = "under_way"
@@ -73,11 +73,11 @@ class Standing(StrEnum):
     @property
     def covers(self) -> bool:
         """Whether the same failure again is no reason for another update."""
-        return self not in (Standing.LAPSED, Standing.FAILED)
+        return self not in (UpdateStatus.LAPSED, UpdateStatus.FAILED)
 
     @property
     def may_retry(self) -> bool:
-        return self is Standing.NOTHING or not self.covers
+        return self is UpdateStatus.NOTHING or not self.covers
 
 
 def pause_after(retries: int) -> timedelta:

@@ -23,7 +23,7 @@ class SenderStalled(DeskError):
 
 
 @dataclass(frozen=True)
-class Rate:
+class RateLimit:
     count: int
     period: timedelta
 
@@ -61,5 +61,5 @@ class Limits:
                 raise ValueError(f"The limit {field.name.upper()} must be at least 1.")
 
     @property
-    def model_rate(self) -> Rate:
-        return Rate(self.model_requests, timedelta(minutes=1))
+    def model_rate(self) -> RateLimit:
+        return RateLimit(self.model_requests, timedelta(minutes=1))

@@ -59,7 +59,7 @@ class Op:
 
 
 @dataclass(frozen=True)
-class Tally:
+class CountChange:
     """A signed change to one bullet's counts."""
 
     bullet_id: str
@@ -71,7 +71,7 @@ class Tally:
 class Changes:
     put: tuple[Bullet, ...] = ()
     drop: tuple[str, ...] = ()
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[CountChange, ...] = ()
     merged: Mapping[str, str] = field(default_factory=dict)  # dropped id to successor's id
     sections: tuple[str, ...] | None = None  # all of them in order, if that changes
     renamed: Mapping[str, str] = field(default_factory=dict)  # a section's old name to its new
@@ -102,8 +102,10 @@ def outdated(op: Op, live: Mapping[str, Bullet]) -> list[Bullet]:
 def apply(op: Op, live: Mapping[str, Bullet], new_id: Callable[[str], str]) -> Changes:
     """What the op does. `live` need hold only the bullets that the op names."""
     if stale := outdated(op, live):
-        fate = "edited" if stale[0].id in live else "removed"
-        raise Conflict(f"This op is stale: bullet {stale[0].id} was {fate} after it was written.")
+        outcome = "edited" if stale[0].id in live else "removed"
+        raise Conflict(
+            f"This op is stale: bullet {stale[0].id} was {outcome} after it was written."
+        )
     targets = [live[seen.id] for seen in op.seen]
     match op.type:
         case OpType.ADD:
@@ -117,9 +119,9 @@ def apply(op: Op, live: Mapping[str, Bullet], new_id: Callable[[str], str]) -> C
         case OpType.MERGE:
             return _merge(targets, op, new_id)
         case OpType.BOOST:
-            return Changes(tallies=(Tally(targets[0].id, helpful=1),))
+            return Changes(tallies=(CountChange(targets[0].id, helpful=1),))
         case OpType.DEMOTE:
-            return Changes(tallies=(Tally(targets[0].id, harmful=1),))
+            return Changes(tallies=(CountChange(targets[0].id, harmful=1),))
 
 
 def _rewritten(bullet: Bullet, op: Op) -> Bullet:
@@ -146,7 +148,7 @@ def _merge(sources: list[Bullet], op: Op, new_id: Callable[[str], str]) -> Chang
         position=first.position,
     )
     # The sources keep their own counts, since a label may still serve them.
-    received = Tally(
+    received = CountChange(
         merged.id,
         helpful=sum(source.helpful for source in sources),
         harmful=sum(source.harmful for source in sources),
@@ -180,7 +182,7 @@ def with_changes(content: Content, changes: Changes) -> Content:
     )
 
 
-def _tallied(bullet: Bullet, tally: Tally | None) -> Bullet:
+def _tallied(bullet: Bullet, tally: CountChange | None) -> Bullet:
     if tally is None:
         return bullet
     return replace(

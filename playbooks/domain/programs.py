@@ -58,7 +58,7 @@ class ModelChoice(Record):
 
     @property
     def is_client(self) -> bool:
-        """Then `identity` is the id of the job's mailbox, and `model` the function's name."""
+        """Then `identity` is the id of the client session, and `model` the function's name."""
         return self.slug == CLIENT
 
     @property
@@ -111,11 +111,11 @@ class ProgramConfig(Record):
     def version(self) -> str:
         return version_of(self.described())
 
-    def run_by_client(self, mailbox_id: str, *, function: str, metric: str) -> Self:
+    def run_by_client(self, session_id: str, *, function: str, metric: str) -> Self:
         """With a client's function as the student, and its metric if it names one."""
 
         def choice(name: str, kind: ConnectionKind) -> ModelChoice:
-            return ModelChoice(slug=CLIENT, model=name, identity=mailbox_id, kind=kind)
+            return ModelChoice(slug=CLIENT, model=name, identity=session_id, kind=kind)
 
         changes: dict[str, Any] = {"student": choice(function, ConnectionKind.AGENT)}
         if metric:

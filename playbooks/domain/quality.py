@@ -9,7 +9,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.text import without_quotations
 
 
-class Gate(StrEnum):
+class QualityGate(StrEnum):
     LENGTH = "length"
     ACTIONABLE = "actionable"
     VAGUE = "vague"
@@ -20,8 +20,8 @@ class Gate(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    gate: Gate
+class QualityFault:
+    gate: QualityGate
     message: str
 
     def __str__(self) -> str:
@@ -31,7 +31,7 @@ class Finding:
 class GateFailed(Invalid):
     code = "quality_gate"
 
-    def __init__(self, findings: Sequence[Finding | str], *, field: str = "content") -> None:
+    def __init__(self, findings: Sequence[QualityFault | str], *, field: str = "content") -> None:
         super().__init__(" ".join(map(str, findings)), field=field)
 
 
@@ -84,7 +84,9 @@ _SECRETS = {
 }
 
 
-def inspect(content: str, lengths: Lengths, *, duplicate_of: str | None = None) -> list[Finding]:
+def inspect(
+    content: str, lengths: Lengths, *, duplicate_of: str | None = None
+) -> list[QualityFault]:
     """Every gate that the text fails. `duplicate_of` is the id of a live bullet that equals it."""
     own_words = without_quotations(
         content
@@ -97,24 +99,36 @@ def inspect(content: str, lengths: Lengths, *, duplicate_of: str | None = None) 
             else f"it needs at least {lengths.shortest}"
         )
         findings.append(
-            Finding(Gate.LENGTH, f"this bullet has {len(content):,} characters; {bound}.")
+            QualityFault(
+                QualityGate.LENGTH, f"this bullet has {len(content):,} characters; {bound}."
+            )
         )
     if _says_nothing(content):
-        findings.append(Finding(Gate.ACTIONABLE, "it gives the model nothing to act on."))
+        findings.append(
+            QualityFault(QualityGate.ACTIONABLE, "it gives the model nothing to act on.")
+        )
     if vague := _VAGUE.search(own_words):
-        findings.append(Finding(Gate.VAGUE, f"“{vague[0]}” does not say what to do, or when."))
+        findings.append(
+            QualityFault(QualityGate.VAGUE, f"“{vague[0]}” does not say what to do, or when.")
+        )
     if placeholder := _PLACEHOLDER.search(own_words):
-        findings.append(Finding(Gate.PLACEHOLDER, f"“{placeholder[0]}” marks unfinished text."))
+        findings.append(
+            QualityFault(QualityGate.PLACEHOLDER, f"“{placeholder[0]}” marks unfinished text.")
+        )
     findings += [
-        Finding(Gate.SECRET, f"it seems to hold {kind}, which every prompt would then carry.")
+        QualityFault(
+            QualityGate.SECRET, f"it seems to hold {kind}, which every prompt would then carry."
+        )
         for kind, pattern in _SECRETS.items()
         if pattern.search(content)
     ]
     if _POSES_AS_PLAYBOOK.search(content):
         message = "one of its lines would read as a heading or another bullet in the prompt."
-        findings.append(Finding(Gate.STRUCTURE, message))
+        findings.append(QualityFault(QualityGate.STRUCTURE, message))
     if duplicate_of:
-        findings.append(Finding(Gate.DUPLICATE, f"bullet {duplicate_of} already says this."))
+        findings.append(
+            QualityFault(QualityGate.DUPLICATE, f"bullet {duplicate_of} already says this.")
+        )
     return findings
 
 

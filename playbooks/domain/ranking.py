@@ -17,7 +17,7 @@ MIN_RELEVANCE = 0.4
 HALF_LIFE = timedelta(days=30)
 RECENCY_FLOOR = 0.5  # or an old bullet sinks for good, since one that is not served earns no vote
 # What a score takes from a bullet beside its vector. `touched` is in seconds since 1970.
-STANDING = [("helpful", "i8"), ("harmful", "i8"), ("touched", "f8"), ("pinned", "?")]
+RANKING_FIELDS = [("helpful", "i8"), ("harmful", "i8"), ("touched", "f8"), ("pinned", "?")]
 
 
 class ServingMode(StrEnum):
@@ -53,7 +53,7 @@ def relevance_to(query: NDArray[np.float32], vectors: NDArray[np.float32]) -> ND
 
 def shortlist(
     relevance: NDArray[np.float32],
-    standing: NDArray[np.void],
+    fields: NDArray[np.void],
     now: datetime,
     k: int,
     recency_floor: float,
@@ -63,8 +63,8 @@ def shortlist(
 
     The score is relevance * utility^0.5 * recency^0.3. Of equal scores, the earlier row wins.
     """
-    rows = np.flatnonzero(standing["pinned"] | (relevance >= least))
-    helpful, harmful, touched, pinned = (standing[name][rows] for name, _ in STANDING)
+    rows = np.flatnonzero(fields["pinned"] | (relevance >= least))
+    helpful, harmful, touched, pinned = (fields[name][rows] for name, _ in RANKING_FIELDS)
     # Smoothed, so that one early vote does not bury a bullet.
     utility = (helpful + 1) / (helpful + harmful + 2)
     recency = np.exp2(-np.maximum(now.timestamp() - touched, 0) / HALF_LIFE.total_seconds())
@@ -101,9 +101,9 @@ class Ranker:
         self._now = now
         self._recency_floor, self._least = recency_floor, least
         bullets = content.bullets
-        self._standing = np.array(
+        self._fields = np.array(
             [(b.helpful, b.harmful, (b.touched_at or now).timestamp(), b.pinned) for b in bullets],
-            dtype=STANDING,
+            dtype=RANKING_FIELDS,
         )
         self._place = {b.id: index for index, b in enumerate(bullets)}
 
@@ -113,7 +113,7 @@ class Ranker:
 
     def candidates(self, query: NDArray[np.float32], k: int) -> list[Ranked]:
         relevance = relevance_to(query, self._vectors)
-        found = shortlist(relevance, self._standing, self._now, k, self._recency_floor, self._least)
+        found = shortlist(relevance, self._fields, self._now, k, self._recency_floor, self._least)
         return [Ranked(self._content.bullets[row], *factors) for row, factors in found.items()]
 
     def text(self, chosen: Sequence[Ranked]) -> str:

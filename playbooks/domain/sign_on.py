@@ -29,7 +29,7 @@ class Person:
 
 
 @dataclass(frozen=True)
-class Rule:
+class MembershipRule:
     kind: str
     value: str
     team: str
@@ -62,14 +62,14 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Provider:
+class SignOnProvider:
     issuer: str
     client_id: str
     client_secret: str = field(repr=False)
     name: str = "SSO"
     scopes: str = "openid email profile"
     groups_claim: str = "groups"
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[MembershipRule, ...] = ()
 
     def person(self, token: Mapping[str, Any], profile: Mapping[str, Any]) -> Person:
         """From the claims of a validated ID token, and those of the user info endpoint."""
@@ -108,7 +108,7 @@ class Provider:
         return None if self.groups_claim == "groups" and claims.get("hasgroups") else frozenset()
 
 
-def roles_of(person: Person, rules: Iterable[Rule]) -> dict[str, Role]:
+def roles_of(person: Person, rules: Iterable[MembershipRule]) -> dict[str, Role]:
     """By team: the highest role of the rules that cover the person."""
     rising = sorted(rules, key=lambda rule: MEMBER_ROLES.index(rule.role))
     return {rule.team: rule.role for rule in rising if rule.covers(person)}

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from playbooks.domain.evidence import Change, Score
+from playbooks.domain.evidence import Score, ScoreChange
 
 SIGNIFICANCE = 0.05
 FEWEST_FIXES = math.ceil(-math.log2(SIGNIFICANCE))  # five fixed and none broken: p = 1/32
@@ -59,7 +59,7 @@ def score_interval(score: Score) -> tuple[float, float]:
     return max(centre - reach, 0), min(centre + reach, 1)
 
 
-def paired_change(changes: Sequence[float]) -> Change | None:
+def paired_change(changes: Sequence[float]) -> ScoreChange | None:
     """The mean of each example's change, with Agresti and Min's interval.
 
     It adds half an example fixed, half a one broken and one unchanged. Without them, a few
@@ -73,7 +73,7 @@ def paired_change(changes: Sequence[float]) -> Change | None:
     centre = sum(changes) / padded
     variance = (sum(change**2 for change in changes) + 1) / padded - centre**2
     reach = float(stdtrit(padded - 1, 1 - SIGNIFICANCE / 2)) * math.sqrt(variance / padded)
-    return Change(
+    return ScoreChange(
         mean=sum(changes) / count,
         low=max(centre - reach, -1),
         high=min(centre + reach, 1),

@@ -16,7 +16,7 @@ LESSER_SHARE = Fraction(1, 4)  # of the larger half's move, below which a half i
 
 
 @dataclass(frozen=True)
-class _Span:
+class _OpRange:
     """An example's results after the first `low` ops, and after the first `high`."""
 
     place: int
@@ -33,11 +33,11 @@ class _Span:
     def change(self) -> Fraction:
         return self.after.mean - self.before.mean
 
-    def halves(self, halfway: Result) -> list["_Span"]:
+    def halves(self, halfway: Result) -> list["_OpRange"]:
         """The halves that move its score, or else the one that changes its answer most."""
         both = [
-            _Span(self.place, self.low, self.middle, self.before, halfway),
-            _Span(self.place, self.middle, self.high, halfway, self.after),
+            _OpRange(self.place, self.low, self.middle, self.before, halfway),
+            _OpRange(self.place, self.middle, self.high, halfway, self.after),
         ]
         if largest := max(abs(half.change) for half in both):
             return [half for half in both if abs(half.change) >= largest * LESSER_SHARE]
@@ -51,7 +51,7 @@ def attribute(
     pairs: Mapping[int, Pair],
     *,
     step: str,
-    allowance: float = math.inf,
+    call_limit: float = math.inf,
 ) -> dict[int, dict[int, Pair]]:
     """By each op's index, the examples that change when it joins the ops before it, and how.
 
@@ -61,8 +61,8 @@ def attribute(
     to look at.
     """
     found: dict[int, dict[int, Pair]] = defaultdict(dict)
-    waiting = [_Span(place, 0, ops, *pair) for place, pair in pairs.items()] if ops else []
-    until, depth = sampler.asked + allowance, math.log2(max(ops, 1))
+    waiting = [_OpRange(place, 0, ops, *pair) for place, pair in pairs.items()] if ops else []
+    until, depth = sampler.asked + call_limit, math.log2(max(ops, 1))
     while waiting:
         # An example can lead to several ops, so only half of what is left is planned for.
         room = (until - sampler.asked) / (2 * depth) if depth else math.inf
@@ -70,7 +70,7 @@ def attribute(
             break
         spans, waiting = waiting[:size], waiting[size:]
         while spans:
-            by_middle: dict[int, list[_Span]] = defaultdict(list)
+            by_middle: dict[int, list[_OpRange]] = defaultdict(list)
             for span in spans:
                 if span.high - span.low == 1:
                     found[span.low][span.place] = span.before, span.after

@@ -35,7 +35,7 @@ expected answer, people's feedback, and errors.
 - shared_text: if present, what every input holds. It is cut from the runs.
 - rejected_by_reviewers: bullets that people turned down, and why. Do not repeat their faults.
 - your_last_try: if present, what was refused of your last reply, and why. The rest was applied. \
-Send only mended ops.
+Send only repaired ops.
 
 Find the causes that several runs share, and make one change for each cause, not one for each run. \
 Leave out a run whose cause you cannot tell. A bullet says what to do and when, holds for inputs \
@@ -91,7 +91,7 @@ class BadRuns:
     def _learn(self, runs: Sequence[Interaction]) -> None:
         """Ask about all the runs, or about each half if they are too long for the teacher."""
         try:
-            self._ask_and_mend(runs)
+            self._ask_and_repair(runs)
         except _TooLong:
             if len(runs) == 1:
                 raise ModelUnavailable(
@@ -103,22 +103,22 @@ class BadRuns:
             self._read, self._parts = self._read + len(runs), self._parts + 1
             self._progress.report(self._read)
 
-    def _ask_and_mend(self, runs: Sequence[Interaction]) -> None:
+    def _ask_and_repair(self, runs: Sequence[Interaction]) -> None:
         try:
             refused = list(self._ask(runs).refused)
-            faults = [{"content": r.content, "fault": r.reason} for r in refused if r.is_mendable]
+            faults = [{"content": r.content, "fault": r.reason} for r in refused if r.is_repairable]
         except UnusableReply as error:
             refused, faults = [], [{"fault": str(error)}]
         if faults:
             try:
-                mended = self._ask(runs, your_last_try=faults)
-                refused = [r for r in refused if not (r.is_mendable and mended.applied)]
-                refused += [r for r in mended.refused if r not in refused]
+                repaired = self._ask(runs, your_last_try=faults)
+                refused = [r for r in refused if not (r.is_repairable and repaired.applied)]
+                refused += [r for r in repaired.refused if r not in refused]
             except UnusableReply as error:
                 if not refused:
                     raise ModelUnavailable(f"The teacher gave no usable reply. {error}") from error
         learner = self._learner
-        learner.refused.update(replace(one, is_mendable=False) for one in refused)
+        learner.refused.update(replace(one, is_repairable=False) for one in refused)
         learner.draft = curation.with_cautions(learner.draft, refused)
 
     def _ask(self, runs: Sequence[Interaction], **more: Any) -> Curated:

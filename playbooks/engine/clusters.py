@@ -38,7 +38,7 @@ def cluster(failures: Sequence[Result], labels: Sequence[str], embedder: Embedde
     label_of = {bare(label): label for label in labels}
     groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
     for result in failures:
-        if not result.is_set_aside:
+        if not result.is_excluded:
             groups[_kind(result, label_of)].append(result)
     rest = groups.pop((), [])
     found = [Cluster(key, _title(key), tuple(group)) for key, group in groups.items()]

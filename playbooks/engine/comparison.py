@@ -35,7 +35,7 @@ class Moves:
 
 
 @dataclass(eq=False)
-class Comparison:
+class PairedComparison:
     """A move counts if most of an example's draws show it. Gains and losses are treated alike."""
 
     before: Content

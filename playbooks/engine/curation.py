@@ -34,7 +34,7 @@ You curate a playbook: a list of short lessons that is placed in another model's
 - waiting_for_review: if present, new bullets that are not in the playbook yet. If one carries the \
 lesson, ADD it in exactly its words, which strengthens it.
 - your_last_try: if present, those of your ops that were refused, and why. The others were \
-applied. Send only mended ops in their place.
+applied. Send only repaired ops in their place.
 
 Make the smallest change that carries the lesson, or none if the playbook already does. A bullet \
 says what to do and when, holds for inputs that you have not seen, and keeps within bullet_length, \
@@ -99,11 +99,11 @@ class WrittenOp(BaseModel):
 
 
 @dataclass(frozen=True)
-class Refused:
+class RefusedOp:
     reason: str
     type: OpType | None = None
     content: str = ""
-    is_mendable: bool = False
+    is_repairable: bool = False
     is_malformed: bool = False  # it was no op on this playbook, good or bad
 
 
@@ -111,7 +111,7 @@ class Refused:
 class Curated:
     draft: Draft
     votes: tuple[Proposed, ...] = ()
-    refused: tuple[Refused, ...] = ()
+    refused: tuple[RefusedOp, ...] = ()
     applied: tuple[Proposed, ...] = ()
 
 
@@ -144,15 +144,17 @@ class Curator:
             except UnusableReply as error:
                 reason = f"The curator's reply was unusable. {error}"
                 return Curated(
-                    draft, refused=(Refused(reason, is_mendable=True, is_malformed=True),)
+                    draft, refused=(RefusedOp(reason, is_repairable=True, is_malformed=True),)
                 )
             return self.screened(draft, asked, reflection.key_insight or "")
 
         first = ask(draft)
-        faults = [{"content": r.content, "fault": r.reason} for r in first.refused if r.is_mendable]
+        faults = [
+            {"content": r.content, "fault": r.reason} for r in first.refused if r.is_repairable
+        ]
         second = ask(first.draft, your_last_try=faults) if faults else Curated(first.draft)
-        was_mended = any(proposed.op.type.writes_text for proposed in second.applied)
-        refused = [r for r in first.refused if not (r.is_mendable and was_mended)]
+        was_repaired = any(proposed.op.type.writes_text for proposed in second.applied)
+        refused = [r for r in first.refused if not (r.is_repairable and was_repaired)]
         refused += [r for r in second.refused if r not in refused]
         applied = _cautioned([*first.applied, *second.applied], refused)
         votes, last = first.votes + second.votes, (second if faults else first).refused
@@ -181,13 +183,13 @@ class Curator:
 
     def screened(self, draft: Draft, written: Sequence[Any], insight: str) -> Curated:
         asked, votes, applied = [], [], []
-        refused = [Refused(f"A reply may hold {MOST_OPS} ops.")] * (len(written) > MOST_OPS)
+        refused = [RefusedOp(f"A reply may hold {MOST_OPS} ops.")] * (len(written) > MOST_OPS)
         for item in written[:MOST_OPS]:
             try:
                 asked.append(WrittenOp.model_validate(item))
             except ValidationError:
                 refused.append(
-                    Refused(f"This is not an op: {clip(repr(item), 120)}", is_malformed=True)
+                    RefusedOp(f"This is not an op: {clip(repr(item), 120)}", is_malformed=True)
                 )
         start = draft
         for one in sorted(asked, key=lambda one: _ROOM_FIRST.get(one.kind or OpType.ADD, 3)):
@@ -195,7 +197,7 @@ class Curator:
                 op = self._checked(one, draft, start)
             except Invalid as error:
                 flags = isinstance(error, RepairableOp), isinstance(error, MalformedOp)
-                refused.append(Refused(str(error), one.kind, clip(one.text, 2000), *flags))
+                refused.append(RefusedOp(str(error), one.kind, clip(one.text, 2000), *flags))
                 continue
             proposed = Proposed(op, clip(one_line(one.reason or insight), 1000))
             if op.type in (OpType.BOOST, OpType.DEMOTE):
@@ -243,7 +245,7 @@ def long_form(draft: Draft) -> ResponseFormat:
     return ResponseFormat(FORM.name, object_of(operations=ops), is_long=True)
 
 
-def with_cautions(draft: Draft, refused: Sequence[Refused]) -> Draft:
+def with_cautions(draft: Draft, refused: Sequence[RefusedOp]) -> Draft:
     """Return the draft with a caution on each removal whose replacement may have been refused."""
     cautioned = _cautioned(list(draft.last_change.values()), refused)
     return replace(draft, last_change=dict(zip(draft.last_change, cautioned, strict=True)))
@@ -271,7 +273,7 @@ def cited(draft: Draft, key: str) -> Bullet:
     raise MalformedOp(f"There is no bullet {clip(one_line(key), 80)}.")
 
 
-def _cautioned(applied: Sequence[Proposed], refused: Sequence[Refused]) -> tuple[Proposed, ...]:
+def _cautioned(applied: Sequence[Proposed], refused: Sequence[RefusedOp]) -> tuple[Proposed, ...]:
     """A removal may have been half of a replacement, whose other half is now missing."""
     lost = next((r for r in refused if r.type and r.type.writes_text), None)
     if lost is None:

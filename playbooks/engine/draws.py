@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from playbooks.domain.bullets import Content
 from playbooks.domain.examples import Example
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.comparison import MOST_DRAWS, Comparison, Pair
+from playbooks.engine.comparison import MOST_DRAWS, Pair, PairedComparison
 from playbooks.engine.results import Result
 from playbooks.engine.rollouts import Rollouts, Task
 
@@ -93,7 +93,7 @@ class Sampler:
 
     def confirm(
         self,
-        comparisons: Sequence[Comparison],
+        comparisons: Sequence[PairedComparison],
         step: str,
         is_evidence: Callable[[int], bool] = lambda place: True,
         *,
@@ -125,8 +125,8 @@ class Sampler:
         return {place: (was[place], now[place]) for place in pairs}
 
     def _affordable_part(
-        self, wanted: list[tuple[Comparison, list[int]]]
-    ) -> list[tuple[Comparison, list[int]]]:
+        self, wanted: list[tuple[PairedComparison, list[int]]]
+    ) -> list[tuple[PairedComparison, list[int]]]:
         """As many as can be drawn: it is better to settle some than to leave all of them open."""
         costs = itertools.accumulate(2 * len(places) for _, places in wanted)
         return [

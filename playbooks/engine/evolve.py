@@ -90,7 +90,7 @@ class Evolve:
             try:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
                 is_telling = result.mean < 1 or result.bullet_ids  # something to learn or to tag
-                if is_telling and not result.is_set_aside:
+                if is_telling and not result.is_excluded:
                     shown = {"input": self._excerpts.standalone(example, FIELD_CHARS)}
                     run = interaction_of(result).model_copy(update=shown)
                     self._learner.learn(run, failed=result.failed)

@@ -106,7 +106,7 @@ class OwnFunction:
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class EndpointGrader:
     """The team's own metric at the far end of a connection."""
 
     calls: Calls
@@ -148,8 +148,10 @@ class Judge:
             n: fault for n, reply in enumerate(answers) if (fault := _fault(self._read, reply))
         }
         again = [self._request(batch[n], your_last_fault=fault) for n, fault in faults.items()]
-        mended = self.calls.ask(ModelRole.JUDGE, self.model, again, is_reusable=_reads(self._read))
-        for n, reply in zip(faults, mended, strict=True):
+        repaired = self.calls.ask(
+            ModelRole.JUDGE, self.model, again, is_reusable=_reads(self._read)
+        )
+        for n, reply in zip(faults, repaired, strict=True):
             answers[n] = reply
         return [
             _or_fail("The judge", self._read, *pair) for pair in zip(batch, answers, strict=True)

@@ -14,7 +14,7 @@ from playbooks.domain.learning import NEEDS_A_TEACHER
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import counted
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.curation import Curator, Refused, cited
+from playbooks.engine.curation import Curator, RefusedOp, cited
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.reflection import reflect
@@ -31,7 +31,7 @@ class Learner:
         self, snapshot: PlaybookSnapshot, teacher: Teacher, options: JobOptions, section: str = ""
     ) -> None:
         self.draft = Draft.of(snapshot)
-        self.refused: Counter[Refused] = Counter()
+        self.refused: Counter[RefusedOp] = Counter()
         self._tags: Counter[tuple[str, str]] = Counter()
         self._teacher = teacher
         self._curator = Curator(
@@ -43,7 +43,7 @@ class Learner:
         try:
             reflection = reflect(self._teacher, self.draft, run, rounds=self._rounds)
         except UnusableReply as error:
-            self.refused[Refused(f"The reflector's reply was unusable. {error}")] += 1
+            self.refused[RefusedOp(f"The reflector's reply was unusable. {error}")] += 1
             return
         tags = {}
         for tag in reflection.bullet_tags:
@@ -53,7 +53,7 @@ class Learner:
         if failed or reflection.has_insight:
             curated = self._curator.curate(self.draft, run, reflection, self._tags)
             self.draft = curated.draft
-            self.refused.update(replace(one, is_mendable=False) for one in curated.refused)
+            self.refused.update(replace(one, is_repairable=False) for one in curated.refused)
             for vote in curated.votes:  # one run is one vote, whoever casts it
                 tags[vote.op.seen[0].id] = "helpful" if vote.op.type is OpType.BOOST else "harmful"
         self._tags.update(tags.items())
@@ -119,18 +119,18 @@ def trial_of(
 
 def update(
     snapshot: PlaybookSnapshot,
-    assignment: JobInput,
+    job_input: JobInput,
     teacher: Teacher,
     progress: ProgressReporter,
     options: JobOptions,
 ) -> JobOutput:
     """One reflection and curation, from one interaction and with no metric."""
-    assert assignment.interaction is not None
-    if teacher.is_builtin and not assignment.interaction.expected:
+    assert job_input.interaction is not None
+    if teacher.is_builtin and not job_input.interaction.expected:
         raise Invalid(NEEDS_A_TEACHER)
-    learner, stop = Learner(snapshot, teacher, options, assignment.section), Stop.FINISHED
+    learner, stop = Learner(snapshot, teacher, options, job_input.section), Stop.FINISHED
     progress.begin("Reflecting")
-    run = assignment.interaction
+    run = job_input.interaction
     if not run.bullet_ids:  # the app did not say, so any of them may have been served
         run = run.model_copy(update={"bullet_ids": tuple(learner.draft.bullets)})
     try:

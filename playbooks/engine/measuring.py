@@ -10,7 +10,7 @@ from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.statistics import discovery_level
 from playbooks.domain.text import counted
-from playbooks.engine.comparison import Comparison, Pair
+from playbooks.engine.comparison import Pair, PairedComparison
 from playbooks.engine.draws import Results, Sampler
 from playbooks.engine.gate import Gate, Thresholds
 from playbooks.engine.results import Result
@@ -22,7 +22,7 @@ PROBED, MOST_DIFFERING = 32, 6  # borrowed answers that are drawn again, and tho
 
 
 @dataclass(frozen=True)
-class Check:
+class GateResult:
     """A change that has been through the gate."""
 
     evidence: Evidence
@@ -93,7 +93,7 @@ class Measurer:
         exposed = self.exposed if exposed is None else exposed
         return Gate([base[p] for p in self.gated], self.train, exposed, thresholds, self._drift)
 
-    def judge(self, gate: Gate, comparison: Comparison) -> Evidence:
+    def judge(self, gate: Gate, comparison: PairedComparison) -> Evidence:
         """Put a confirmed comparison through the gate, and charge it to the error budget."""
         is_sure = self.sampler.is_steady or comparison.gains_beyond_noise
         evidence = gate.judge(comparison.pairs, is_beyond_noise=is_sure)
@@ -114,7 +114,7 @@ class Measurer:
 
     def check(
         self, gate: Gate, content: Content, candidate: Content, *, step: str, stop_early: bool
-    ) -> Check:
+    ) -> GateResult:
         """Run train and validation with one change, confirm what moved, and apply the gate."""
         sampler, base = self.sampler, dict(enumerate(gate.base))
         replicate, tried = sampler.new_replicate(), Results()
@@ -126,11 +126,11 @@ class Measurer:
                 refusal += f" That is at best: {counted(unrun, 'example')} did not need running."
                 evidence = gate.judge(moved(base, tried), refusal=refusal)
                 self.comparisons += 1
-                return Check(evidence.model_copy(update={"unrun": unrun}), base, Fraction())
+                return GateResult(evidence.model_copy(update={"unrun": unrun}), base, Fraction())
             tried |= sampler.score({place: tasks[place] for place in batch}, step)
         pairs = dict(sorted(moved(base, tried).items()))
         must_gain_on = self.train if gate.thresholds.needs_gain else ()
-        comparison = Comparison(
+        comparison = PairedComparison(
             content, candidate, list(pairs), must_gain_on, gate.thresholds.significance
         )
         if sampler.is_steady:
@@ -140,9 +140,9 @@ class Measurer:
         latest = {place: draws[-1][1] for place, draws in comparison.draws.items()}
         shown = {place: now for place, (_, now) in comparison.pairs.items()}
         shift = gate.validation_change(comparison.moves.by_place)
-        return Check(self.judge(gate, comparison), base | tried | latest | shown, shift)
+        return GateResult(self.judge(gate, comparison), base | tried | latest | shown, shift)
 
-    def compare(self, before: Content, after: Content) -> Comparison:
+    def compare(self, before: Content, after: Content) -> PairedComparison:
         """Score every example on both sides, and draw those that moved again, on both sides."""
         sampler, places = self.sampler, range(len(self.examples))
         self.rollouts.progress.enter(0, 3)
@@ -152,13 +152,13 @@ class Measurer:
         if differing := list(sampler.changed(after, was)):
             now |= sampler.baseline(after, differing, "Scoring the candidate")
         self.rollouts.progress.enter(2, 3)
-        comparison = Comparison(before, after, places)
+        comparison = PairedComparison(before, after, places)
         for place in places:
             comparison.add(place, was[place], now[place])
         sampler.confirm([comparison], "Asking again where the answers differ")
         return comparison
 
-    def adopt(self, check: Check) -> Results:
+    def adopt(self, check: GateResult) -> Results:
         """Note that later changes go on top of this one, and return its results."""
         self._drift += check.validation_change
         return check.results

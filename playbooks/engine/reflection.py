@@ -83,7 +83,7 @@ def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) ->
     data = {"bullets": bullets, "run": as_shown(run)}
     form = FORM if bullets else _UNTAGGED
     try:
-        reflection = _mended(teacher, form, data)
+        reflection = _repaired(teacher, form, data)
     except UnusableReply as error:
         teacher.record.note(form, str(error))
         raise
@@ -102,7 +102,7 @@ def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) ->
     return reflection
 
 
-def _mended(teacher: Teacher, form: ResponseFormat, data: dict[str, Any]) -> Reflection:
+def _repaired(teacher: Teacher, form: ResponseFormat, data: dict[str, Any]) -> Reflection:
     try:
         return teacher.ask(INSTRUCTIONS, form, data, Reflection)
     except UnusableReply as error:

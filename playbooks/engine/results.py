@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from playbooks.domain.calls import Fault
-from playbooks.domain.evidence import Answer, Change, FieldScore, Score, Scores
+from playbooks.domain.evidence import Answer, FieldScore, Score, ScoreChange, Scores
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.statistics import paired_change
 from playbooks.domain.text import clip
@@ -44,7 +44,7 @@ class Result:
         return min(self.attempts, key=lambda attempt: attempt.grade.score)
 
     @property
-    def is_set_aside(self) -> bool:
+    def is_excluded(self) -> bool:
         """Whether the server turned the input away. It would do so for a teacher too."""
         reply = self.worst.reply
         is_filtered = reply.fault is Fault.REFUSED and not reply.output
@@ -120,7 +120,7 @@ def scores(results: Sequence[Result]) -> Scores:
     )
 
 
-def change(before: Sequence[Result], after: Sequence[Result]) -> Change | None:
+def change(before: Sequence[Result], after: Sequence[Result]) -> ScoreChange | None:
     """Each distinct input counts once, since its repeats tell nothing new."""
     moves: dict[str, list[Fraction]] = defaultdict(list)
     for was, now in zip(before, after, strict=True):

@@ -29,14 +29,14 @@ def ranker_for(
 
 
 @dataclass(frozen=True)
-class AnswerForm:
+class AnswerFormat:
     """What a student is told of the answers: their labels, or that they are JSON, or nothing."""
 
     labels: tuple[str, ...] = ()
     keys: tuple[str, ...] | None = None  # of a JSON object
 
     @classmethod
-    def of(cls, labels: Sequence[str], train: Sequence[Example]) -> "AnswerForm":
+    def of(cls, labels: Sequence[str], train: Sequence[Example]) -> "AnswerFormat":
         """Only keys that most answers share are told: a rare key may itself be an answer."""
         objects = [value for e in train if isinstance(value := as_json(e.expected), dict)]
         if not objects or len(objects) < len(train):
@@ -60,7 +60,7 @@ class AnswerForm:
 @dataclass(frozen=True)
 class Prompter:
     instruction: str  # for a content that states none
-    answers: AnswerForm
+    answers: AnswerFormat
     serving: Serving
     embedder: Embedder
     now: datetime
@@ -70,7 +70,7 @@ class Prompter:
     def perturbed(self, prompt: Prompt, replicate: int) -> Prompt:
         """The prompt with a line that means nothing. At temperature 0, a repeat would be a copy."""
         rest = prompt.playbook.removeprefix(TITLE)
-        playbook = f"{TITLE}\nEdition {replicate}.{rest}"
+        playbook = f"{TITLE}\nVariant {replicate}.{rest}"
         opening = prompt.system.removesuffix(prompt.playbook).removesuffix("\n\n")
         return replace(prompt, system=_joined(opening, playbook), playbook=playbook)
 

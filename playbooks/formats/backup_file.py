@@ -15,7 +15,7 @@ MANIFEST = "manifest.json"
 CHUNK = 1 << 20
 
 
-class Table(BaseModel):
+class BackupTable(BaseModel):
     columns: list[str]
     rows: int
 
@@ -24,7 +24,7 @@ class Manifest(BaseModel):
     playbook_desk_backup: Literal[1]
     taken_at: datetime
     migrations: list[tuple[str, str]]
-    tables: dict[str, Table]
+    tables: dict[str, BackupTable]
     sequences: dict[str, int]
     encryption_keys: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{43}=$")]]
 
@@ -33,7 +33,7 @@ class Manifest(BaseModel):
         return sum(table.rows for table in self.tables.values())
 
 
-class Writer(zipfile.ZipFile):
+class BackupWriter(zipfile.ZipFile):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
@@ -51,7 +51,7 @@ class Writer(zipfile.ZipFile):
         self.writestr(MANIFEST, manifest.model_dump_json(indent=2))
 
 
-class Reader:
+class BackupReader:
     def __init__(self, file: IO[bytes]) -> None:
         with _readable():
             self._archive = zipfile.ZipFile(file)

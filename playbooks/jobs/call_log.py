@@ -12,7 +12,7 @@ from playbooks.domain.calls import Fault, ModelRole
 from playbooks.domain.signals import Signal
 from playbooks.engine.budget import Budget
 from playbooks.engine.contracts import Call, Reply, text_digest
-from playbooks.models import Job, Passage, Playbook, Rollout
+from playbooks.models import Job, ModelCall, Playbook, PromptPart
 
 KEYS_PER_QUERY = 5000
 
@@ -21,13 +21,13 @@ class CallLog:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._is_fresh = job.options.fresh
-        self._passages: set[str] = set()
+        self._prompt_parts: set[str] = set()
         self.borrowed: set[str] = set()  # the keys of student answers that earlier jobs paid for
         self.oldest_borrowed: datetime | None = None
 
     def restore(self, budget: Budget) -> None:
         """An earlier attempt's calls were paid for, so they count against the budget too."""
-        spent = self._job.rollouts.values_list("part").annotate(
+        spent = self._job.model_calls.values_list("part").annotate(
             Count("pk"), Sum("prompt_tokens"), Sum("completion_tokens"), Sum("cost")
         )
         for part, calls, prompt_tokens, completion_tokens, cost in spent:
@@ -48,7 +48,7 @@ class CallLog:
         rows: list[Any] = []
         for start in range(0, len(wanted), KEYS_PER_QUERY):
             # By key alone, which is the one plan that is quick on a table that has just grown.
-            rows += Rollout.objects.filter(
+            rows += ModelCall.objects.filter(
                 key__in=wanted[start : start + KEYS_PER_QUERY]
             ).values_list(
                 *("pk", "key", "team_id", "job_id", "created_at"),
@@ -90,7 +90,7 @@ class CallLog:
             if row.output or row.fault:
                 answers.append(row)
             elif row.job_id == self._job.pk:
-                Rollout.objects.filter(pk=row.pk).update(key=uuid.uuid4().hex)
+                ModelCall.objects.filter(pk=row.pk).update(key=uuid.uuid4().hex)
         return answers
 
     @transaction.atomic
@@ -100,15 +100,15 @@ class CallLog:
         playbook = self._job.playbook
         if not Playbook.objects.filter(pk=playbook.pk, erasures=playbook.erasures).exists():
             return
-        passages: dict[str, str] = {}
+        prompt_parts: dict[str, str] = {}
 
         def digest(text: str) -> str:
-            if text and (found := text_digest(text)) not in self._passages:
-                passages[found] = text
+            if text and (found := text_digest(text)) not in self._prompt_parts:
+                prompt_parts[found] = text
             return text and found
 
         rows = [
-            Rollout(
+            ModelCall(
                 team_id=self._job.playbook.team_id,
                 job_id=self._job.pk,
                 key=call.key,
@@ -129,8 +129,9 @@ class CallLog:
             for call in calls
         ]
         new = [
-            Passage(job_id=self._job.pk, digest=key, text=text) for key, text in passages.items()
+            PromptPart(job_id=self._job.pk, digest=key, text=text)
+            for key, text in prompt_parts.items()
         ]
-        Passage.objects.bulk_create(new, ignore_conflicts=True)
-        self._passages.update(passages)
-        Rollout.objects.bulk_create(rows, ignore_conflicts=True)
+        PromptPart.objects.bulk_create(new, ignore_conflicts=True)
+        self._prompt_parts.update(prompt_parts)
+        ModelCall.objects.bulk_create(rows, ignore_conflicts=True)

@@ -16,7 +16,7 @@ from playbooks.domain.jobs import JobOutput, JobResult, JobStatus, Progress, Usa
 from playbooks.jobs.call_log import CallLog
 from playbooks.jobs.kinds import job_kind
 from playbooks.jobs.lifecycle import LEASE, end_announce
-from playbooks.models import Job, JobSnapshot, Trial
+from playbooks.models import Job, JobSnapshot, TrialRow
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Claim:
         )
         if not claimed:
             return None
-        Trial.objects.filter(job_id=job_id).delete()  # an attempt replays from the rollouts
+        TrialRow.objects.filter(job_id=job_id).delete()  # an attempt replays from the rollouts
         return cls(Job.objects.select_related("playbook", "dataset").get(pk=job_id))
 
     @contextmanager
@@ -84,14 +84,16 @@ class Claim:
     @transaction.atomic
     def tried(self, trial: jobs.Trial) -> None:
         self._write(lease_until=Now() + LEASE)
-        Trial.objects.create(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
+        TrialRow.objects.create(
+            job=self.job, number=trial.number, data=trial.model_dump(mode="json")
+        )
 
     @transaction.atomic
     def succeed(self, output: JobOutput) -> None:
         self.measured(output.result)
         self.job.trials.all().delete()  # those that showed its progress
-        Trial.objects.bulk_create(
-            Trial(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
+        TrialRow.objects.bulk_create(
+            TrialRow(job=self.job, number=trial.number, data=trial.model_dump(mode="json"))
             for trial in output.trials
         )
         self._write(status=JobStatus.SUCCEEDED, finished_at=Now())

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from playbooks.content.revisions import playbook_lock
 from playbooks.datasets.datasets import dataset_from_examples
 from playbooks.domain.audit import digest
-from playbooks.domain.errands import Answer
+from playbooks.domain.client_tasks import ClientTaskAnswer
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Example
 from playbooks.domain.jobs import JobStatus
@@ -20,7 +20,7 @@ from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name
 from playbooks.jobs.kinds import DEFAULT_KIND, evolving_kinds
 from playbooks.jobs.lifecycle import job_resume, job_start
-from playbooks.models import Dataset, Errand, Job, Mailbox, Playbook
+from playbooks.models import ClientSession, ClientTask, Dataset, Job, Playbook
 from playbooks.programs import selectors as program_selectors
 
 UNSTATED = "(not given: the metric decides)"  # stands for an expected answer
@@ -46,9 +46,9 @@ def client_job_start(
     actor.require(Ability.EDIT, playbook.team_id)
     if kind not in (known := evolving_kinds()):
         raise Invalid(f"A client runs jobs of kind {' or '.join(known)}, not “{kind}”.")
-    playbook, mailbox_id = playbook_lock(playbook), uuid.uuid4()
-    setup = program_selectors.program(playbook).setup.run_by_client(
-        str(mailbox_id),
+    playbook, session_id = playbook_lock(playbook), uuid.uuid4()
+    config = program_selectors.program(playbook).config.run_by_client(
+        str(session_id),
         function=clean_name(function, field="function"),
         metric=metric and clean_name(metric, field="metric"),
     )
@@ -58,9 +58,9 @@ def client_job_start(
         examples = _dataset_of(actor, playbook, examples, keep_splits)
     options = {**(options or {}), "fresh": True}
     job = job_start(
-        actor=actor, playbook=playbook, dataset=examples, kind=kind, options=options, setup=setup
+        actor=actor, playbook=playbook, dataset=examples, kind=kind, options=options, config=config
     )
-    Mailbox.objects.create(pk=mailbox_id, job=job, holder=actor.key)
+    ClientSession.objects.create(pk=session_id, job=job, holder=actor.key)
     return job
 
 
@@ -76,47 +76,54 @@ def client_job_resume(
 ) -> Job:
     """Take the job over, in whatever state. Errands name examples by position, so these match."""
     actor.require(Ability.EDIT, job.playbook.team_id)
-    mailbox = _mailbox(job)
+    session = _session(job)
     slug = (
         examples.slug if isinstance(examples, Dataset) else _slug(playbook, examples, keep_splits)
     )
     if job.playbook_id != playbook.pk or not job.dataset or job.dataset.slug != slug:
         raise Conflict(f"Job {job.pk} was started on another playbook, or on other examples.")
-    if bool(metric) != bool(job.setup.judge and job.setup.judge.is_client):
+    if bool(metric) != bool(job.config.judge and job.config.judge.is_client):
         raise Conflict(f"Job {job.pk} was started {'without' if metric else 'with'} a metric.")
     if job.status != JobStatus.SUCCEEDED:
         job = job_resume(actor=actor, job=job)
-        Mailbox.objects.filter(pk=mailbox.pk).update(holder=actor.key, seen_at=Now())
+        ClientSession.objects.filter(pk=session.pk).update(holder=actor.key, seen_at=Now())
     return job
 
 
 @transaction.atomic
-def errands_exchange(
-    *, actor: Actor, job: Job, answers: Mapping[int, Answer], holding: Collection[int], most: int
-) -> list[Errand]:
+def tasks_exchange(
+    *,
+    actor: Actor,
+    job: Job,
+    answers: Mapping[int, ClientTaskAnswer],
+    holding: Collection[int],
+    most: int,
+) -> list[ClientTask]:
     """Take answers, and give the open errands that the client does not hold. Safe to repeat."""
     actor.require(Ability.EDIT, job.playbook.team_id)
-    mailbox = _mailbox(job)
-    if mailbox.holder != actor.key:
+    session = _session(job)
+    if session.holder != actor.key:
         raise Conflict(f"Job {job.pk} is run with another token. Resume it to take it over.")
-    Mailbox.objects.filter(pk=mailbox.pk, seen_at__lt=Now() - SEEN_EVERY).update(seen_at=Now())
-    unanswered = mailbox.errands.filter(answer__isnull=True)
+    ClientSession.objects.filter(pk=session.pk, seen_at__lt=Now() - SEEN_EVERY).update(
+        seen_at=Now()
+    )
+    unanswered = session.tasks.filter(answer__isnull=True)
     # A locked row is being deleted, or answered already. Waiting for it could deadlock.
     rows = list(
-        unanswered.filter(pk__in=answers).select_for_update(skip_locked=True).only("pk", "mailbox")
+        unanswered.filter(pk__in=answers).select_for_update(skip_locked=True).only("pk", "session")
     )
     for row in rows:
         row.answer = answers[row.pk].model_dump(mode="json")
-    Errand.objects.bulk_update(rows, ["answer"])
+    ClientTask.objects.bulk_update(rows, ["answer"])
     if job.status != JobStatus.RUNNING:
         return []
     return list(unanswered.exclude(pk__in=holding).order_by("pk")[:most])
 
 
-def _mailbox(job: Job) -> Mailbox:
-    if (mailbox := Mailbox.objects.filter(job=job).first()) is None:
+def _session(job: Job) -> ClientSession:
+    if (session := ClientSession.objects.filter(job=job).first()) is None:
         raise Conflict(f"Job {job.pk} is not run by a client.")
-    return mailbox
+    return session
 
 
 def _slug(playbook: Playbook, examples: Sequence[Example], keep_splits: bool) -> str:

@@ -10,7 +10,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.job_options import CheckedFile
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.statistics import FEWEST_FIXES
-from playbooks.jobs.kinds.check import CheckKind
+from playbooks.jobs.kinds.check import FileCheckKind
 from playbooks.jobs.lifecycle import job_start
 from playbooks.models import Dataset, Job, Playbook
 
@@ -54,7 +54,7 @@ def check_start(
         actor=actor,
         playbook=playbook,
         dataset=dataset,
-        kind=CheckKind.name,
+        kind=FileCheckKind.name,
         options={**(options or {}), "revision": revision},
         file=file,
     )

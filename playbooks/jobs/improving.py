@@ -16,11 +16,11 @@ from playbooks.domain.metrics import Metric
 from playbooks.domain.programs import BUILTIN, ConnectionKind, ProgramConfig
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, clip, one_line
-from playbooks.formats.example_files import Draft
+from playbooks.formats.example_files import DatasetDraft
 from playbooks.jobs.kinds import DEFAULT_KIND, job_kind
 from playbooks.jobs.lifecycle import job_start
 from playbooks.models import Dataset, Job, Playbook, Program, Team, Upload
-from playbooks.programs.dry_runs import Tryout, sample_grade
+from playbooks.programs.dry_runs import DryRun, sample_grade
 from playbooks.programs.programs import check_variables, connection_for, program_set
 
 NAME_CHARS = 190  # of a file's name, which leaves room for a number
@@ -31,7 +31,7 @@ class Improvement:
     """What someone has filled in. Nothing of it is stored until it starts."""
 
     upload: Upload
-    draft: Draft
+    draft: DatasetDraft
     instruction: str
     model: str  # the slug of the connection that is student, teacher and judge
     metric: str = ""  # none: the suggested one
@@ -46,24 +46,24 @@ def improvement_name(actor: Actor, upload: Upload, name: str = "") -> tuple[str,
 
 
 def improvement_estimate(*, actor: Actor, improvement: Improvement) -> Estimate:
-    dataset, setup = _preview(actor, improvement)
+    dataset, config = _preview(actor, improvement)
     kind, playbook = job_kind(DEFAULT_KIND), Playbook(team_id=actor.team_id)
-    return kind.estimate(playbook, setup, dataset, kind.options(setup, None))
+    return kind.estimate(playbook, config, dataset, kind.options(config, None))
 
 
-def improvement_try(*, actor: Actor, improvement: Improvement) -> tuple[str, list[Tryout]]:
+def improvement_try(*, actor: Actor, improvement: Improvement) -> tuple[str, list[DryRun]]:
     """Return the metric, and a few answers that it graded. This calls the model."""
     _require_instruction(improvement)
-    dataset, setup = _preview(actor, improvement)
-    return setup.metric, sample_grade(actor=actor, setup=setup, dataset=dataset)
+    dataset, config = _preview(actor, improvement)
+    return config.metric, sample_grade(actor=actor, config=config, dataset=dataset)
 
 
 @transaction.atomic
 def improvement_start(*, actor: Actor, improvement: Improvement) -> Job:
     """Make the dataset, playbook, program and job, or none. The upload can be used only once."""
     _require_instruction(improvement)
-    preview, setup = _preview(actor, improvement)
-    check_variables(setup.student, setup.instruction, preview.input_columns, field="instruction")
+    preview, config = _preview(actor, improvement)
+    check_variables(config.student, config.instruction, preview.input_columns, field="instruction")
     typed = improvement.name and clean_name(improvement.name, field="name")
     # Two people who start from files of one name take turns, and so get two slugs.
     Team.objects.select_for_update(no_key=True).get(pk=actor.team_id)
@@ -71,13 +71,13 @@ def improvement_start(*, actor: Actor, improvement: Improvement) -> Job:
     dataset = dataset_create(
         actor=actor, slug=slug, draft=improvement.draft, upload=improvement.upload
     )
-    playbook = playbook_create(actor=actor, slug=slug, name=name, instruction=setup.instruction)
+    playbook = playbook_create(actor=actor, slug=slug, name=name, instruction=config.instruction)
     program_set(
         actor=actor,
         playbook=playbook,
-        instruction=setup.instruction,
+        instruction=config.instruction,
         student=improvement.model,
-        metric=setup.metric,
+        metric=config.metric,
     )
     return job_start(actor=actor, playbook=playbook, dataset=dataset)
 
@@ -107,4 +107,4 @@ def _preview(actor: Actor, improvement: Improvement) -> tuple[Dataset, ProgramCo
         metric=metric,
     )
     program.instruction = prompt_text(improvement.instruction, "instruction") or dataset.instruction
-    return dataset, program.setup
+    return dataset, program.config

@@ -22,7 +22,7 @@ def trial_send_to_review(*, actor: Actor, job: Job, number: int) -> Operation:
     if job.is_active:
         raise Conflict("Wait for the job to end, or cancel it, before sending its bullets on.")
     trial = jobs.trial(job, number).record
-    if job.assignment.ops:
+    if job.input.ops:
         raise Conflict("This job only measured ops that were in review already.")
     if trial.evidence is None:
         raise Conflict("This reply was dropped before it became an op.")

@@ -38,7 +38,7 @@ def job_start(
     dataset: Dataset | None,
     kind: str = DEFAULT_KIND,
     options: Mapping[str, Any] | None = None,
-    setup: ProgramConfig | None = None,
+    config: ProgramConfig | None = None,
     file: CheckedFile | None = None,
 ) -> Job:
     """Check a job and queue it. Without a `setup`, it runs the playbook's program as it is now."""
@@ -48,27 +48,27 @@ def job_start(
         raise Invalid(f"Name a dataset. A job of kind {kind} needs one.", field="dataset")
     if file is None and found.needs_file:
         raise Invalid(f"A job of kind {kind} needs a file. Send it to the playbook's /checks.")
-    setup = setup or program_selectors.program(playbook).setup
-    parsed = found.options(setup, options)
-    revision, assignment = found.prepare(actor, playbook, parsed)
-    assignment = assignment.model_copy(update={"file": file})
-    setup = setup.model_copy(update={"instruction": content.instruction(playbook, revision)})
-    choices = found.models_called(setup, assignment, has_dataset=dataset is not None)
+    config = config or program_selectors.program(playbook).config
+    parsed = found.options(config, options)
+    revision, job_input = found.prepare(actor, playbook, parsed)
+    job_input = job_input.model_copy(update={"file": file})
+    config = config.model_copy(update={"instruction": content.instruction(playbook, revision)})
+    choices = found.models_called(config, job_input, has_dataset=dataset is not None)
     if dataset:
-        dataset = dataset_for(actor, dataset, setup, found.required_split(parsed), choices)
+        dataset = dataset_for(actor, dataset, config, found.required_split(parsed), choices)
         other = revision if parsed.compare_revision is None else parsed.compare_revision
-        check_variables(setup.student, setup.instruction, dataset.input_columns)
+        check_variables(config.student, config.instruction, dataset.input_columns)
         check_variables(
-            assignment.rival or setup.student,
+            job_input.rival or config.student,
             content.instruction(playbook, other),
             dataset.input_columns,
         )
         if file:
             instruction = file.content.instruction or ""
-            check_variables(setup.student, instruction, dataset.input_columns, field="file")
+            check_variables(config.student, instruction, dataset.input_columns, field="file")
     check_budgets(playbook.team_id, choices, parsed)
     job = job_queue(
-        actor, playbook, found, setup, parsed, assignment, dataset=dataset, revision=revision
+        actor, playbook, found, config, parsed, job_input, dataset=dataset, revision=revision
     )
     model_use_count(actor)
     return job
@@ -78,9 +78,9 @@ def job_queue(
     actor: Actor,
     playbook: Playbook,
     kind: JobKind,
-    setup: ProgramConfig,
+    config: ProgramConfig,
     options: JobOptions,
-    assignment: JobInput,
+    job_input: JobInput,
     *,
     dataset: Dataset | None = None,
     revision: int | None = None,
@@ -91,9 +91,9 @@ def job_queue(
         dataset=dataset,
         kind=kind.name,
         revision=playbook.revision if revision is None else revision,
-        setup_data=setup.model_dump(mode="json"),
+        config_data=config.model_dump(mode="json"),
         options_data=options.model_dump(mode="json"),
-        assignment_data=assignment.model_dump(mode="json", exclude_defaults=True),
+        input_data=job_input.model_dump(mode="json", exclude_defaults=True),
         started_by=actor.name,
         lease_until=timezone.now() + LEASE,
     )
@@ -123,7 +123,7 @@ def end_announce(job: Job) -> None:
 
 def models_called_by(job: Job) -> list[ModelChoice]:
     has_dataset = job.dataset_id is not None
-    return job_kind(job.kind).models_called(job.setup, job.assignment, has_dataset=has_dataset)
+    return job_kind(job.kind).models_called(job.config, job.input, has_dataset=has_dataset)
 
 
 @transaction.atomic
@@ -204,8 +204,8 @@ def _replace_models(job: Job, changed: Mapping[str, ModelChoice]) -> None:
         now = {name: changed.get(one.slug, one) for name, one in choices.items()}
         return record.model_copy(update=now).model_dump(mode="json", **dumping)
 
-    job.setup_data = replaced(job.setup)
-    job.assignment_data = replaced(job.assignment, exclude_defaults=True)
+    job.config_data = replaced(job.config)
+    job.input_data = replaced(job.input, exclude_defaults=True)
     job.result_data = {}  # the scores so far were another model's
 
 

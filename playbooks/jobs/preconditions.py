@@ -20,7 +20,7 @@ CHECKED_AT_ONCE = 500  # examples; the worker checks the rest before its first c
 def dataset_for(
     actor: Actor,
     dataset: Dataset,
-    setup: ProgramConfig,
+    config: ProgramConfig,
     split: Split | None,
     choices: Sequence[ModelChoice],
 ) -> Dataset:
@@ -39,7 +39,7 @@ def dataset_for(
             field="dataset",
         )
     for row in datasets.examples(dataset)[:CHECKED_AT_ONCE]:
-        check_gradable(setup.metric, setup.metric_options, row.as_value())
+        check_gradable(config.metric, config.metric_options, row.as_value())
     return dataset
 
 

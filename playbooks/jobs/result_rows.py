@@ -5,7 +5,7 @@ from typing import Any
 
 from playbooks.datasets.selectors import datasets
 from playbooks.domain.answers import bare
-from playbooks.domain.worth import BulletEffect
+from playbooks.domain.effects import BulletEffect
 from playbooks.engine.clusters import answered_label
 from playbooks.engine.gate import CASE_CHARS
 from playbooks.engine.results import Result
@@ -15,7 +15,7 @@ from playbooks.models.content import valid_at
 Row = dict[str, Any]
 
 
-def marks_rows(
+def example_result_rows(
     job: Job, positions: Sequence[int], sides: Sequence[Sequence[Result]], labels: Sequence[str]
 ) -> list[Row]:
     assert job.dataset is not None  # a job has used it, so its rows stay as they are
@@ -35,20 +35,20 @@ def marks_rows(
     ]
 
 
-def worth_rows(job: Job, worths: Mapping[str, BulletEffect]) -> list[Row]:
+def effect_rows(job: Job, effects: Mapping[str, BulletEffect]) -> list[Row]:
     versions = BulletVersion.objects.filter(valid_at(job.revision), playbook=job.playbook)
     version_of = dict(versions.values_list("bullet__key", "pk"))
 
-    def row(key: str, worth: BulletEffect) -> Row:
-        change = worth.effect
+    def row(key: str, measured: BulletEffect) -> Row:
+        change = measured.effect
         return {
             "job_id": job.pk,
             "version_id": version_of[key],
-            "finding": worth.finding,
+            "finding": measured.finding,
             "examples": change.count if change else 0,
             "effect": change and round(change.mean * change.count, 6),
             "low": change and change.low * change.count,
             "high": change and change.high * change.count,
         }
 
-    return [row(key, worth) for key, worth in worths.items()]
+    return [row(key, measured) for key, measured in effects.items()]

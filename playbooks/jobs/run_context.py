@@ -42,10 +42,10 @@ class RunContext:
 
     def examples_by_position(self, split: Split | None = None) -> dict[int, Example]:
         """Return the examples, or refuse the job if its metric cannot score one of them."""
-        every, setup = datasets.example_values(self.dataset), self.factory.setup
+        every, config = datasets.example_values(self.dataset), self.factory.config
         examples = {place: one for place, one in every.items() if split in (None, one.split)}
         for example in examples.values():
-            check_gradable(setup.metric, setup.metric_options, example)
+            check_gradable(config.metric, config.metric_options, example)
         return examples
 
     def rollouts(self, student: ModelChoice | None = None) -> Rollouts:

@@ -59,7 +59,7 @@ def _context(claim: Claim) -> RunContext:
     job, options = claim.job, claim.job.options
     scope = f"{job.pk}:{job.created_at.isoformat()}"
     factory = ModelFactory(
-        job.playbook.team_id, job.setup, job.dataset, scope=scope, seed=options.seed
+        job.playbook.team_id, job.config, job.dataset, scope=scope, seed=options.seed
     )
     budget = Budget(options.max_calls, options.max_tokens, options.max_cost)
     claim.log.restore(budget)

@@ -23,11 +23,11 @@ class _Snapshot(BaseModel):
 
 
 def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) -> PlaybookSnapshot:
-    playbook, setup = job.playbook, job.setup
+    playbook, config = job.playbook, job.config
     snapshot = _snapshot(job, store)
     content = content_at(playbook, job.revision if revision is None else revision)
     if revision in (None, job.revision):
-        content = replace(content, instruction=setup.instruction)  # which its evidence names
+        content = replace(content, instruction=config.instruction)  # which its evidence names
     return PlaybookSnapshot(
         slug=playbook.slug,
         content=_counted(content, snapshot),
@@ -36,9 +36,9 @@ def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) ->
         rejections=snapshot.rejections,
         assumed=Assumptions(
             revision=job.revision,
-            student=str(setup.student),
-            setup=setup.scoring_digest,
-            builtin=setup.student.is_builtin,
+            student=str(config.student),
+            setup=config.scoring_digest,
+            builtin=config.student.is_builtin,
             dataset=job.dataset.slug if job.dataset else "",
             job=job.pk,
         ),

@@ -82,6 +82,6 @@ def calls_prune() -> None:
     for job in old.only("pk")[:PRUNED_AT_ONCE]:
         with transaction.atomic():
             if old.filter(pk=job.pk).update(calls_pruned=True):  # unless it was just resumed
-                job.rollouts.all().delete()
-                job.passages.all().delete()
+                job.model_calls.all().delete()
+                job.prompt_parts.all().delete()
                 JobSnapshot.objects.filter(job=job).delete()

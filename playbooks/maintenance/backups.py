@@ -18,7 +18,7 @@ from psycopg import sql
 from playbooks.audit.selectors import first_break
 from playbooks.db import fetch
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.formats.backup_file import Manifest, Reader, Table, Writer
+from playbooks.formats.backup_file import BackupReader, BackupTable, BackupWriter, Manifest
 from playbooks.maintenance.keys import Reencryption, secrets_give_up, secrets_reencrypt
 from playbooks.models import Team, User
 
@@ -43,18 +43,22 @@ def backup_write(file: IO[bytes], *, keys: Sequence[str]) -> Manifest:
         sequences={name: last for name, last in _sequences().items() if last},
         encryption_keys=list(keys),
     )
-    with Writer(file) as writer, connection.wrap_database_errors, connection.cursor() as cursor:
+    with (
+        BackupWriter(file) as writer,
+        connection.wrap_database_errors,
+        connection.cursor() as cursor,
+    ):
         for table, names in columns.items():
             with cursor.copy(_copy(table, names, "TO STDOUT")) as rows:
                 writer.add_table(table, rows)
-            manifest.tables[table] = Table(columns=names, rows=cursor.rowcount)
+            manifest.tables[table] = BackupTable(columns=names, rows=cursor.rowcount)
         writer.add_manifest(manifest)
     return manifest
 
 
 @transaction.atomic(durable=True)
 def backup_restore(
-    backup: Reader, *, old_keys: Sequence[str] = (), lose_secrets: bool = False
+    backup: BackupReader, *, old_keys: Sequence[str] = (), lose_secrets: bool = False
 ) -> tuple[Reencryption, list[str]]:
     """Fill an empty database and migrate it, all in one transaction.
 
@@ -115,7 +119,7 @@ def _build_schema(wanted: set[tuple[str, str]]) -> None:
     executor.migrate(list(dict(sorted(wanted)).items()))  # the last one of each app
 
 
-def _load(backup: Reader) -> None:
+def _load(backup: BackupReader) -> None:
     tables, known = backup.manifest.tables, _sequences()
     if odd := tables.keys() ^ (_columns().keys() - LEFT_OUT):
         raise Invalid(f"The backup's tables are not those of its version: see {min(odd)}.")

@@ -28,7 +28,7 @@ _DIGEST = re.compile(r"\b[0-9a-f]{64}\b")
 _APPLIED = frozenset({"content", "edited_content", "section", "tags"})  # what an op would write
 
 
-class Traces:
+class DerivedData:
     def __init__(self, team_id: int, eraser: Eraser) -> None:
         self._team_id, self._eraser = team_id, eraser
         self._changed: dict[type[Model], list[Any]] = defaultdict(list)
@@ -45,17 +45,17 @@ class Traces:
             self._embedded.update(digest(old[c]) for c in new if isinstance(old[c], str))
         if model is models.Operation and not _APPLIED.isdisjoint(new):
             self._reworded_ops.append(hit.pk)
-        if model is models.Example and "inputs" in new:
+        if model is models.ExampleRow and "inputs" in new:
             was, now = (Example(0, side["inputs"], "").input_key for side in (old, new))
             self._successors[was] = now  # so that what a teacher saw still counts as seen
-        if model is models.Job and "setup_data" in new:
-            self._successors[ProgramConfig.model_validate(old["setup_data"]).scoring_digest] = (
+        if model is models.Job and "config_data" in new:
+            self._successors[ProgramConfig.model_validate(old["config_data"]).scoring_digest] = (
                 _unknown()
             )
         if model is models.Run:
             self.note_signatures(hit)
         # No later job may take what is left for a model's answer.
-        return {"key": _unknown()} if model is models.Rollout else {}
+        return {"key": _unknown()} if model is models.ModelCall else {}
 
     def note_signatures(self, hit: Hit) -> bool:
         """Take note of what a report's signatures become. Returns whether any was not known."""
@@ -70,11 +70,11 @@ class Traces:
         self._measure_bullets()
         self._forget_imports()
         self._delete_vectors()
-        self._rename_passages()
+        self._rename_prompt_parts()
         self._reword_signatures()
         self._rename_imported_runs()
         models.QueueItem.objects.filter(run__in=self._changed[models.Run]).update(fingerprint="")
-        self._replace_digests(models.Trial, "data", "job__playbook__team")
+        self._replace_digests(models.TrialRow, "data", "job__playbook__team")
         self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
         for column in ("evidence_data", "exposed"):
             self._replace_digests(models.Operation, column, "proposal__playbook__team")
@@ -151,20 +151,20 @@ class Traces:
         unused = self._embedded.difference(used.values_list("digest", flat=True))
         models.Embedding.objects.filter(digest__in=unused).delete()
 
-    def _rename_passages(self) -> None:
+    def _rename_prompt_parts(self) -> None:
         """A call names its passages by their digests, and its own key is a digest of its prompt."""
-        passages = models.Passage.objects.filter(pk__in=self._changed[models.Passage])
+        prompt_parts = models.PromptPart.objects.filter(pk__in=self._changed[models.PromptPart])
         names: dict[int, dict[str, str]] = defaultdict(dict)
         by_id = {}
-        for pk, job_id, old in passages.values_list("pk", "job_id", "digest"):
+        for pk, job_id, old in prompt_parts.values_list("pk", "job_id", "digest"):
             names[job_id][old] = by_id[pk] = _unknown()
-        update_column(models.Passage, "digest", by_id)
+        update_column(models.PromptPart, "digest", by_id)
         for job_id, new in names.items():
             for column in ("preamble", "playbook"):
-                calls = models.Rollout.objects.filter(job_id=job_id, **{f"{column}__in": new})
+                calls = models.ModelCall.objects.filter(job_id=job_id, **{f"{column}__in": new})
                 renamed = {pk: new[old] for pk, old in calls.values_list("pk", column)}
-                update_column(models.Rollout, column, renamed)
-                update_column(models.Rollout, "key", {pk: _unknown() for pk in renamed})
+                update_column(models.ModelCall, column, renamed)
+                update_column(models.ModelCall, "key", {pk: _unknown() for pk in renamed})
 
     def _replace_digests(self, model: type[Model], column: str, team: str) -> None:
         if not self._successors:

@@ -18,7 +18,7 @@ from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
 from playbooks.jobs.lifecycle import LEASE, wake_worker
-from playbooks.maintenance.erased_traces import Traces, update_column
+from playbooks.maintenance.erased_traces import DerivedData, update_column
 from playbooks.maintenance.occurrences import (
     BATCH,
     Hit,
@@ -28,7 +28,7 @@ from playbooks.maintenance.occurrences import (
     files_holding,
     hits,
 )
-from playbooks.maintenance.stored_text import TABLES, Table
+from playbooks.maintenance.stored_text import TABLES, TextTable
 from playbooks.models import (
     AuditEvent,
     AuditHead,
@@ -54,7 +54,11 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
     """
     actor.require(Ability.ADMINISTER)
     team_id = actor.team_id
-    found, traces, search = Occurrences(eraser), Traces(team_id, eraser), Search(team_id, eraser)
+    found, traces, search = (
+        Occurrences(eraser),
+        DerivedData(team_id, eraser),
+        Search(team_id, eraser),
+    )
     done: dict[type[Model], set[Any]] = defaultdict(set)
     for table in TABLES:
         suspects = search.suspects(table)
@@ -72,7 +76,7 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
 
 @transaction.atomic
 def _erase_reports(
-    table: Table, eraser: Eraser, ids: Sequence[Any], found: Occurrences, traces: Traces
+    table: TextTable, eraser: Eraser, ids: Sequence[Any], found: Occurrences, traces: DerivedData
 ) -> set[Any]:
     """Erase these rows and return their ids, but for the first run of each erased signature.
 
@@ -90,9 +94,9 @@ def _erase_the_rest(
     actor: Actor,
     eraser: Eraser,
     reason: str,
-    left_in: Callable[[Table], set[Any]],
+    left_in: Callable[[TextTable], set[Any]],
     found: Occurrences,
-    traces: Traces,
+    traces: DerivedData,
 ) -> None:
     team_id = actor.team_id
     _lock(team_id)
@@ -135,7 +139,7 @@ def _lock(team_id: int) -> None:
         list(rows.select_for_update(no_key=True, of=["self"]).values_list("pk"))
 
 
-def _write(table: Table, batch: list[Hit]) -> None:
+def _write(table: TextTable, batch: list[Hit]) -> None:
     """An append-only table is opened for these statements, on this connection alone."""
     columns: dict[str, dict[Any, Any]] = defaultdict(dict)
     for hit in batch:

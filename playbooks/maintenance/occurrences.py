@@ -20,8 +20,8 @@ from playbooks.domain.erasing import Eraser, Excerpt
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.signals import by_signature
 from playbooks.formats.searching import might_hold
-from playbooks.maintenance.stored_text import TABLES, Table
-from playbooks.models import Job, Signature, Trial
+from playbooks.maintenance.stored_text import TABLES, TextTable
+from playbooks.models import Job, Signature, TrialRow
 
 BATCH = 500
 SEARCHED_HERE = 5000  # rows; more are searched in a process of their own
@@ -67,7 +67,7 @@ class Occurrences:
     def is_left(self) -> bool:
         return bool(self.kept or self.within_words)
 
-    def note(self, table: Table, hits: list[Hit]) -> None:
+    def note(self, table: TextTable, hits: list[Hit]) -> None:
         eraser, wider = self._eraser, self._eraser.within_words
         for hit in hits:
             if hit.new:
@@ -79,19 +79,19 @@ class Occurrences:
             if may_be_left and (rest := _hit(table, wider, after | {"pk": hit.pk}).new):
                 self._add(self.within_words, table, _differing(after, rest))
 
-    def note_files(self, table: Table, team_id: int, files: dict[Any, str]) -> None:
+    def note_files(self, table: TextTable, team_id: int, files: dict[Any, str]) -> None:
         self.files += files.values()
         if (wider := self._eraser.within_words) is not self._eraser:
             for _ in files_holding(table, team_id, wider).keys() - files.keys():
                 self._add(self.within_words, table, [])
 
-    def note_kept(self, table: Table, team_id: int) -> None:
+    def note_kept(self, table: TextTable, team_id: int) -> None:
         for column in table.kept.split():
             for name in table.rows(team_id).values_list(column, flat=True).distinct().iterator():
                 if name and self._eraser.within_words.finds(name):
                     self._add(self.kept, table, [name])
 
-    def _add(self, places: dict[str, Place], table: Table, texts: Iterable[str]) -> None:
+    def _add(self, places: dict[str, Place], table: TextTable, texts: Iterable[str]) -> None:
         place = places.setdefault(table.place, Place(table.place))
         place.count += 1
         if len(place.excerpts) < EXCERPTS:
@@ -115,7 +115,7 @@ def occurrences(actor: Actor, eraser: Eraser) -> Occurrences:
 
 
 def hits(
-    table: Table, eraser: Eraser, suspects: Iterable[Any], *, lock: bool = False
+    table: TextTable, eraser: Eraser, suspects: Iterable[Any], *, lock: bool = False
 ) -> Iterator[list[Hit]]:
     """Parse the rows with these ids, in batches."""
     for batch in batches(sorted(suspects)):
@@ -139,7 +139,7 @@ class Search:
         self._found: dict[type[Model], set[Any]] = defaultdict(set)
         self._oldest_unseen: dict[type[Model], str] = {}  # transaction ids
 
-    def suspects(self, table: Table) -> set[Any]:
+    def suspects(self, table: TextTable) -> set[Any]:
         """The ids of the rows that may hold the text, or did when they were searched."""
         if not table.erased:
             return set()
@@ -149,7 +149,7 @@ class Search:
             rows = rows.filter(RawSQL(is_written, [since], BooleanField()))
         self._oldest_unseen[model] = fetch(_OLDEST_UNDER_WAY)[0][0]
         as_text = [Cast(column, TextField()) for column in table.erased]
-        holds = partial(self._eraser.finds_any, or_masked=model in (Signature, Job, Trial))
+        holds = partial(self._eraser.finds_any, or_masked=model in (Signature, Job, TrialRow))
         # Another process would not see what a transaction of ours has written.
         if not connection.in_atomic_block and rows.count() > SEARCHED_HERE:
             self._found[model].update(_search_apart(rows.values_list("pk", *as_text), holds))
@@ -175,7 +175,7 @@ def is_shared(signature_id: int, eraser: Eraser) -> bool:
     return any(row.text in by_signature(eraser.signals(signals)) for signals in reports)
 
 
-def files_holding(table: Table, team_id: int, eraser: Eraser) -> dict[Any, str]:
+def files_holding(table: TextTable, team_id: int, eraser: Eraser) -> dict[Any, str]:
     """Their names, by their rows' ids."""
     if not table.file:
         return {}
@@ -187,7 +187,7 @@ def files_holding(table: Table, team_id: int, eraser: Eraser) -> dict[Any, str]:
     }
 
 
-def _hit(table: Table, eraser: Eraser, old: dict[str, Any]) -> Hit:
+def _hit(table: TextTable, eraser: Eraser, old: dict[str, Any]) -> Hit:
     new = {
         column: erased
         for column, rule in table.erased.items()

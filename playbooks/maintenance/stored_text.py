@@ -23,7 +23,7 @@ THEIRS, OURS = Eraser.their_json, Eraser.our_json
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     model: type[Model]
     place: str  # as the preview calls it; tables may share one
     team: str  # the path from a row to its team
@@ -41,27 +41,27 @@ _OP = "proposal__playbook__team"
 
 # The audit comes last, as its lock does.
 TABLES = (
-    Table(models.Team, "Team", "pk", {"name": TEXT}, kept="slug"),
-    Table(
+    TextTable(models.Team, "Team", "pk", {"name": TEXT}, kept="slug"),
+    TextTable(
         models.User,
         "Members",
         "memberships__team",
         kept="username first_name last_name email",
         plain="password",
     ),
-    Table(models.Identity, "Members", "user__memberships__team", kept="issuer subject"),
-    Table(models.Membership, "Members", "team", plain="role"),
-    Table(
+    TextTable(models.Identity, "Members", "user__memberships__team", kept="issuer subject"),
+    TextTable(models.Membership, "Members", "team", plain="role"),
+    TextTable(
         models.Invitation, "Members", "team", kept="created_by", plain="role digest created_by_key"
     ),
-    Table(
+    TextTable(
         models.PasswordLink,
         "Members",
         "member__team",
         kept="created_by",
         plain="digest replaces created_by_key",
     ),
-    Table(
+    TextTable(
         models.Token,
         "Tokens",
         "team",
@@ -69,7 +69,7 @@ TABLES = (
         kept="created_by",
         plain="role digest prefix",
     ),
-    Table(
+    TextTable(
         models.Playbook,
         "Playbooks",
         "team",
@@ -77,9 +77,9 @@ TABLES = (
         kept="slug labeling_dataset",
         plain="rule imported_description imported_instruction",
     ),
-    Table(models.DescriptionVersion, "Playbooks", _PLAYBOOK, {"text": TEXT}),
-    Table(models.InstructionVersion, "Instructions", _PLAYBOOK, {"text": TEXT}),
-    Table(
+    TextTable(models.DescriptionVersion, "Playbooks", _PLAYBOOK, {"text": TEXT}),
+    TextTable(models.InstructionVersion, "Instructions", _PLAYBOOK, {"text": TEXT}),
+    TextTable(
         models.InstructionEdit,
         "Instructions",
         _PLAYBOOK,
@@ -87,35 +87,35 @@ TABLES = (
         kept="author",
         plain="author_key",
     ),
-    Table(models.Section, "Sections", _PLAYBOOK, {"name": NAME}),
-    Table(models.SectionVersion, "Sections", _PLAYBOOK, {"name": NAME}),
-    Table(
-        models.Bullet,
+    TextTable(models.Section, "Sections", _PLAYBOOK, {"name": NAME}),
+    TextTable(models.SectionVersion, "Sections", _PLAYBOOK, {"name": NAME}),
+    TextTable(
+        models.BulletRow,
         "Bullets",
         _PLAYBOOK,
         {"withdrawn_reason": TEXT},
         kept="key",
         plain="source",
     ),
-    Table(
+    TextTable(
         models.BulletVersion,
         "Bullets",
         _PLAYBOOK,
         {"content": TEXT, "tags": TEXTS},
         plain="fingerprint digest flags",
     ),
-    Table(
+    TextTable(
         models.ImportRecord,
         "Bullets",
         "bullet__playbook__team",
         {"extras": Eraser.extras},
         plain="marks",
     ),
-    Table(models.Export, "Bullets", _PLAYBOOK, plain="format digest counts"),
-    Table(models.ImportedCopy, "Bullets", _PLAYBOOK, plain="counts digests"),
-    Table(models.Revision, "Revisions", _PLAYBOOK, {"summary": TEXT}, kept="author"),
-    Table(models.Label, "Labels", _PLAYBOOK, kept="name moved_by"),
-    Table(
+    TextTable(models.Export, "Bullets", _PLAYBOOK, plain="format digest counts"),
+    TextTable(models.ImportedCopy, "Bullets", _PLAYBOOK, plain="counts digests"),
+    TextTable(models.Revision, "Revisions", _PLAYBOOK, {"summary": TEXT}, kept="author"),
+    TextTable(models.Label, "Labels", _PLAYBOOK, kept="name moved_by"),
+    TextTable(
         models.Program,
         "Programs",
         _PLAYBOOK,
@@ -123,14 +123,14 @@ TABLES = (
         plain="target metric mode",
     ),
     # With part of its URL erased, a connection would send its key to another address.
-    Table(
+    TextTable(
         models.Connection,
         "Connections",
         "team",
         kept="slug base_url model auth_header",
         plain="kind encrypted_key",
     ),
-    Table(
+    TextTable(
         models.Dataset,
         "Datasets",
         "team",
@@ -144,14 +144,14 @@ TABLES = (
         kept="slug created_by",
         plain="splits",
     ),
-    Table(
-        models.Example,
+    TextTable(
+        models.ExampleRow,
         "Examples",
         "dataset__team",
         {"inputs": THEIRS, "expected": TEXT, "alternatives": TEXTS, "checks": OURS},
         plain="split",
     ),
-    Table(
+    TextTable(
         models.LabelDoubt,
         "Doubted labels",
         _JOB,
@@ -159,10 +159,10 @@ TABLES = (
         kept="decided_by",
         plain="decision",
     ),
-    Table(
+    TextTable(
         models.Upload, "Waiting files", "team", {"name": TEXT}, file="data", plain="joins progress"
     ),
-    Table(
+    TextTable(
         models.StagedImport,
         "Waiting files",
         "team",
@@ -171,7 +171,7 @@ TABLES = (
         kept="author",
         plain="author_key encoding counts_from",
     ),
-    Table(
+    TextTable(
         models.Run,
         "Runs",
         _PLAYBOOK,
@@ -185,7 +185,7 @@ TABLES = (
         kept="label origin example_in",
         plain="learning",
     ),
-    Table(
+    TextTable(
         models.RunScore,
         "Runs",
         _PLAYBOOK,
@@ -193,16 +193,16 @@ TABLES = (
         kept="origin",
         plain="source",
     ),
-    Table(
+    TextTable(
         models.Experiment,
         "Experiments",
         _PLAYBOOK,
         kept="label started_by ended_by",
         plain="status tally_data",
     ),
-    Table(models.UncountedRun, "Experiments", f"experiment__{_PLAYBOOK}", {"unit": NAME}),
-    Table(models.ExperimentUnit, "Experiments", f"experiment__{_PLAYBOOK}", {"unit": NAME}),
-    Table(
+    TextTable(models.UncountedRun, "Experiments", f"experiment__{_PLAYBOOK}", {"unit": NAME}),
+    TextTable(models.ExperimentUnit, "Experiments", f"experiment__{_PLAYBOOK}", {"unit": NAME}),
+    TextTable(
         models.QueueItem,
         "Examples",
         _PLAYBOOK,
@@ -210,25 +210,25 @@ TABLES = (
         kept="decided_by example_in",
         plain="fingerprint held_by skipped_by decision decided_by_key",
     ),
-    Table(models.Signature, "Runs", _PLAYBOOK, {"text": Eraser.signature}),
-    Table(models.LearningPolicy, "Playbooks", _PLAYBOOK, plain="data"),
-    Table(models.TidySchedule, "Playbooks", _PLAYBOOK, {"skipped": TEXT}, kept="dataset"),
-    Table(
+    TextTable(models.Signature, "Runs", _PLAYBOOK, {"text": Eraser.signature}),
+    TextTable(models.LearningPolicy, "Playbooks", _PLAYBOOK, plain="data"),
+    TextTable(models.TidySchedule, "Playbooks", _PLAYBOOK, {"skipped": TEXT}, kept="dataset"),
+    TextTable(
         models.Feedback,
         "Feedback",
         _PLAYBOOK,
         {"key": NAME, "run_key": NAME, "comment": TEXT, "unknown": TEXTS},
         kept="origin",
     ),
-    Table(models.Vote, "Feedback", _PLAYBOOK, {"key": NAME}, kept="origin", plain="kind"),
-    Table(
+    TextTable(models.Vote, "Feedback", _PLAYBOOK, {"key": NAME}, kept="origin", plain="kind"),
+    TextTable(
         models.Job,
         "Jobs",
         _PLAYBOOK,
         {
-            "setup_data": record(ProgramConfig),
+            "config_data": record(ProgramConfig),
             "options_data": record(JobOptions),
-            "assignment_data": record(JobInput),
+            "input_data": record(JobInput),
             "progress_data": record(jobs.Progress),
             "result_data": record(jobs.JobResult),
             "error": TEXT,
@@ -236,14 +236,16 @@ TABLES = (
         kept="started_by",
         plain="kind status usage_data",
     ),
-    Table(models.Update, "Jobs", _PLAYBOOK, {"key": NAME}, kept="example_in", plain="prompted_by"),
-    Table(models.BulletWorth, "Jobs", _JOB, plain="finding"),
-    Table(models.Mailbox, "Jobs", _JOB, plain="holder"),
-    Table(models.Errand, "Jobs", f"mailbox__{_JOB}", {"request": OURS, "answer": OURS}),
-    Table(models.Trial, "Jobs", _JOB, {"data": record(jobs.Trial)}),
-    Table(models.JobSnapshot, "Jobs", _JOB, {"data": OURS}),
-    Table(
-        models.Marks,
+    TextTable(
+        models.Update, "Jobs", _PLAYBOOK, {"key": NAME}, kept="example_in", plain="prompted_by"
+    ),
+    TextTable(models.BulletEffectRow, "Jobs", _JOB, plain="finding"),
+    TextTable(models.ClientSession, "Jobs", _JOB, plain="holder"),
+    TextTable(models.ClientTask, "Jobs", f"session__{_JOB}", {"request": OURS, "answer": OURS}),
+    TextTable(models.TrialRow, "Jobs", _JOB, {"data": record(jobs.Trial)}),
+    TextTable(models.JobSnapshot, "Jobs", _JOB, {"data": OURS}),
+    TextTable(
+        models.ExampleResult,
         "Jobs",
         _JOB,
         {
@@ -251,8 +253,8 @@ TABLES = (
             **dict.fromkeys(("a_label", "b_label"), TEXT),
         },
     ),
-    Table(
-        models.Rollout,
+    TextTable(
+        models.ModelCall,
         "Model calls",
         _JOB,
         {
@@ -261,15 +263,15 @@ TABLES = (
         },
         plain="key part preamble playbook fault",
     ),
-    Table(models.Passage, "Model calls", _JOB, {"text": TEXT}, plain="digest"),
-    Table(
+    TextTable(models.PromptPart, "Model calls", _JOB, {"text": TEXT}, plain="digest"),
+    TextTable(
         models.Proposal,
         "Ops and evidence",
         _PLAYBOOK,
         {"reason": TEXT, "evidence_data": record(ProposalEvidence)},
         kept="author",
     ),
-    Table(
+    TextTable(
         models.Operation,
         "Ops and evidence",
         _OP,
@@ -283,9 +285,9 @@ TABLES = (
         kept="decided_by",
         plain="type source verdict status exposed author_key decided_by_key",
     ),
-    Table(models.Backing, "Ops and evidence", f"operation__{_OP}", kept="origin"),
-    Table(models.Comment, "Comments", f"operation__{_OP}", {"text": TEXT}, kept="author"),
-    Table(
+    TextTable(models.Endorsement, "Ops and evidence", f"operation__{_OP}", kept="origin"),
+    TextTable(models.Comment, "Comments", f"operation__{_OP}", {"text": TEXT}, kept="author"),
+    TextTable(
         models.Webhook,
         "Webhooks",
         "team",
@@ -293,28 +295,28 @@ TABLES = (
         kept="origin",
         plain="events preset encrypted_url encrypted_secret",
     ),
-    Table(
+    TextTable(
         models.Delivery,
         "Webhook deliveries",
         "webhook__team",
         {"payload": OURS, "error": TEXT},
         plain="message_id event status",
     ),
-    Table(
+    TextTable(
         models.AuditEvent,
         "Audit",
         "team",
         kept="actor subject playbook",
         plain="actor_key action payload_digest previous_hash hash",
     ),
-    Table(models.AuditHead, "Audit", "team", plain="hash"),
-    Table(models.AuditPayload, "Audit", "event__team", {"body": Eraser.audit_payload}),
+    TextTable(models.AuditHead, "Audit", "team", plain="hash"),
+    TextTable(models.AuditPayload, "Audit", "event__team", {"body": Eraser.audit_payload}),
 )
 
 # Tables that belong to no team, and hold no team's text.
 SHARED = {
     "playbooks.Embedding": "model digest vector",  # deleted with the text that it was made from
-    "playbooks.Allowance": "key",
+    "playbooks.RateLimitBucket": "key",
     "auth.Group": "name",
     "auth.Permission": "name codename",
     "contenttypes.ContentType": "app_label model",

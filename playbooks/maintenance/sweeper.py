@@ -23,13 +23,13 @@ CHORES: list[Callable[[], object]] = [
     sending.deliveries_sweep,
     tidy_schedules.tidies_start_due,
     sweeping.calls_prune,
-    client_sessions.errands_prune,
+    client_sessions.tasks_prune,
     datasets.uploads_prune,
     imports.imports_prune,
     runs.runs_prune,
     scores.scores_prune,
     queue.queue_prune,
-    rate_limits.allowances_prune,
+    rate_limits.buckets_prune,
 ]
 
 _under_way: dict[Callable[[], object], threading.Lock] = {}

@@ -1,12 +1,12 @@
 """What is stored. Rules live in the domain, and only services write."""
 
-from playbooks.models.allowances import Allowance
 from playbooks.models.audit import AuditEvent, AuditHead, AuditPayload
-from playbooks.models.calls import ConnectionShare, Passage, Rollout
+from playbooks.models.calls import ConnectionShare, ModelCall, PromptPart
+from playbooks.models.client_sessions import ClientSession, ClientTask
 from playbooks.models.connections import Connection, Program
 from playbooks.models.content import (
     Ban,
-    Bullet,
+    BulletRow,
     BulletVersion,
     DescriptionVersion,
     ImportRecord,
@@ -19,33 +19,33 @@ from playbooks.models.content import (
     Section,
     SectionVersion,
 )
-from playbooks.models.datasets import Dataset, Example, Upload
+from playbooks.models.datasets import Dataset, ExampleRow, Upload
 from playbooks.models.doubts import LabelDoubt
 from playbooks.models.embeddings import Embedding
 from playbooks.models.experiments import Experiment, ExperimentUnit, UncountedRun
 from playbooks.models.identities import Identity
 from playbooks.models.imports import Export, ImportedCopy, StagedImport
-from playbooks.models.jobs import Job, JobSnapshot, Marks, Trial
+from playbooks.models.jobs import ExampleResult, Job, JobSnapshot, TrialRow
 from playbooks.models.labeling import QueueItem
-from playbooks.models.learning import Backing, LearningPolicy, Signature, Update
-from playbooks.models.mailboxes import Errand, Mailbox
+from playbooks.models.learning import Endorsement, LearningPolicy, Signature, Update
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
+from playbooks.models.rate_limits import RateLimitBucket
 from playbooks.models.runs import Run, RunScore
 from playbooks.models.teams import Invitation, Membership, PasswordLink, Team, Token, User
-from playbooks.models.tidying import BulletWorth, TidySchedule
+from playbooks.models.tidying import BulletEffectRow, TidySchedule
 from playbooks.models.votes import Feedback, SectionDay, Vote, VoteDay, VoteKind
 from playbooks.models.webhooks import Delivery, Webhook
 
 __all__ = [
-    "Allowance",
     "AuditEvent",
     "AuditHead",
     "AuditPayload",
-    "Backing",
     "Ban",
-    "Bullet",
+    "BulletEffectRow",
+    "BulletRow",
     "BulletVersion",
-    "BulletWorth",
+    "ClientSession",
+    "ClientTask",
     "Comment",
     "Connection",
     "ConnectionShare",
@@ -53,8 +53,9 @@ __all__ = [
     "Delivery",
     "DescriptionVersion",
     "Embedding",
-    "Errand",
-    "Example",
+    "Endorsement",
+    "ExampleResult",
+    "ExampleRow",
     "Experiment",
     "ExperimentUnit",
     "Export",
@@ -70,21 +71,20 @@ __all__ = [
     "Label",
     "LabelDoubt",
     "LearningPolicy",
-    "Mailbox",
-    "Marks",
     "Membership",
     "Merge",
+    "ModelCall",
     "OpStatus",
     "Operation",
     "OperationTarget",
-    "Passage",
     "PasswordLink",
     "Playbook",
     "Program",
+    "PromptPart",
     "Proposal",
     "QueueItem",
+    "RateLimitBucket",
     "Revision",
-    "Rollout",
     "Run",
     "RunScore",
     "Section",
@@ -95,7 +95,7 @@ __all__ = [
     "Team",
     "TidySchedule",
     "Token",
-    "Trial",
+    "TrialRow",
     "UncountedRun",
     "Update",
     "Upload",

@@ -8,14 +8,14 @@ from playbooks.models.jobs import Job
 from playbooks.models.teams import Team
 
 
-class Rollout(models.Model):
+class ModelCall(models.Model):
     """One model call, as a log and a checkpoint. It holds no score, so any metric reuses it."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)
-    job = models.ForeignKey(Job, models.CASCADE, related_name="rollouts")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="model_calls")
     key = models.CharField(max_length=64)
     part = models.CharField(max_length=16, choices=choices(ModelRole), default=ModelRole.STUDENT)
-    # The system message is these two Passages of the job, by their digests.
+    # The system message is these two PromptParts of the job, by their digests.
     preamble = models.CharField(max_length=64, blank=True)
     playbook = models.CharField(max_length=64, blank=True)
     input = models.TextField(blank=True)
@@ -31,7 +31,7 @@ class Rollout(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["key", "job"], name="rollout_once")]
+        constraints = [models.UniqueConstraint(fields=["key", "job"], name="model_call_once")]
 
     def __str__(self) -> str:
         return self.key
@@ -45,15 +45,15 @@ class Rollout(models.Model):
         return Fault(self.fault).described if self.fault else ""
 
 
-class Passage(models.Model):
+class PromptPart(models.Model):
     """A part of a system message, kept once for the thousands of a job's calls that share it."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="passages", db_index=False)
+    job = models.ForeignKey(Job, models.CASCADE, related_name="prompt_parts", db_index=False)
     digest = models.CharField(max_length=64)
     text = models.TextField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["job", "digest"], name="passage_once")]
+        constraints = [models.UniqueConstraint(fields=["job", "digest"], name="prompt_part_once")]
 
     def __str__(self) -> str:
         return self.digest

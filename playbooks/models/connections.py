@@ -74,7 +74,7 @@ class Program(models.Model):
         return f"program of {self.playbook}"
 
     @property
-    def setup(self) -> ProgramConfig:
+    def config(self) -> ProgramConfig:
         return ProgramConfig(
             instruction=self.instruction,
             student=self.student.choice if self.student else ModelChoice(),

@@ -177,7 +177,7 @@ class SectionVersion(Version):
         return self.name
 
 
-class Bullet(models.Model):
+class BulletRow(models.Model):
     """A bullet's identity and counts. It outlives deletion, so its id never passes to another."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="bullets")
@@ -196,6 +196,7 @@ class Bullet(models.Model):
     changed_in = models.BigIntegerField(db_default=0)
 
     class Meta:
+        db_table = "playbooks_bullet"
         constraints = [models.UniqueConstraint(fields=["playbook", "key"], name="bullet_key")]
         indexes = [
             models.Index(
@@ -220,7 +221,9 @@ class Bullet(models.Model):
 class ImportRecord(models.Model):
     """What the file last said of a bullet, so that a new import applies only the file's edits."""
 
-    bullet = models.OneToOneField(Bullet, models.CASCADE, primary_key=True, related_name="imported")
+    bullet = models.OneToOneField(
+        BulletRow, models.CASCADE, primary_key=True, related_name="imported"
+    )
     marks = models.JSONField()
     dropped_version = models.PositiveIntegerField(null=True)  # the one that an import removed
     extras = models.JSONField()
@@ -231,7 +234,7 @@ class ImportRecord(models.Model):
 
 
 class BulletVersion(Version):
-    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="versions")
+    bullet = models.ForeignKey(BulletRow, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
     section = models.ForeignKey(Section, models.PROTECT, related_name="+")
     position = models.BigIntegerField()
@@ -281,8 +284,8 @@ class BulletVersion(Version):
 class Merge(models.Model):
     """One bullet was made from another, and has its votes. It stays so if the merge is undone."""
 
-    source = models.ForeignKey(Bullet, models.PROTECT, related_name="+", db_index=False)
-    result = models.ForeignKey(Bullet, models.PROTECT, related_name="+")
+    source = models.ForeignKey(BulletRow, models.PROTECT, related_name="+", db_index=False)
+    result = models.ForeignKey(BulletRow, models.PROTECT, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "result"], name="merged_once")]
@@ -295,7 +298,7 @@ class Ban(models.Model):
     """Withdrawing `bullet` banned the text of `version`, which may be another bullet's."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="+")
-    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="+", db_index=False)
+    bullet = models.ForeignKey(BulletRow, models.PROTECT, related_name="+", db_index=False)
     version = models.ForeignKey(BulletVersion, models.PROTECT, related_name="bans")
     was_live = models.BooleanField()  # so reinstating returns it to the head
 

@@ -70,7 +70,7 @@ class Dataset(models.Model):
         )
 
 
-class Example(models.Model):
+class ExampleRow(models.Model):
     """Its position is its id, in this version and in all later ones."""
 
     VALUE_FIELDS = ("line", "inputs", "expected", "split", "alternatives", "checks")
@@ -85,6 +85,7 @@ class Example(models.Model):
     checks = models.JSONField(db_default=[])
 
     class Meta:
+        db_table = "playbooks_example"
         constraints = [
             models.UniqueConstraint(fields=["dataset", "position"], name="example_order")
         ]

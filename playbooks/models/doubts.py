@@ -2,7 +2,7 @@ from django.db import models
 
 from playbooks.domain.doubts import DoubtStatus
 from playbooks.models.common import choices
-from playbooks.models.datasets import Example
+from playbooks.models.datasets import ExampleRow
 from playbooks.models.jobs import Job
 
 DECISIONS = (DoubtStatus.CORRECTED, DoubtStatus.KEPT)
@@ -13,7 +13,7 @@ class LabelDoubt(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="doubts", db_index=False)
     # In the job's version, which never changes. Its position finds it in later versions.
-    example = models.ForeignKey(Example, models.CASCADE, related_name="+")
+    example = models.ForeignKey(ExampleRow, models.CASCADE, related_name="+")
     reason = models.TextField()
     suggested = models.TextField(blank=True)  # as the teacher wrote it
     decision = models.CharField(max_length=16, choices=choices(DECISIONS), blank=True)

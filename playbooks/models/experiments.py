@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from pydantic import TypeAdapter
 
-from playbooks.domain.experiments import ExperimentStatus, Reading, Tally
+from playbooks.domain.experiments import ExperimentResult, ExperimentStatus, Tally
 from playbooks.domain.versions import version_of
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
@@ -58,8 +58,8 @@ class Experiment(models.Model):
         vars(self).pop("reading", None)
 
     @cached_property
-    def reading(self) -> Reading:
-        return Reading(self.tally)
+    def reading(self) -> ExperimentResult:
+        return ExperimentResult(self.tally)
 
     @property
     def version(self) -> str:

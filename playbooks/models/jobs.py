@@ -9,7 +9,7 @@ from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.programs import ProgramConfig
 from playbooks.models.common import choices
 from playbooks.models.content import Playbook
-from playbooks.models.datasets import Dataset, Example
+from playbooks.models.datasets import Dataset, ExampleRow
 
 
 class Job(models.Model):
@@ -19,9 +19,9 @@ class Job(models.Model):
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="jobs")
     kind = models.CharField(max_length=32)
     revision = models.PositiveIntegerField()
-    setup_data = models.JSONField()
+    config_data = models.JSONField()
     options_data = models.JSONField()
-    assignment_data = models.JSONField(default=dict)
+    input_data = models.JSONField(default=dict)
     started_by = models.CharField(max_length=200)
 
     status = models.CharField(
@@ -73,16 +73,16 @@ class Job(models.Model):
         return (timezone.now() - began).total_seconds() * (1 - share) / share
 
     @property
-    def setup(self) -> ProgramConfig:
-        return ProgramConfig.model_validate(self.setup_data)
+    def config(self) -> ProgramConfig:
+        return ProgramConfig.model_validate(self.config_data)
 
     @property
     def options(self) -> JobOptions:
         return JobOptions.model_validate(self.options_data)
 
     @property
-    def assignment(self) -> JobInput:
-        return JobInput.model_validate(self.assignment_data)
+    def input(self) -> JobInput:
+        return JobInput.model_validate(self.input_data)
 
     @property
     def progress(self) -> jobs.Progress:
@@ -99,7 +99,7 @@ class Job(models.Model):
         return jobs.JobResult.model_validate(self.result_data)
 
 
-class Trial(models.Model):
+class TrialRow(models.Model):
     """One op that a job weighed, kept or not."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="trials", db_index=False)
@@ -109,6 +109,7 @@ class Trial(models.Model):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["job", "number"], name="trial_number")]
+        db_table = "playbooks_trial"
 
     def __str__(self) -> str:
         return f"trial {self.number} of {self.job}"
@@ -128,11 +129,11 @@ class JobSnapshot(models.Model):
         return f"snapshot of {self.job}"
 
 
-class Marks(models.Model):
+class ExampleResult(models.Model):
     """How one example fared in an Evaluate job, on side A and perhaps on side B."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="marks")
-    example = models.ForeignKey(Example, models.PROTECT, related_name="+")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="example_results")
+    example = models.ForeignKey(ExampleRow, models.PROTECT, related_name="+")
     a_data = models.JSONField()
     a_score = models.FloatField()
     a_label = models.TextField(blank=True)
@@ -141,7 +142,7 @@ class Marks(models.Model):
     b_label = models.TextField(blank=True)
 
     def __str__(self) -> str:
-        return f"marks for {self.example}"
+        return f"result of {self.example}"
 
     @property
     def a(self) -> list[Answer]:

@@ -23,7 +23,7 @@ class LearningPolicy(models.Model):
 
 
 class Update(models.Model):
-    """Where an update job came from. The interaction itself is in the job's assignment."""
+    """Where an update job came from. The interaction itself is in the job's input."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="update")
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="updates", db_index=False)
@@ -48,7 +48,7 @@ class Update(models.Model):
 
     @cached_property
     def interaction(self) -> Interaction:
-        return self.job.assignment.interaction or Interaction()
+        return self.job.input.interaction or Interaction()
 
     @property
     def input_text(self) -> str:
@@ -76,13 +76,13 @@ class Signature(models.Model):
         return self.text
 
 
-class Backing(models.Model):
+class Endorsement(models.Model):
     """An update or an agent arrived at the lesson of an op that was already waiting."""
 
-    operation = models.ForeignKey(Operation, models.CASCADE, related_name="backings")
-    update = models.ForeignKey(Update, models.CASCADE, null=True, related_name="backings")
+    operation = models.ForeignKey(Operation, models.CASCADE, related_name="endorsements")
+    update = models.ForeignKey(Update, models.CASCADE, null=True, related_name="endorsements")
     origin = models.CharField(max_length=200)
     at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
-        return f"backing of {self.operation}"
+        return f"endorsement of {self.operation}"

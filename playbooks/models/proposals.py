@@ -7,7 +7,7 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.evidence import Evidence, ProposalEvidence, Verdict
 from playbooks.domain.ops import Op, OpType
 from playbooks.models.common import choices
-from playbooks.models.content import Bullet, BulletVersion, Playbook
+from playbooks.models.content import BulletRow, BulletVersion, Playbook
 from playbooks.models.jobs import Job
 
 
@@ -65,7 +65,7 @@ class Operation(models.Model):
     undone_edit = models.TextField(blank=True)  # where the next edit starts, after an undo
     revision = models.PositiveIntegerField(null=True)
     # The bullet that it made. Kept through an undo, so accepting again gives the same id.
-    made = models.ForeignKey(Bullet, models.PROTECT, null=True, related_name="made_by")
+    made = models.ForeignKey(BulletRow, models.PROTECT, null=True, related_name="made_by")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["proposal", "position"], name="op_position")]

@@ -1,28 +1,31 @@
 from django.db import models
 
-from playbooks.domain.worth import Finding
+from playbooks.domain.effects import EffectFinding
 from playbooks.models.common import choices
 from playbooks.models.content import BulletVersion, Playbook
 from playbooks.models.jobs import Job
 
 
-class BulletWorth(models.Model):
+class BulletEffectRow(models.Model):
     """What a tidy job measured of one bullet, in examples: those it wins less those it loses."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="worths")
-    version = models.ForeignKey(BulletVersion, models.PROTECT, related_name="worths")
-    finding = models.CharField(max_length=16, choices=choices(Finding))
+    job = models.ForeignKey(Job, models.CASCADE, related_name="effects")
+    version = models.ForeignKey(BulletVersion, models.PROTECT, related_name="effects")
+    finding = models.CharField(max_length=16, choices=choices(EffectFinding))
     examples = models.PositiveIntegerField(default=0)  # that the effect was measured on
     effect = models.FloatField(null=True)
     low = models.FloatField(null=True)
     high = models.FloatField(null=True)
 
+    class Meta:
+        db_table = "playbooks_bulleteffect"
+
     def __str__(self) -> str:
-        return f"worth of {self.version}"
+        return f"effect of {self.version}"
 
     @property
     def described(self) -> str:
-        return Finding(self.finding).described
+        return EffectFinding(self.finding).described
 
 
 class TidySchedule(models.Model):

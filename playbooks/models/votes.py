@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from playbooks.models.common import append_only
-from playbooks.models.content import Bullet, Playbook, Section
+from playbooks.models.content import BulletRow, Playbook, Section
 
 
 class VoteKind(models.TextChoices):
@@ -39,7 +39,7 @@ class Vote(models.Model):
     """A signed row of the ledger. A bullet's counts are the sum of its rows."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="+", db_index=False)
-    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="votes")
+    bullet = models.ForeignKey(BulletRow, models.PROTECT, related_name="votes")
     kind = models.CharField(max_length=16, choices=VoteKind)
     helpful = models.BigIntegerField()
     harmful = models.BigIntegerField()
@@ -84,7 +84,7 @@ class DayTotal(models.Model):
 class VoteDay(DayTotal):
     """A merged bullet's days include those of its sources."""
 
-    bullet = models.ForeignKey(Bullet, models.PROTECT, related_name="days", db_index=False)
+    bullet = models.ForeignKey(BulletRow, models.PROTECT, related_name="days", db_index=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["bullet", "day"], name="one_vote_day")]

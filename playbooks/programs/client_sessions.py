@@ -16,12 +16,12 @@ from django.db.models.functions import Now
 from playbooks.adapters.completions import storable
 from playbooks.datasets.selectors import datasets
 from playbooks.domain.calls import Fault
-from playbooks.domain.errands import Answer, ErrandKind
+from playbooks.domain.client_tasks import ClientTaskAnswer, ClientTaskKind
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.jobs import ACTIVE
 from playbooks.domain.text import clip, one_line
 from playbooks.engine.contracts import Model, Prompt, Reply
-from playbooks.models import Dataset, Errand, Mailbox
+from playbooks.models import ClientSession, ClientTask, Dataset
 
 PATIENCE = timedelta(seconds=30)  # a client reports in every second, even during a long call
 QUICKEST_POLL, SLOWEST_POLL = 0.01, 0.25
@@ -30,14 +30,14 @@ QUICKEST_POLL, SLOWEST_POLL = 0.01, 0.25
 @dataclass(eq=False)
 class _Asked:
     request: dict[str, Any]
-    answer: Future[Answer] = field(default_factory=Future)
+    answer: Future[ClientTaskAnswer] = field(default_factory=Future)
 
 
-class Courier:
+class Dispatcher:
     """Carries the calls of all the engine's threads, on one thread and one database connection."""
 
-    def __init__(self, mailbox_id: str, dataset: Dataset) -> None:
-        self._mailbox = Mailbox.objects.get(pk=mailbox_id)
+    def __init__(self, session_id: str, dataset: Dataset) -> None:
+        self._session = ClientSession.objects.get(pk=session_id)
         self._columns = dataset.input_columns
         self._positions: dict[tuple[str | None, ...], int] = {}
         for position, example in datasets.example_values(dataset).items():
@@ -46,10 +46,10 @@ class Courier:
         self._new: SimpleQueue[_Asked | None] = SimpleQueue()
         self._lock = threading.Lock()
         self._ended: Exception | None = None
-        self._thread = threading.Thread(target=self._serve, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name="dispatcher", daemon=True)
 
     def __enter__(self) -> Self:
-        _discard(self._mailbox.errands.all())  # an earlier attempt's
+        _discard(self._session.tasks.all())  # an earlier attempt's
         self._thread.start()
         return self
 
@@ -57,7 +57,7 @@ class Courier:
         self._new.put(None)
         self._thread.join()
 
-    def ask(self, kind: ErrandKind, **request: Any) -> Answer:
+    def ask(self, kind: ClientTaskKind, **request: Any) -> ClientTaskAnswer:
         """The example's position lets the client find the user's own objects again."""
         position = self._positions[self._mark(request["inputs"], request.get("expected"))]
         asked = _Asked({"kind": kind, "example": position, **request})
@@ -90,27 +90,27 @@ class Courier:
                 asked.answer.set_exception(ended)
 
     def _carry(self, waiting: list[_Asked]) -> None:
-        errands, posted = self._mailbox.errands, dict[int, _Asked]()
+        tasks, posted = self._session.tasks, dict[int, _Asked]()
         pause, began = QUICKEST_POLL, time.monotonic()
         while True:
             arrivals = self._arrivals(pause)
             waiting += filter(None, arrivals)
             if None in arrivals:
-                errands.filter(pk__in=posted).delete()
+                tasks.filter(pk__in=posted).delete()
                 return
-            answers = dict(errands.filter(pk__in=posted).values_list("pk", "answer"))
+            answers = dict(tasks.filter(pk__in=posted).values_list("pk", "answer"))
             answered = {pk: answer for pk, answer in answers.items() if answer is not None}
             for pk, answer in answered.items():
-                posted[pk].answer.set_result(Answer.model_validate(answer))
+                posted[pk].answer.set_result(ClientTaskAnswer.model_validate(answer))
                 waiting.remove(posted.pop(pk))
             # A row that has gone, as when a replaced worker tidies up late, is posted again.
             posted = {pk: asked for pk, asked in posted.items() if pk in answers}
             unposted = [asked for asked in waiting if asked not in posted.values()]
-            rows = [Errand(mailbox=self._mailbox, request=asked.request) for asked in unposted]
-            for row, asked in zip(errands.bulk_create(rows), unposted, strict=True):
+            rows = [ClientTask(session=self._session, request=asked.request) for asked in unposted]
+            for row, asked in zip(tasks.bulk_create(rows), unposted, strict=True):
                 posted[row.pk] = asked
             if answered:
-                errands.filter(pk__in=answered).delete()
+                tasks.filter(pk__in=answered).delete()
             pause = QUICKEST_POLL if answered or unposted else min(pause * 1.2, SLOWEST_POLL)
             is_overdue = time.monotonic() - began > PATIENCE.total_seconds()
             if waiting and pause == SLOWEST_POLL and is_overdue:
@@ -126,19 +126,19 @@ class Courier:
             return arrivals
 
     def _require_client(self) -> None:
-        if Mailbox.objects.filter(pk=self._mailbox.pk, seen_at__lt=Now() - PATIENCE).exists():
+        if ClientSession.objects.filter(pk=self._session.pk, seen_at__lt=Now() - PATIENCE).exists():
             silence = f"{PATIENCE.total_seconds():g} seconds"
             said = f"The client that runs this job went away: it has been silent for {silence}."
             raise ModelUnavailable(f"{said} {self.how_to_resume}")
 
     @property
     def how_to_resume(self) -> str:
-        return f"To go on, call evolve again with resume={self._mailbox.job_id}."
+        return f"To go on, call evolve again with resume={self._session.job_id}."
 
 
 @dataclass(frozen=True)
 class ClientStudent(Model):
-    courier: Courier
+    dispatcher: Dispatcher
     name: str
     has_own_metric: bool = False  # which may take an empty text for the right answer
 
@@ -149,13 +149,13 @@ class ClientStudent(Model):
     @property
     def outage_advice(self) -> str:
         return (
-            f"{self.courier.how_to_resume} If an exception is a mistake for the playbook to fix, "
-            "name its class in mistakes=."
+            f"{self.dispatcher.how_to_resume} If an exception is a mistake for the playbook to "
+            "fix, name its class in mistakes=."
         )
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
-        answer = self.courier.ask(
-            ErrandKind.RUN,
+        answer = self.dispatcher.ask(
+            ClientTaskKind.RUN,
             inputs=dict(prompt.inputs),
             playbook=prompt.playbook,
             bullet_ids=prompt.bullet_ids,
@@ -181,17 +181,17 @@ class ClientMetric(ClientStudent):
     """Behind `grading.Endpoint`, whose prompt is a submission as JSON."""
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
-        answer = self.courier.ask(ErrandKind.SCORE, **json.loads(prompt.input))
+        answer = self.dispatcher.ask(ClientTaskKind.SCORE, **json.loads(prompt.input))
         return Reply(answer.model_dump_json(include={"score", "reason"}))
 
 
-def errands_prune() -> None:
+def tasks_prune() -> None:
     """Those that a killed worker left behind."""
-    _discard(Errand.objects.exclude(mailbox__job__status__in=ACTIVE))
+    _discard(ClientTask.objects.exclude(session__job__status__in=ACTIVE))
 
 
 @transaction.atomic
-def _discard(errands: QuerySet[Errand]) -> None:
+def _discard(tasks: QuerySet[ClientTask]) -> None:
     """Only a row's own courier ever waits for its lock, so no two deletions can deadlock."""
-    free = errands.select_for_update(skip_locked=True, of=["self"]).values_list("pk", flat=True)
-    Errand.objects.filter(pk__in=list(free)).delete()
+    free = tasks.select_for_update(skip_locked=True, of=["self"]).values_list("pk", flat=True)
+    ClientTask.objects.filter(pk__in=list(free)).delete()

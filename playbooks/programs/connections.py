@@ -126,7 +126,7 @@ def connection_test(*, actor: Actor, connection: Connection) -> str:
         raise ModelUnavailable(f"{reply.fault.described} {reply.fault.remedy}".strip())
     if connection.kind == ConnectionKind.METRIC:
         try:
-            grading.Endpoint.read(reply)
+            grading.EndpointGrader.read(reply)
         except UnusableReply as error:
             raise ModelUnavailable(f"Connection {connection} gave no score. {error}") from error
     seconds = time.monotonic() - started

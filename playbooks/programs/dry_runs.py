@@ -29,14 +29,14 @@ from playbooks.engine.progress import ProgressReporter
 from playbooks.models import Dataset, Playbook
 from playbooks.programs import selectors as program_selectors
 from playbooks.programs.model_factory import ModelFactory
-from playbooks.programs.programs import check_variables, setup_with_metric
+from playbooks.programs.programs import check_variables, config_with_metric
 from playbooks.rate_limits import model_use_count
 
 SAMPLE_SIZE = 5
 
 
 @dataclass(frozen=True)
-class Tryout:
+class DryRun:
     example: Example
     prompt: Prompt
     bullets: list[Bullet]
@@ -72,29 +72,29 @@ def input_try(
     example: Example,
     dataset: Dataset | None = None,
     revision: int | None = None,
-) -> Tryout:
+) -> DryRun:
     """`dataset` supplies what a job on it would add to the prompt: its labels, or its JSON keys."""
     actor.require(Ability.EDIT, playbook.team_id)
     model_use_count(actor)
-    setup, served = (
-        program_selectors.program(playbook).setup,
+    config, served = (
+        program_selectors.program(playbook).config,
         content.content_at(playbook, revision),
     )
-    return _try(actor, served, setup, dataset, [example])[0]
+    return _try(actor, served, config, dataset, [example])[0]
 
 
-def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: str) -> list[Tryout]:
+def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: str) -> list[DryRun]:
     """A few train examples from all over the dataset, graded as a job with this metric would."""
     actor.require(Ability.EDIT, playbook.team_id)
-    setup = setup_with_metric(actor=actor, playbook=playbook, metric=metric)
+    config = config_with_metric(actor=actor, playbook=playbook, metric=metric)
     return sample_grade(
-        actor=actor, setup=setup, dataset=dataset, served=content.content_at(playbook)
+        actor=actor, config=config, dataset=dataset, served=content.content_at(playbook)
     )
 
 
 def sample_grade(
-    *, actor: Actor, setup: ProgramConfig, dataset: Dataset, served: Content | None = None
-) -> list[Tryout]:
+    *, actor: Actor, config: ProgramConfig, dataset: Dataset, served: Content | None = None
+) -> list[DryRun]:
     """The same for a program and a dataset that need not be stored. By default, with no bullets."""
     actor.require(Ability.EDIT, dataset.team_id)
     if not (size := dataset.splits[Split.TRAIN]):
@@ -105,27 +105,27 @@ def sample_grade(
         for place in places
     ]
     model_use_count(actor)
-    return _try(actor, served or Content(), setup, dataset, examples)
+    return _try(actor, served or Content(), config, dataset, examples)
 
 
 def _try(
     actor: Actor,
     served: Content,
-    setup: ProgramConfig,
+    config: ProgramConfig,
     dataset: Dataset | None,
     examples: Sequence[Example],
-) -> list[Tryout]:
-    _check(setup, dataset, has_bullets=bool(served.bullets))
-    instruction = setup.instruction if served.instruction is None else served.instruction
-    check_variables(setup.student, instruction, examples[0].inputs)
+) -> list[DryRun]:
+    _check(config, dataset, has_bullets=bool(served.bullets))
+    instruction = config.instruction if served.instruction is None else served.instruction
+    check_variables(config.student, instruction, examples[0].inputs)
     is_graded = all(example.expected for example in examples)
     for example in examples if is_graded else ():
-        check_gradable(setup.metric, setup.metric_options, example)
+        check_gradable(config.metric, config.metric_options, example)
     calls = Calls(
         _Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
     )
     with ModelFactory(
-        actor.team_id, setup, dataset, scope=uuid.uuid4().hex, for_a_page=True
+        actor.team_id, config, dataset, scope=uuid.uuid4().hex, for_a_page=True
     ) as factory:
         rollouts = factory.rollouts(calls, timezone.now())
         prompts = rollouts.prompter.prompts(served, examples)
@@ -141,22 +141,22 @@ def _try(
                 ModelRole.STUDENT, rollouts.student, [(prompt, 0) for prompt in prompts]
             )
     seconds, by_id = time.monotonic() - started, served.by_id()
-    if setup.student.is_agent:  # it is sent the playbook alone, and writes its own prompt
+    if config.student.is_agent:  # it is sent the playbook alone, and writes its own prompt
         prompts = [replace(prompt, system=prompt.playbook) for prompt in prompts]
     return [
-        Tryout(example, prompt, [by_id[key] for key in prompt.bullet_ids], reply, answer, seconds)
+        DryRun(example, prompt, [by_id[key] for key in prompt.bullet_ids], reply, answer, seconds)
         for example, prompt, reply, answer in zip(examples, prompts, replies, answers, strict=True)
     ]
 
 
-def _check(setup: ProgramConfig, dataset: Dataset | None, *, has_bullets: bool) -> None:
-    if setup.student.is_builtin and not (dataset and dataset.labels):
+def _check(config: ProgramConfig, dataset: Dataset | None, *, has_bullets: bool) -> None:
+    if config.student.is_builtin and not (dataset and dataset.labels):
         raise Invalid(
             "builtin can only choose among labels. Pick a dataset that is a label task, or choose "
             "a connection in the program.",
             field="dataset",
         )
-    embeds = setup.student.is_builtin or (has_bullets and setup.serving.mode is ServingMode.TOP_K)
+    embeds = config.student.is_builtin or (has_bullets and config.serving.mode is ServingMode.TOP_K)
     if embeds and not embedder().is_at_hand():
         raise ModelUnavailable(
             "The embedding model has not been downloaded yet. The first job that needs it does so."

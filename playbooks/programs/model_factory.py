@@ -21,7 +21,7 @@ from playbooks.engine.serving import Prompter
 from playbooks.engine.teacher import Teacher
 from playbooks.engine.tool_grading import ToolCallsFirst
 from playbooks.models import Connection, Dataset
-from playbooks.programs.client_sessions import ClientMetric, ClientStudent, Courier
+from playbooks.programs.client_sessions import ClientMetric, ClientStudent, Dispatcher
 from playbooks.programs.connections import connect
 
 
@@ -31,7 +31,7 @@ class ModelFactory(ExitStack):
     def __init__(
         self,
         team_id: int,
-        setup: ProgramConfig,
+        config: ProgramConfig,
         dataset: Dataset | None,
         *,
         scope: str,
@@ -39,25 +39,25 @@ class ModelFactory(ExitStack):
         for_a_page: bool = False,
     ) -> None:
         super().__init__()
-        self.setup = setup
+        self.config = config
         self.connection_ids: dict[Model, int] = {}
         self._team_id, self._dataset = team_id, dataset
         self._scope, self._seed, self._for_a_page = scope, seed, for_a_page
         self._dataset_instruction = dataset.instruction if dataset else ""
         self._opened: dict[str, Model] = {}
-        self._courier: Courier | None = None
+        self._dispatcher: Dispatcher | None = None
 
     def rollouts(
         self, calls: Calls, now: datetime, *, runs: int = 1, student: ModelChoice | None = None
     ) -> Rollouts:
-        setup, student = self.setup, student or self.setup.student
+        config, student = self.config, student or self.config.student
         answers = answer_form(self._dataset)
         return Rollouts(
             student=BuiltinStudent(embedder()) if student.is_builtin else self._model(student),
             prompter=Prompter(
-                setup.instruction,
+                config.instruction,
                 answers,
-                setup.serving,
+                config.serving,
                 embedder(),
                 now,
                 settings.RECENCY_FLOOR,
@@ -66,22 +66,22 @@ class ModelFactory(ExitStack):
             grader=self.grader(calls),
             calls=calls,
             runs=runs,
-            passes_at=setup.passes_at,
+            passes_at=config.passes_at,
         )
 
     def teacher(self, calls: Calls) -> Teacher:
-        choice = self.setup.teacher
+        choice = self.config.teacher
         model = BuiltinTeacher(embedder()) if choice.is_builtin else self._model(choice)
-        return Teacher(calls, model, self.setup.instruction or self._dataset_instruction)
+        return Teacher(calls, model, self.config.instruction or self._dataset_instruction)
 
     def grader(self, calls: Calls) -> grading.Grader:
-        name, options, judge = self.setup.metric, self.setup.metric_options, self.setup.judge
+        name, options, judge = self.config.metric, self.config.metric_options, self.config.judge
         if name.startswith(OWN_PREFIX):
             return _own_function(name)
         if judge and name == Metric.JUDGE:
             return ToolCallsFirst(grading.Judge(calls, self._model(judge), options.rubric))
         if judge:
-            return grading.Endpoint(calls, self._model(judge))
+            return grading.EndpointGrader(calls, self._model(judge))
         labels = tuple(self._dataset.labels) if self._dataset else ()
         return ToolCallsFirst(grading.Comparing(metrics.comparison(Metric(name), options, labels)))
 
@@ -94,7 +94,7 @@ class ModelFactory(ExitStack):
                 connection,
                 scope=self._scope,
                 seed=self._seed,
-                target=self.setup.target,
+                target=self.config.target,
                 for_a_page=self._for_a_page,
             )
             self._opened[choice.slug] = self.enter_context(remote)
@@ -103,10 +103,12 @@ class ModelFactory(ExitStack):
 
     def _client(self, choice: ModelChoice) -> Model:
         assert self._dataset is not None
-        self._courier = self._courier or self.enter_context(Courier(choice.identity, self._dataset))
+        self._dispatcher = self._dispatcher or self.enter_context(
+            Dispatcher(choice.identity, self._dataset)
+        )
         part = ClientStudent if choice.is_agent else ClientMetric
-        has_own_metric = bool(self.setup.judge and self.setup.judge.is_client)
-        return part(self._courier, f"{choice.kind}:{choice.identity}", has_own_metric)
+        has_own_metric = bool(self.config.judge and self.config.judge.is_client)
+        return part(self._dispatcher, f"{choice.kind}:{choice.identity}", has_own_metric)
 
 
 def _unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:

@@ -60,7 +60,7 @@ def program_set(
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
     program = program_selectors.program(playbook)
-    before = program.setup
+    before = program.config
     require_version(version, before.version, "The program")
     serving = serving or Serving()
     program.instruction = prompt_text(instruction, "instruction")
@@ -85,12 +85,12 @@ def program_set(
     return program
 
 
-def setup_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> ProgramConfig:
+def config_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> ProgramConfig:
     """The program as it would be with another metric, and the options that it has now."""
     program = program_selectors.program(playbook)
     if metric != program.metric:
         _set_metric(actor, program, metric, program.metric_options, None)
-    return program.setup
+    return program.config
 
 
 @transaction.atomic
@@ -100,7 +100,7 @@ def program_set_metric(
     """This chooses no models: a program that follows the team's default goes on doing so."""
     actor.require(Ability.EDIT, playbook.team_id)
     program = program_selectors.program(playbook_lock(playbook))
-    before = program.setup
+    before = program.config
     require_version(version, before.version, "The program", f"Its metric is {before.metric}.")
     if metric != program.metric:
         _set_metric(actor, program, metric, program.metric_options, None)
@@ -109,14 +109,14 @@ def program_set_metric(
 
 
 def _save_change(actor: Actor, program: Program, before: ProgramConfig) -> None:
-    if program.setup != before:
+    if program.config != before:
         program.save()
         audit_record(
             actor,
             Action.PROGRAM_CHANGED,
             f"program of {program.playbook.slug}",
             before=before.described(),
-            after=program.setup.described(),
+            after=program.config.described(),
             playbook=program.playbook,
         )
 

@@ -56,7 +56,7 @@ def playbooks_on_the_default(team_id: int) -> list[Playbook]:
 
 def active_jobs_calling(connection: Connection) -> list[Job]:
     def calls_it(job: Job) -> bool:
-        choices = (job.setup.student, job.setup.teacher, job.setup.judge, job.assignment.rival)
+        choices = (job.config.student, job.config.teacher, job.config.judge, job.input.rival)
         return any(choice and choice.connection_id == connection.pk for choice in choices)
 
     active = Job.objects.filter(playbook__team=connection.team_id, status__in=ACTIVE)

@@ -194,9 +194,9 @@ def _outdated(playbook: Playbook, seen: Mapping[str, int], live: Mapping[str, Bu
         if row.number == seen[row.bullet.key]
     ]
     first, *others = seen
-    fate = "edited" if first in live else "deleted"
+    outcome = "edited" if first in live else "deleted"
     more = f", and changed {len(others):,} more" if others else ""
-    return Outdated(f"Someone has {fate} bullet {first} since you saw it{more}.", changes)
+    return Outdated(f"Someone has {outcome} bullet {first} since you saw it{more}.", changes)
 
 
 def _does_something(op: Op) -> bool:

@@ -8,7 +8,7 @@ from playbooks.domain.jobs import Outcome, Trial
 from playbooks.domain.learning import Prompted
 from playbooks.domain.ops import OpType
 from playbooks.domain.text import counted, listed
-from playbooks.models import Backing, Job, Operation, OpStatus, Playbook, Update
+from playbooks.models import Endorsement, Job, Operation, OpStatus, Playbook, Update
 
 _VOTES = (OpType.BOOST, OpType.DEMOTE)
 
@@ -48,7 +48,7 @@ def repeats_fold(job: Job, kept: Sequence[Trial]) -> list[Trial]:
         if has_voted and trial.type in _VOTES:
             _drop(job, trial, "The task's votes were counted when it was reported.")
         elif op := waiting_twin(job.playbook, trial.type, trial.content, trial.bullet_ids):
-            Backing.objects.create(operation=op, update=update, origin=job.started_by)
+            Endorsement.objects.create(operation=op, update=update, origin=job.started_by)
             _drop(job, trial, f"It strengthened {op}, which already waits with the same lesson.")
             backed.append(op)
             if trial.type.writes_text:

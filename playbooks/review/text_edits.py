@@ -153,15 +153,15 @@ def _refuse_clashes(
             seen[key].content,
             mine.get(key, seen[key]).content,
         ):
-            fate = f"edited bullet {key}. It now reads “{live[key].content}”"
+            outcome = f"edited bullet {key}. It now reads “{live[key].content}”"
         elif (into := merged.get(key)) in live:
-            fate = f"merged bullet {key} into {into}, which reads “{live[merged[key]].content}”"
+            outcome = f"merged bullet {key} into {into}, which reads “{live[merged[key]].content}”"
         elif key not in live and key in mine:
-            fate = f"deleted bullet {key}."
+            outcome = f"deleted bullet {key}."
         else:
             continue
         place = f"Line {lines[key]}: someone" if key in lines else "Someone"
-        clashes.append(f"{place} has since {fate}")
+        clashes.append(f"{place} has since {outcome}")
     if clashes:
         then = "go ahead; a merged bullet stays" if merged else "put your text in its place"
         raise Conflict(f"{' '.join(clashes)} Preview again to {then}.")

@@ -22,7 +22,7 @@ from playbooks.domain.ranking import (
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.serving import index
 from playbooks.serving.selectors.index_rows import texts_of
-from playbooks.serving.selectors.serving import Edition, hidden_versions
+from playbooks.serving.selectors.serving import ResolvedRevision, hidden_versions
 from playbooks.serving.vectors import Vector
 
 WAITS_FOR = 256  # new texts; an app is better served by a second's wait than by half a playbook
@@ -42,7 +42,7 @@ class Context:
 
 
 def context_for(
-    editions: Sequence[Edition],
+    revisions: Sequence[ResolvedRevision],
     query: str,
     *,
     k: int | None = None,
@@ -54,12 +54,12 @@ def context_for(
     For one playbook, `k` and `max_tokens` default to its program's. While a playbook has unindexed
     bullets, the right one may be among them, so the closest are served rather than none.
     """
-    usual = editions[0] if len(editions) == 1 else Serving()
+    usual = revisions[0] if len(revisions) == 1 else Serving()
     serving = Serving(ServingMode.TOP_K, k or usual.k, max_tokens or usual.max_tokens)
     now = now or timezone.now()
     held = [
         index.at_revision(e.playbook, e.revision, waits_for=WAITS_FOR, query=query)
-        for e in editions
+        for e in revisions
     ]
     has_bullets = any(len(snapshot.rows) for snapshot in held)
     vector = embedder().embed_query(query) if has_bullets else np.empty(0, dtype=np.float32)
@@ -67,10 +67,10 @@ def context_for(
 
     def ranker_with(least_while_unindexed: float) -> JointRanker:
         rankers = {}
-        for edition, snapshot in zip(editions, held, strict=True):
+        for resolved, snapshot in zip(revisions, held, strict=True):
             least = least_while_unindexed if snapshot.unindexed else MIN_RELEVANCE
-            rankers[edition.playbook.slug] = _narrowed(
-                edition, snapshot, vector, serving.k, now, least
+            rankers[resolved.playbook.slug] = _narrowed(
+                resolved, snapshot, vector, serving.k, now, least
             )
         return JointRanker(rankers)
 
@@ -83,11 +83,16 @@ def context_for(
 
 
 def _narrowed(
-    edition: Edition, snapshot: index.Snapshot, query: Vector, k: int, now: datetime, least: float
+    resolved: ResolvedRevision,
+    snapshot: index.IndexSnapshot,
+    query: Vector,
+    k: int,
+    now: datetime,
+    least: float,
 ) -> Ranker:
     """Scores all bullets, and reads the text of only those that can be served for this query."""
     relevance, rows = snapshot.relevance(query), snapshot.rows
-    hidden = set(np.flatnonzero(np.isin(rows["version"], hidden_versions(edition))).tolist())
+    hidden = set(np.flatnonzero(np.isin(rows["version"], hidden_versions(resolved))).tolist())
     relevance[list(hidden)] = 0
     floor = settings.RECENCY_FLOOR
     listed = sorted(shortlist(relevance, rows, now, k, floor, least).keys() - hidden)

@@ -35,7 +35,7 @@ FOR_A_QUERY = 16  # bullets that a worker has yet to embed
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class IndexSnapshot:
     """One revision with its counts at one moment. It needs no lock: later changes pass it by."""
 
     description: str
@@ -65,7 +65,7 @@ class _Selection:
     is_embedded: bool = False
     polled_at: float = -np.inf
     waited_for: int = 0
-    snapshot: Snapshot | None = None
+    snapshot: IndexSnapshot | None = None
 
 
 class _Index:
@@ -74,7 +74,7 @@ class _Index:
         self._rows = np.empty(0, dtype=index_rows.ROW)
         self._matrix: Vector = np.empty((0, 0), dtype=np.float32)  # with room for more rows
         self._selections: OrderedDict[int, _Selection] = OrderedDict()
-        self._seen: index_rows.Horizon | None = None
+        self._seen: index_rows.TransactionSnapshot | None = None
         self._missing = np.empty(0, dtype=np.int64)  # versions with no vector when last asked for
         self._words: tuple[NDArray[np.int64], WordIndex] | None = None  # of versions with no vector
 
@@ -83,9 +83,11 @@ class _Index:
         selected = sum(len(selection.places) for selection in self._selections.values())
         return self._matrix.nbytes + self._rows.nbytes + selected * (index_rows.ROW.itemsize + 8)
 
-    def snapshot(self, playbook: Playbook, revision: int, waits_for: int, query: str) -> Snapshot:
+    def snapshot(
+        self, playbook: Playbook, revision: int, waits_for: int, query: str
+    ) -> IndexSnapshot:
         if self._seen is None:  # before any row is read, so that no vote falls between the two
-            _, self._seen = index_rows.changes_since(playbook, index_rows.Horizon())
+            _, self._seen = index_rows.changes_since(playbook, index_rows.TransactionSnapshot())
         if revision not in self._selections:
             self._selections[revision] = self._select(playbook, revision)
             self._forget()
@@ -101,7 +103,7 @@ class _Index:
         self._seen = seen
         if selection.snapshot is None:
             rows = self._rows.take(selection.places)
-            selection.snapshot = Snapshot(
+            selection.snapshot = IndexSnapshot(
                 selection.description,
                 selection.sections,
                 rows,
@@ -240,7 +242,9 @@ _indexes: Recent[_Index] = Recent()
 _creating = threading.Lock()
 
 
-def at_revision(playbook: Playbook, revision: int, *, waits_for: int, query: str = "") -> Snapshot:
+def at_revision(
+    playbook: Playbook, revision: int, *, waits_for: int, query: str = ""
+) -> IndexSnapshot:
     """With every vote that was committed before the call.
 
     Up to `waits_for` texts that lack a vector are embedded now; more go to a worker. Of those,

@@ -8,9 +8,9 @@ from django.db import transaction
 
 from playbooks.content.revisions import playbook_lock, require_unarchived
 from playbooks.content.selectors.feedback import cited_bullets
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.roles import Ability, Actor
-from playbooks.models import Backing, Operation, Playbook
+from playbooks.models import Endorsement, Operation, Playbook
 from playbooks.review.proposals import OpRequest, proposal_create
 from playbooks.review.repeats import waiting_twin
 from playbooks.traffic.feedback import feedback_record
@@ -19,7 +19,7 @@ from playbooks.traffic.feedback import feedback_record
 @dataclass(frozen=True)
 class TaskVotes:
     cited: dict[Playbook, list[str]]  # the playbook with the most comes first
-    tallies: list[tuple[Playbook, Tally]]
+    tallies: list[tuple[Playbook, CountChange]]
     unknown: list[str]
     ambiguous: list[str]  # ids that several playbooks have, as a clone and its source do
 
@@ -69,6 +69,6 @@ def op_suggest(*, actor: Actor, playbook: Playbook, request: OpRequest) -> tuple
     actor.require(Ability.PROPOSE, playbook.team_id)
     playbook = playbook_lock(playbook)
     if twin := waiting_twin(playbook, request.type, request.content, request.bullet_ids):
-        Backing.objects.create(operation=twin, origin=actor.name)
+        Endorsement.objects.create(operation=twin, origin=actor.name)
         return twin, False
     return proposal_create(actor=actor, playbook=playbook, ops=[request]).operations.get(), True

@@ -15,7 +15,7 @@ from django.utils import timezone
 from playbooks.db import insert_many
 from playbooks.domain.errors import OverBudget
 from playbooks.domain.job_options import Interaction
-from playbooks.domain.learning import Learning, Prompted, Standing, pause_after
+from playbooks.domain.learning import Learning, Prompted, UpdateStatus, pause_after
 from playbooks.domain.programs import ModelChoice
 from playbooks.domain.roles import Actor
 from playbooks.domain.runs import as_text
@@ -24,7 +24,7 @@ from playbooks.engine.teacher import SIGNALS_SHOWN
 from playbooks.models import Playbook, Run, Signature, Update
 from playbooks.programs import selectors as program_selectors
 from playbooks.traffic.selectors import learning
-from playbooks.traffic.selectors.learning import Fate
+from playbooks.traffic.selectors.learning import UpdateOutcome
 from playbooks.traffic.updates import update_start
 
 
@@ -49,28 +49,28 @@ class _Learner:
     def __init__(self, actor: Actor, playbook: Playbook, signatures: dict[str, Signature]) -> None:
         self._actor, self._playbook, self._signatures = actor, playbook, signatures
         self._settings = learning.settings_of(playbook)
-        self._fates = learning.fates(row.update for row in signatures.values())
+        self._outcomes = learning.update_outcomes(row.update for row in signatures.values())
         self._is_over_budget = False
 
     @cached_property
     def _teacher(self) -> ModelChoice:
-        return program_selectors.program(self._playbook).setup.teacher
+        return program_selectors.program(self._playbook).config.teacher
 
     def learn(self, run: Run, signals: Mapping[str, Signal]) -> Learning:
-        settings, fates = self._settings, self._fates
+        settings, outcomes = self._settings, self._outcomes
         if not settings.from_failures:
             return Learning.OFF
         new = [
             row
             for row in (self._signatures[text] for text in signals)
-            if not (settings.dedupe and row.update_id and fates[row.update_id].standing.covers)
+            if not (settings.dedupe and row.update_id and outcomes[row.update_id].status.covers)
         ]
         if len(new) < settings.min_signals:
             return Learning.TOO_FEW if new else Learning.COVERED
         if self._teacher.is_builtin:
             return Learning.NO_TEACHER
         now = timezone.now()
-        if not (due := [row for row in new if not _is_paused(row, fates, self._teacher, now)]):
+        if not (due := [row for row in new if not _is_paused(row, outcomes, self._teacher, now)]):
             return Learning.PAUSED
         if self._is_over_budget:
             return Learning.OVER_BUDGET
@@ -81,10 +81,10 @@ class _Learner:
             self._is_over_budget = True
             return Learning.OVER_BUDGET
         for row in shown:
-            row.retries = row.retries + 1 if _has_failed(row, fates) else 0
+            row.retries = row.retries + 1 if _has_failed(row, outcomes) else 0
             row.update = update
         Signature.objects.bulk_update(shown, ["update", "retries"])
-        fates |= learning.fates([update])
+        outcomes |= learning.update_outcomes([update])
         return Learning.STARTED
 
 
@@ -106,22 +106,22 @@ def _counted(playbook: Playbook, texts: Mapping[int, Collection[str]]) -> dict[s
         alike = [ids[text] for text in times if times[text] == count]
         Signature.objects.filter(pk__in=alike).update(times=F("times") + count)
     stored = Signature.objects.filter(pk__in=ids.values()).select_related("update__job")
-    return {row.text: row for row in stored.defer("update__job__assignment_data")}
+    return {row.text: row for row in stored.defer("update__job__input_data")}
 
 
-def _has_failed(signature: Signature, fates: Mapping[int, Fate]) -> bool:
-    return bool(signature.update_id and fates[signature.update_id].standing is Standing.FAILED)
+def _has_failed(signature: Signature, outcomes: Mapping[int, UpdateOutcome]) -> bool:
+    return bool(signature.update_id and outcomes[signature.update_id].status is UpdateStatus.FAILED)
 
 
 def _is_paused(
-    signature: Signature, fates: Mapping[int, Fate], teacher: ModelChoice, now: datetime
+    signature: Signature, outcomes: Mapping[int, UpdateOutcome], teacher: ModelChoice, now: datetime
 ) -> bool:
     """A teacher that has been changed since is tried at once."""
-    if not (signature.update and signature.retries and _has_failed(signature, fates)):
+    if not (signature.update and signature.retries and _has_failed(signature, outcomes)):
         return False
     job = signature.update.job
     ended = job.finished_at or now
-    return job.setup.teacher == teacher and now < ended + pause_after(signature.retries)
+    return job.config.teacher == teacher and now < ended + pause_after(signature.retries)
 
 
 def _start(actor: Actor, run: Run, signals: Sequence[Signal]) -> Update:

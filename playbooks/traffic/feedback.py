@@ -13,10 +13,10 @@ from playbooks.content.selectors.feedback import cited_bullets, successors_of
 from playbooks.content.votes import feedback_count
 from playbooks.db import insert_keyed
 from playbooks.domain.errors import Conflict, TooLarge
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME, check_length, check_storable
-from playbooks.models import Bullet, Feedback, Playbook
+from playbooks.models import BulletRow, Feedback, Playbook
 
 MOST_IDS = 2000
 PATIENCE_SECONDS = 30
@@ -50,7 +50,7 @@ class FeedbackReport:
 class Receipt:
     feedback: Feedback  # under a repeated key, the first report
     is_new: bool
-    tallies: list[Tally]  # by the ids of the bullets, or of those that they were merged into
+    tallies: list[CountChange]  # by the ids of the bullets, or of those that they were merged into
     unknown: list[str]  # as they were cited
 
     @property
@@ -128,7 +128,7 @@ def _record(playbook: Playbook, reports: Sequence[FeedbackReport], origin: str) 
     ]
 
 
-def _tallies(bullets: Mapping[str, Bullet], report: FeedbackReport) -> list[Tally]:
+def _tallies(bullets: Mapping[str, BulletRow], report: FeedbackReport) -> list[CountChange]:
     directions = (report.helpful, report.harmful)
     up, down = ({bullets[c].key for c in ids if c in bullets} for ids in directions)
-    return [Tally(key, int(key in up), int(key in down)) for key in sorted(up | down)]
+    return [CountChange(key, int(key in up), int(key in down)) for key in sorted(up | down)]

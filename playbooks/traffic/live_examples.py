@@ -58,11 +58,11 @@ def example_from_live(
 
 def _check_scorable(playbook: Playbook, dataset: Dataset, position: int) -> None:
     """Unless the metric could not score the dataset's first example either."""
-    setup = program_selectors.program(playbook).setup
+    config = program_selectors.program(playbook).config
     first, new = datasets.examples(dataset)[0], datasets.example(dataset, position)
     for row in (first, new):
         try:
-            check_gradable(setup.metric, setup.metric_options, replace(row.as_value(), line=0))
+            check_gradable(config.metric, config.metric_options, replace(row.as_value(), line=0))
         except Invalid as error:
             if row == new:
                 raise UnusualAnswer(str(error)) from error

@@ -87,11 +87,11 @@ def _take_earlier_scores(playbook: Playbook, runs: Sequence[Run]) -> None:
 
 def runs_prune() -> None:
     """Delete the oldest runs past their time: few enough that the sweeper is not held up."""
-    horizon = timezone.now() - timedelta(days=settings.RUN_DAYS)
-    expired = Run.objects.filter(stored_at__lt=horizon)
+    snapshot = timezone.now() - timedelta(days=settings.RUN_DAYS)
+    expired = Run.objects.filter(stored_at__lt=snapshot)
     oldest = list(expired.order_by("stored_at").values_list("pk", flat=True)[:PRUNED_AT_ONCE])
     Run.objects.filter(pk__in=oldest).only("pk").delete()
     with transaction.atomic():  # a signature with an update stays, since that may still cover it
-        idle = Signature.objects.filter(update=None, last_at__lt=horizon)
+        idle = Signature.objects.filter(update=None, last_at__lt=snapshot)
         locked = idle.select_for_update(skip_locked=True).values_list("pk", flat=True)
         Signature.objects.filter(pk__in=list(locked[:PRUNED_AT_ONCE])).only("pk").delete()

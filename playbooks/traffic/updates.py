@@ -57,8 +57,8 @@ def update_start(
     if key and (first := learning.updates(playbook).exclude(key="").filter(key=key).first()):
         return first
 
-    setup, settings = program_selectors.program(playbook).setup, learning.settings_of(playbook)
-    is_unreadable = setup.teacher.is_builtin and not interaction.expected
+    config, settings = program_selectors.program(playbook).config, learning.settings_of(playbook)
+    is_unreadable = config.teacher.is_builtin and not interaction.expected
     left = MOST_CALLS if is_unreadable else settings.daily_calls - learning.calls_today(playbook)
     if left < FEWEST_CALLS:
         raise OverBudget(
@@ -73,11 +73,11 @@ def update_start(
     )
     served = successors_of(cited_bullets(playbook, interaction.bullet_ids))
     ids = tuple(dict.fromkeys(bullet.key for bullet in served.values()))
-    assignment = JobInput(
+    job_input = JobInput(
         interaction=interaction.model_copy(update={"bullet_ids": ids}),
         section=AVOIDANCE_SECTION if interaction.signals else "",
     )
-    job = job_queue(actor, playbook, UpdateKind(), setup, options, assignment)
+    job = job_queue(actor, playbook, UpdateKind(), config, options, job_input)
     if is_unreadable:
         _fail(job, NEEDS_A_TEACHER)
     update = Update.objects.create(
@@ -94,9 +94,9 @@ def update_retry(*, actor: Actor, update: Update) -> Update:
     actor.require(Ability.EDIT, update.playbook.team_id)
     signatures = update.signatures.order_by(Collate("text", "C"))  # as Python sorts them
     covered = list(signatures.select_for_update(no_key=True).values_list("pk", flat=True))
-    if not learning.fates([update])[update.pk].standing.may_retry:
+    if not learning.update_outcomes([update])[update.pk].status.may_retry:
         raise Conflict("This update is under way, or its ops have reached review.")
-    if program_selectors.program(update.playbook).setup.teacher.is_builtin:
+    if program_selectors.program(update.playbook).config.teacher.is_builtin:
         raise Conflict(NEEDS_A_TEACHER)
     if not Update.objects.filter(pk=update.pk, was_retried=False).update(was_retried=True):
         raise Conflict("This update has been tried again already.")

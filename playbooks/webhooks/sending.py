@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from playbooks import background
 from playbooks.adapters import encryption
-from playbooks.adapters.webhooks import Answer, post
+from playbooks.adapters.webhooks import SendResult, post
 from playbooks.domain import webhooks
 from playbooks.domain.capacity import Lane, capacity
 from playbooks.domain.errors import ModelUnavailable
@@ -78,12 +78,12 @@ def _count_waiting_ops(draft: Delivery) -> int:
     return len(ids)
 
 
-def _attempt(delivery: Delivery) -> Answer:
+def _attempt(delivery: Delivery) -> SendResult:
     webhook = delivery.webhook
     try:
         url, secret = map(encryption.decrypt, (webhook.encrypted_url, webhook.encrypted_secret))
     except ModelUnavailable:
-        return Answer(
+        return SendResult(
             error="This webhook was stored under an encryption key that the server no longer has. "
             "Enter its URL again, and replace its secret."
         )
@@ -92,7 +92,7 @@ def _attempt(delivery: Delivery) -> Answer:
     return post(url, headers, body)
 
 
-def _record(delivery: Delivery, answer: Answer) -> None:
+def _record(delivery: Delivery, answer: SendResult) -> None:
     attempts, now = delivery.attempts + 1, timezone.now()
     status, delay = DeliveryStatus.DELIVERED, None
     if answer.error:

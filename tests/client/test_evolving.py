@@ -9,13 +9,13 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
-from playbook_desk_client import JobFailed, Playbook, Refused, _errands, _jobs
+from playbook_desk_client import JobFailed, Playbook, Refused, _jobs, _tasks
 
 from playbooks.adapters.completions import storable
-from playbooks.domain.errands import Answer
+from playbooks.domain.client_tasks import ClientTaskAnswer
 from playbooks.jobs import client_jobs, lifecycle
 from playbooks.jobs.runner import job_run
-from playbooks.models import Dataset, Errand, Job, Rollout, Run
+from playbooks.models import ClientTask, Dataset, Job, ModelCall, Run
 from playbooks.programs import client_sessions
 from tests.support import parcels
 from tests.support.desk import at_once
@@ -46,7 +46,7 @@ def workers(monkeypatch):
     for thread in threads:
         thread.join(30)
         assert not thread.is_alive()
-    assert not Errand.objects.exists()
+    assert not ClientTask.objects.exists()
 
 
 @pytest.fixture
@@ -180,7 +180,7 @@ def test_an_outage_at_any_stage_verifies_nothing_and_its_runs_are_asked_again(
         down = range(1, 4)  # which is short enough to be waited out
         result = evolve(resume=got.value.job_id)
         assert (result.before, result.after, result.kept) == (calm.before, calm.after, 0)
-    assert not Rollout.objects.filter(fault="raised").exists()
+    assert not ModelCall.objects.filter(fault="raised").exists()
 
 
 @with_a_worker
@@ -251,7 +251,7 @@ def test_async_functions_run_on_the_callers_loop_and_cancelling_cancels(desk, pl
 @pytest.mark.parametrize("output", ["freight", "7", 7, " padded\n", '"a"', "", None, {"a": [1.5]}])
 def test_the_metric_gets_the_output_as_the_function_gave_it(output):
     got = []
-    program = _errands.Program(
+    program = _tasks.UserProgram(
         EXAMPLES, "expected", lambda *_: output, lambda *given: got.append(given) or 1, (), id
     )
     stored = storable(program.answer(RUN, None)["output"])
@@ -296,19 +296,19 @@ def test_answers_never_wait_for_a_worker_that_is_deleting_their_errands(desk, mo
     job = client_jobs.client_job_start(
         actor=desk.operator, playbook=desk.playbook, examples=desk.dataset(), function="route"
     )
-    going, staying = (job.mailbox.errands.create(request={}) for _ in "ab")
+    going, staying = (job.session.tasks.create(request={}) for _ in "ab")
 
     def hand_in():
         connection.cursor().execute("SET lock_timeout = '2s'")
-        answers = dict.fromkeys([going.pk, staying.pk], Answer(output="freight"))
-        client_jobs.errands_exchange(
+        answers = dict.fromkeys([going.pk, staying.pk], ClientTaskAnswer(output="freight"))
+        client_jobs.tasks_exchange(
             actor=desk.operator, job=job, answers=answers, holding=[], most=0
         )
 
     with transaction.atomic():
-        Errand.objects.filter(pk=going.pk).delete()
+        ClientTask.objects.filter(pk=going.pk).delete()
         at_once(hand_in)
-    assert Errand.objects.get().answer["output"] == "freight"
+    assert ClientTask.objects.get().answer["output"] == "freight"
 
 
 def test_errands_go_to_one_token_and_the_first_answer_stands(desk):
@@ -319,18 +319,18 @@ def test_errands_go_to_one_token_and_the_first_answer_stands(desk):
     Job.objects.update(status="running")
     job, path = Job.objects.get(), f"/jobs/{started['id']}/errands"
     request = {"kind": "run", "example": 0, "inputs": {}}
-    first, second = (job.mailbox.errands.create(request=request) for _ in "ab")
+    first, second = (job.session.tasks.create(request=request) for _ in "ab")
 
     assert theirs.post(path, {"answers": [{"id": first.pk}]}).status_code == 409
     taken = ours.post(path, {"holding": [first.pk]}).json()["errands"]
-    assert [errand["id"] for errand in taken] == [second.pk]
+    assert [task["id"] for task in taken] == [second.pk]
     for output in ("one", "two"):
         ours.post(path, {"answers": [{"id": first.pk, "output": output}]})
-    assert Errand.objects.get(pk=first.pk).answer["output"] == "one"
+    assert ClientTask.objects.get(pk=first.pk).answer["output"] == "one"
     assert "student own process (route)" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
 
-    client_sessions.errands_prune()
-    assert Errand.objects.count() == 2
+    client_sessions.tasks_prune()
+    assert ClientTask.objects.count() == 2
     ours.post(f"/jobs/{job.pk}/cancel")
-    client_sessions.errands_prune()
-    assert not Errand.objects.exists()
+    client_sessions.tasks_prune()
+    assert not ClientTask.objects.exists()

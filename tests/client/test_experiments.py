@@ -24,7 +24,7 @@ def test_the_client_picks_the_servers_sides_from_one_request(desk, served, conne
         experiment_set_share(actor=desk.operator, experiment=experiment, share=share)
         playbook = connect(label="production", ttl=600)
         new = {unit for unit in UNITS if playbook.get(unit=unit).revision == 2}
-        allocation = serving.edition(desk.operator, "support", label="production").experiment
+        allocation = serving.resolve(desk.operator, "support", label="production").experiment
         assert new == {unit for unit in UNITS if allocation.takes(str(unit))}
         assert len(new) / len(UNITS) == pytest.approx(share, abs=0.025)
         assert earlier < (earlier := new)

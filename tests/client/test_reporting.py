@@ -48,7 +48,7 @@ def test_an_update_starts_a_reflection(desk, connect, model_server):
     playbook = connect()
     playbook.update(example="Box was wet", prediction="billing", feedback="Wrong.", expected="a")
     assert playbook.flush()
-    said = Job.objects.get(kind="update").assignment.interaction
+    said = Job.objects.get(kind="update").input.interaction
     assert (said.input, said.output, said.feedback) == ("Box was wet", "billing", "Wrong.")
     assert said.expected == "a"
 

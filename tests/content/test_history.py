@@ -15,7 +15,7 @@ from playbooks.content.withdrawals import bullet_reinstate, bullet_withdraw
 from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import OpType
 from playbooks.domain.rendering import bullet_tokens
-from playbooks.models import Bullet, SectionDay, Vote, VoteDay
+from playbooks.models import BulletRow, SectionDay, Vote, VoteDay
 from playbooks.review.decisions import op_accept, ops_undo
 from playbooks.review.selectors import operations
 
@@ -180,7 +180,7 @@ def test_after_random_ops_reverts_and_round_trips_history_stands_and_counts_equa
         sum(map(bullet_tokens, live)),
     )
     sums = {name: Sum(name, default=0) for name in ("helpful", "harmful")}
-    for bullet in Bullet.objects.all():
+    for bullet in BulletRow.objects.all():
         assert bullet.votes.aggregate(**sums) == {
             "helpful": bullet.helpful,
             "harmful": bullet.harmful,
@@ -188,8 +188,8 @@ def test_after_random_ops_reverts_and_round_trips_history_stands_and_counts_equa
     assert min(min(bullet.helpful, bullet.harmful) for bullet in live) >= 0
     cast = Vote.objects.exclude(kind="transfer")
     assert cast.aggregate(**sums) == SectionDay.objects.aggregate(**sums)
-    for pk, sources in sources_of(Bullet.objects.values_list("pk", flat=True)).items():
-        counts = Bullet.objects.filter(pk=pk).aggregate(**sums)
+    for pk, sources in sources_of(BulletRow.objects.values_list("pk", flat=True)).items():
+        counts = BulletRow.objects.filter(pk=pk).aggregate(**sums)
         assert counts == cast.filter(bullet__in=[pk, *sources]).aggregate(**sums)
         assert counts == VoteDay.objects.filter(bullet=pk).aggregate(**sums)
     assert first_break(desk.team) is None

@@ -137,7 +137,7 @@ def test_each_side_of_a_comparison_is_sent_its_own_instruction_filled_in(desk, m
     first = desk.playbook.revision
     write(desk, NEW)
     job = desk.run(desk.dataset(), "evaluate", revision=first, compare_revision=first + 1)
-    assert (job.status, job.setup.instruction) == ("succeeded", OLD)
+    assert (job.status, job.config.instruction) == ("succeeded", OLD)
     sent = [request.body["messages"] for request in model_server.requests]
     sides = [
         {OLD: "old", f"Route {user['content']} briefly.": "new"}[system["content"].split("\n\n")[0]]

@@ -366,7 +366,7 @@ def things(desk, model_server):
         "job_id": job.pk,
         "update_id": fail(desk).updates.get().pk,
         "item_id": desk.playbook.queue.create(run=fail(desk), reason=0).pk,
-        "call_id": job.rollouts.first().pk,
+        "call_id": job.model_calls.first().pk,
         "number": 1,
         "proposal_id": job.proposal.pk,
         "op_id": desk.ops()[0].pk,

@@ -16,7 +16,7 @@ from playbooks.programs.programs import program_set
 from playbooks.releases.labels import label_set
 from playbooks.review.decisions import op_accept, op_redo
 from playbooks.review.proposals import OpRequest, proposal_create
-from playbooks.review.selectors.review import departure
+from playbooks.review.selectors.review import why_left_out
 from tests.support import tasks
 from tests.support.evidence import measured_proposal
 from tests.support.forms import form_for, submit
@@ -115,7 +115,7 @@ def test_an_op_that_someone_else_redid_is_still_its_authors(desk):
 
     op_redo(actor=desk.reviewer, op=desk.ops()[0], revision=2, content=POUNDS)
 
-    assert departure(desk.ops()[0]) == "redone"
+    assert why_left_out(desk.ops()[0]) == "redone"
     with pytest.raises(Forbidden, match="someone else"):
         op_accept(actor=author, op=desk.ops()[0])
     op_accept(actor=desk.reviewer, op=desk.ops()[0])
@@ -133,10 +133,10 @@ def test_starting_a_job_leaves_the_programs_metric_and_judge(desk, browser, mode
     for metric in ("judge", "number"):
         opened = form_for(browser.get(f"{P}/jobs/"), "jobs")
         set_program(desk, metric=metric)
-        before = program_selectors.program(desk.playbook).setup
+        before = program_selectors.program(desk.playbook).config
         opened.send(browser, "jobs", metric="label", save_metric=None)
-        assert desk.playbook.jobs.latest("pk").setup.metric == "label"
-        assert program_selectors.program(desk.playbook).setup == before
+        assert desk.playbook.jobs.latest("pk").config.metric == "label"
+        assert program_selectors.program(desk.playbook).config == before
 
 
 def test_only_the_first_job_offers_by_default_to_save_its_metric(desk, browser, model_server):

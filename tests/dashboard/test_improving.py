@@ -54,13 +54,13 @@ def test_start_makes_a_playbook_dataset_program_and_default_job(browser, model_s
     )
     assert (job.kind, job.options) == ("verified_evolve", JobOptions())
     assert (job.dataset.expected_columns, job.dataset.has_own_splits) == (claims.FIELDS, False)
-    setup = program_selectors.program(job.playbook).setup
-    assert (setup, setup.instruction, setup.metric) == (
-        job.setup,
+    config = program_selectors.program(job.playbook).config
+    assert (config, config.instruction, config.metric) == (
+        job.config,
         claims.INSTRUCTION,
         "json_fields",
     )
-    assert (setup.student.slug, setup.teacher.slug) == ("org-mini", "org-mini")
+    assert (config.student.slug, config.teacher.slug) == ("org-mini", "org-mini")
     assert len(model_server.requests) == 1  # the connection's test
 
 
@@ -70,17 +70,17 @@ def test_the_sample_and_the_estimate_are_the_jobs_own_and_store_nothing(browser,
     plan = browser.post(f"{PAGE}estimate/", form)
     assert "<b>json fields</b>, since" in plan.text
     assert len(model_server.requests) == 1
-    tryouts = browser.post(f"{PAGE}sample/", form).context["tryouts"]
+    dry_runs = browser.post(f"{PAGE}sample/", form).context["dry_runs"]
     assert (len(model_server.requests), stored()) == (6, before)
-    for tryout in tryouts:
-        is_plain = not any(word in tryout.example.input_text for word, *_ in claims.RULES)
-        assert (tryout.answer.score == 1) == is_plain
+    for dry_run in dry_runs:
+        is_plain = not any(word in dry_run.example.input_text for word, *_ in claims.RULES)
+        assert (dry_run.answer.score == 1) == is_plain
 
     browser.post(PAGE, form)
     jobs, asked = "/t/acme/playbooks/claims/jobs", {"dataset": "claims", "verify": "on"}
     assert browser.post(f"{jobs}/estimate/", asked).context["estimate"] == plan.context["estimate"]
-    later = browser.post(f"{jobs}/sample/", asked).context["tryouts"]
-    assert [tryout.prompt for tryout in later] == [tryout.prompt for tryout in tryouts]
+    later = browser.post(f"{jobs}/sample/", asked).context["dry_runs"]
+    assert [dry_run.prompt for dry_run in later] == [dry_run.prompt for dry_run in dry_runs]
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,10 @@ def test_an_editor_is_told_whom_to_ask_and_may_use_builtin_for_labels(desk, brow
     shown = send(editor, parcels.CSV, "parcels.csv").context
     form = shown["form"].data.dict() | {"upload": shown["upload"].pk, "instruction": "Route it."}
     editor.post(PAGE, form | {"student": "builtin"})
-    assert (Job.objects.get().setup.uses_builtin, Job.objects.get().setup.metric) == (True, "label")
+    assert (Job.objects.get().config.uses_builtin, Job.objects.get().config.metric) == (
+        True,
+        "label",
+    )
 
 
 def test_a_files_own_instruction_will_do_and_free_text_gets_a_judge(browser, model_server):
@@ -158,8 +161,12 @@ def test_a_files_own_instruction_will_do_and_free_text_gets_a_judge(browser, mod
     shown = send(browser, jsonl(*({"messages": chat} for chat in chats))).context
     form = shown["form"].data.dict() | {"upload": shown["upload"].pk, "student": "org-mini"}
     browser.post(PAGE, form)
-    setup = Job.objects.get().setup
-    assert (setup.instruction, setup.metric, setup.judge.slug) == ("Be kind.", "judge", "org-mini")
+    config = Job.objects.get().config
+    assert (config.instruction, config.metric, config.judge.slug) == (
+        "Be kind.",
+        "judge",
+        "org-mini",
+    )
 
 
 def test_ticks_outlive_another_file_or_sheet_that_has_their_columns(browser):

@@ -17,7 +17,7 @@ from benchmarks.support import wire
 from dashboard.api import api as routes
 from dashboard.intake import bodies
 from dashboard.intake.application import KINDS_BY_VIEW, Intake, lanes_for
-from dashboard.intake.lanes import Lane
+from dashboard.intake.lanes import RequestLane
 from dashboard.intake.worker import Worker
 from dashboard.launcher.processes import wait_until
 from dashboard.middleware import REFUSAL
@@ -138,7 +138,7 @@ def test_a_page_that_is_refused_for_want_of_a_thread_keeps_what_was_typed(desk):
 
 def test_a_team_waits_while_its_line_moves_and_leaves_threads_for_another():
     async def scenario():
-        lane, released = Lane("calls", threads=2, share=1, patience=0.5), threading.Event()
+        lane, released = RequestLane("calls", threads=2, share=1, patience=0.5), threading.Event()
         moving = [lane.run("a", lambda: time.sleep(0.05)) for _ in range(15)]
         await asyncio.gather(*moving)  # for longer in all than the lane's patience
         stuck = asyncio.ensure_future(lane.run("a", lambda: released.wait(30)))

@@ -91,7 +91,7 @@ def test_an_evaluate_that_cannot_afford_side_b_shows_side_a(desk, dataset, model
     desk.add(WET)
     job = desk.run(dataset, "evaluate", compare_revision=0, max_calls=150)
     page = words(page_of(desk, job))
-    assert len(model_server.requests) == job.marks.count() == 110
+    assert len(model_server.requests) == job.example_results.count() == 110
     assert "Out of budget A scores 54.5% on 110 examples. The budget ran out before B" in page
     assert "both sides take up to 220 calls" in page
     assert "Example by example" in page
@@ -119,8 +119,8 @@ def test_resume_takes_up_a_corrected_connection_and_mixes_no_answers(desk, datas
     assert desk.browser().post(f"/t/acme/jobs/{job.pk}/resume/").status_code == 302
     job_run(job.pk)
     job.refresh_from_db()
-    assert (job.status, job.setup.student.model) == ("succeeded", "better")
-    assert set(job.marks.values_list("a_label", flat=True)) == {"general"}
+    assert (job.status, job.config.student.model) == ("succeeded", "better")
+    assert set(job.example_results.values_list("a_label", flat=True)) == {"general"}
     assert job.usage.student_calls == 30 + 110
 
 
@@ -157,16 +157,16 @@ def test_the_form_starts_a_job_with_another_metric_and_keeps_the_judge(desk, dat
     details = ConnectionDetails(model_server.url, "strict")
     connection_create(actor=desk.operator, slug="grader", details=details)
     program = {"instruction": "Route.", "student": "local", "metric": "judge", "judge": "grader"}
-    before = program_set(actor=desk.operator, playbook=desk.playbook, **program).setup
+    before = program_set(actor=desk.operator, playbook=desk.playbook, **program).config
     for metric in ("exact_match", "judge"):
         desk.browser().post(JOBS, {"dataset": "parcels", "metric": metric, "max_rounds": 2})
     first, second = Job.objects.order_by("pk")
-    assert (first.setup.metric, first.setup.judge, first.options.max_rounds) == (
+    assert (first.config.metric, first.config.judge, first.options.max_rounds) == (
         "exact_match",
         None,
         2,
     )
-    assert second.setup == program_selectors.program(desk.playbook).setup == before
+    assert second.config == program_selectors.program(desk.playbook).config == before
 
 
 def test_only_a_fresh_form_works_out_a_suggestion(desk, dataset):

@@ -47,7 +47,7 @@ def test_the_form_suggests_a_metric_and_runs_and_grades_five_answers_first(
     confined = browser.post(f"{P}/jobs/", chosen | {"kind": "evolve", "keep_sections": "on"})
     assert "no section to keep to" in confined.text
     browser.post(f"{P}/jobs/", chosen | {"kind": "evolve"})
-    assert (Job.objects.get().kind, Job.objects.get().setup.judge.slug) == ("evolve", "local")
+    assert (Job.objects.get().kind, Job.objects.get().config.judge.slug) == ("evolve", "local")
 
 
 def test_the_estimate_follows_the_options_and_says_how_little_a_budget_buys(desk, browser):
@@ -76,12 +76,12 @@ def test_try_it_shows_the_exact_prompt_of_any_revision(desk, browser, model_serv
     desk.add(WET)
     typed = {"dataset": "parcels", "input0": "<b>wet</b> box", "expected": "freight"}
     now = browser.post(f"{P}/program/try/", typed | {"revision": 2})
-    tryout = now.context["tryout"]
-    assert tryout.prompt.messages == (
+    dry_run = now.context["dry_run"]
+    assert dry_run.prompt.messages == (
         ("system", model_server.requests[0].system),
         ("user", typed["input0"]),
     )
-    assert ([bullet.content for bullet in tryout.bullets], tryout.answer.score) == ([WET], 1)
+    assert ([bullet.content for bullet in dry_run.bullets], dry_run.answer.score) == ([WET], 1)
     assert "<b>wet" not in now.text
     body = {"inputs": {"t": "wet box"}, "expected": "freight", "revision": 1}
     then = desk.api().post("/playbooks/support/try", body).json()

@@ -13,7 +13,7 @@ from playbooks.accounts import teams
 from playbooks.domain.errors import TooLarge
 from playbooks.domain.limits import MB, RateLimited
 from playbooks.jobs import lifecycle
-from playbooks.models import Allowance, Job, Upload
+from playbooks.models import Job, RateLimitBucket, Upload
 from tests.support.desk import PASSWORD, Desk, at_once
 
 
@@ -26,7 +26,7 @@ def limit(settings):
 
 
 def wait(seconds):
-    Allowance.objects.update(whole_at=F("whole_at") - timedelta(seconds=seconds))
+    RateLimitBucket.objects.update(whole_at=F("whole_at") - timedelta(seconds=seconds))
 
 
 def sign_in(password, name="ada", address="192.0.2.1", client=None):
@@ -63,10 +63,10 @@ def test_one_network_cannot_try_name_after_name(db, limit):
     limit(address_failures=2)
     tries = [sign_in("wrong", f"name-{n}", f"2001:db8::{n}") for n in range(3)]
     assert [response.status_code for response in tries] == [200, 200, 429]
-    assert not Allowance.objects.filter(key__contains="name-").exists()
+    assert not RateLimitBucket.objects.filter(key__contains="name-").exists()
     wait(300)
-    rate_limits.allowances_prune()
-    assert not Allowance.objects.exists()
+    rate_limits.buckets_prune()
+    assert not RateLimitBucket.objects.exists()
 
 
 @pytest.mark.django_db(transaction=True)

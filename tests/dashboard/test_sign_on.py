@@ -13,7 +13,7 @@ from django.test import Client
 
 from playbooks.accounts import members, passwords, teams
 from playbooks.domain.errors import Forbidden
-from playbooks.domain.sign_on import GOOGLE, Provider, Rule, roles_of
+from playbooks.domain.sign_on import GOOGLE, MembershipRule, SignOnProvider, roles_of
 from playbooks.models import Identity, Membership, User
 from tests.support.desk import PASSWORD
 from tests.support.launched import free_port
@@ -26,8 +26,10 @@ VERIFIED = {"sub": "1", "email": "Kim@Example.com", "email_verified": True}
 @pytest.fixture
 def provider(desk, settings):
     with IdentityProvider() as provider:
-        rules = tuple(map(Rule.parse, RULES))
-        settings.SIGN_ON = Provider(provider.url, CLIENT_ID, CLIENT_SECRET, "Okra", rules=rules)
+        rules = tuple(map(MembershipRule.parse, RULES))
+        settings.SIGN_ON = SignOnProvider(
+            provider.url, CLIENT_ID, CLIENT_SECRET, "Okra", rules=rules
+        )
         yield provider
 
 
@@ -105,8 +107,8 @@ def test_claims_may_come_from_the_user_info(provider):
     ],
 )
 def test_a_personal_google_account_on_a_work_address_is_not_of_the_domain(claims, teams):
-    person = Provider(GOOGLE, CLIENT_ID, CLIENT_SECRET).person(VERIFIED | claims, {})
-    rules = map(Rule.parse, [*RULES, "domain:gmail.com=open:viewer"])
+    person = SignOnProvider(GOOGLE, CLIENT_ID, CLIENT_SECRET).person(VERIFIED | claims, {})
+    rules = map(MembershipRule.parse, [*RULES, "domain:gmail.com=open:viewer"])
     assert roles_of(person, rules).keys() == teams
 
 
@@ -125,7 +127,9 @@ def test_groups_left_out_as_too_many_refuse_the_sign_on_and_change_nothing(
     response, refused = sign_on(provider, VERIFIED | overage)
     assert "too many groups" in response.text
     assert (refused.is_authenticated, roles(user)) == (False, {"acme": "admin"})
-    settings.SIGN_ON = replace(settings.SIGN_ON, rules=(Rule.parse(RULES[1]),))  # none for a group
+    settings.SIGN_ON = replace(
+        settings.SIGN_ON, rules=(MembershipRule.parse(RULES[1]),)
+    )  # none for a group
     assert sign_on(provider, VERIFIED | overage)[1] == user
 
 

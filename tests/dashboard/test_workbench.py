@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from playbooks.content.votes import ledger_write
-from playbooks.domain.ops import Tally
+from playbooks.domain.ops import CountChange
 from playbooks.formats.spreadsheet import csv_lines
 from playbooks.models import Playbook, VoteKind
 from tests.support.forms import form_for, submit
@@ -36,7 +36,7 @@ def browser(desk):
 def vote(desk, key, days_ago, helpful=0, harmful=0):
     at = timezone.now() - timedelta(days=days_ago)
     ledger_write(
-        desk.playbook, [Tally(key, helpful, harmful)], kind=VoteKind.VOTE, origin="t", at=at
+        desk.playbook, [CountChange(key, helpful, harmful)], kind=VoteKind.VOTE, origin="t", at=at
     )
 
 

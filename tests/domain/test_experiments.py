@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from playbooks.domain.experiments import Period, Reading, RunChange, Tally
+from playbooks.domain.experiments import ExperimentResult, Period, RunChange, Tally
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 LATER = START + timedelta(days=1)
@@ -24,7 +24,7 @@ class Trial:
 
     @property
     def reading(self):
-        return Reading(self.tally)
+        return ExperimentResult(self.tally)
 
 
 def test_a_busy_unit_counts_once_by_its_mean():

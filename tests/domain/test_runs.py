@@ -14,9 +14,9 @@ def test_the_interval_is_wilsons(good, runs):
 
 
 def test_the_outcome_is_the_score_or_else_what_the_signals_say():
-    failed, mended = ({"kind": kind, "message": ""} for kind in ("tool_error", "resolved_error"))
+    failed, repaired = ({"kind": kind, "message": ""} for kind in ("tool_error", "resolved_error"))
     assert RunReport(score=0.8, signals=[failed]).outcome == 0.8
-    assert [RunReport(signals=s).outcome for s in ([], [mended], [mended, failed])] == [
+    assert [RunReport(signals=s).outcome for s in ([], [repaired], [repaired, failed])] == [
         None,
         None,
         0,

@@ -32,8 +32,8 @@ def op(kind, *ids, content=""):
 def curating(*replies, then=()):
     """A teacher whose curator gives these lists of ops in turn."""
     queue = itertools.chain(replies, itertools.repeat(then))
-    return lambda brief: (
-        {"operations": next(queue)} if "reflection" in brief else parcels.teach(brief)
+    return lambda tidy_input: (
+        {"operations": next(queue)} if "reflection" in tidy_input else parcels.teach(tidy_input)
     )
 
 
@@ -64,7 +64,7 @@ def test_it_learns_the_task_and_tags_what_helped_and_harmed():
 
 def test_the_teacher_sees_only_train_examples():
     examples = parcel_examples()
-    seen = {brief["run"]["input"] for brief in evolve(examples).briefs}
+    seen = {tidy_input["run"]["input"] for tidy_input in evolve(examples).briefs}
     assert seen == {example.input_text for example in examples if example.split == "train"}
 
 
@@ -91,10 +91,10 @@ def test_a_curator_can_emit_all_six_ops():
 
 
 def test_only_the_net_change_is_proposed():
-    def teacher(brief):
-        if "reflection" not in brief:
-            return parcels.teach(brief)
-        last = brief["playbook"][-1]["id"]
+    def teacher(tidy_input):
+        if "reflection" not in tidy_input:
+            return parcels.teach(tidy_input)
+        last = tidy_input["playbook"][-1]["id"]
         steps = [
             [op("REMOVE", "b0"), op("ADD", content="A passing thought about boxes.")],
             [
@@ -218,8 +218,8 @@ def test_a_bullet_for_each_of_200_examples_stays_within_the_token_budget():
 
 @pytest.mark.parametrize(("rounds", "calls"), [(1, 1), (3, 3)])
 def test_the_reflector_sharpens_for_as_many_rounds_as_it_has_something_new(rounds, calls):
-    def teacher(brief):
-        return parcels.teach(brief) | {"root_cause": str(next(count))}
+    def teacher(tidy_input):
+        return parcels.teach(tidy_input) | {"root_cause": str(next(count))}
 
     count = itertools.count()
     run = evolve(teacher=teacher, max_reflector_rounds=rounds)
@@ -228,7 +228,7 @@ def test_the_reflector_sharpens_for_as_many_rounds_as_it_has_something_new(round
 
 
 def test_a_cut_off_reflection_is_asked_for_once_more_and_then_recorded():
-    run = evolve(teacher=lambda brief: Reply('{"error": "It', fault=Fault.CUT_OFF))
+    run = evolve(teacher=lambda tidy_input: Reply('{"error": "It', fault=Fault.CUT_OFF))
     assert (len(run.briefs), kept(run), run.result.stop) == (2, [], "finished")
     assert "cut off" in dropped(run)[0]
 
@@ -239,8 +239,12 @@ FAILURES = examples_of(train=[(f"wet {n}", "freight") for n in range(30)])
 @pytest.mark.parametrize(
     ("teacher", "calls", "said"),
     [
-        (lambda brief: Reply("{", fault=Fault.CUT_OFF), 10, "token limit. Raise its limit"),
-        (lambda brief: "Sure!" if "reflection" in brief else parcels.teach(brief), 15, "no compl"),
+        (lambda tidy_input: Reply("{", fault=Fault.CUT_OFF), 10, "token limit. Raise its limit"),
+        (
+            lambda tidy_input: "Sure!" if "reflection" in tidy_input else parcels.teach(tidy_input),
+            15,
+            "no compl",
+        ),
         (curating(then=[op("UPDATE", "b-99", content=WET)]), 10, "b-99. Choose a stronger"),
     ],
 )
@@ -277,10 +281,10 @@ def test_at_its_budget_it_proposes_what_it_has_and_says_so():
 
 
 def test_kept_to_its_sections_the_curator_is_told_them_and_mends_its_op():
-    def teacher(brief):
-        reply = parcels.teach(brief)
-        if "your_last_try" in brief:
-            assert "Choose from: queues" in brief["your_last_try"][0]["fault"]
+    def teacher(tidy_input):
+        reply = parcels.teach(tidy_input)
+        if "your_last_try" in tidy_input:
+            assert "Choose from: queues" in tidy_input["your_last_try"][0]["fault"]
             reply["operations"][0]["section"] = "queues"
         return reply
 
@@ -296,8 +300,8 @@ TERMS = "Route by these terms. " + " ".join(f"Term {n} is in force." for n in ra
 def test_the_teacher_sees_the_question_wherever_it_stands_in_a_long_input(layout):
     rows = [(layout.format(TERMS, f"My wet box is number {n}."), "freight") for n in range(4)]
     shown = {
-        brief["run"]["input"]
-        for brief in evolve(examples_of(train=rows), teacher=curating()).briefs
+        tidy_input["run"]["input"]
+        for tidy_input in evolve(examples_of(train=rows), teacher=curating()).briefs
     }
     assert len(shown) == 4
     assert all("My wet box" in text and "Route by" in text and len(text) <= 2000 for text in shown)

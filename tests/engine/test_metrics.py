@@ -11,7 +11,7 @@ from playbooks.domain.metrics import MetricOptions, suggest
 from playbooks.engine import grading, metrics
 from playbooks.engine.contracts import Reply
 from playbooks.engine.grading import Submission
-from playbooks.engine.serving import AnswerForm
+from playbooks.engine.serving import AnswerFormat
 from tests.support.engine import Memory, Run, Scripted
 
 LABELS = ("valid", "invalid", "card_arrival", "card", "top_up_failed?")
@@ -150,7 +150,7 @@ def test_any_alternative_is_right_and_a_rows_checks_replace_the_metric():
         Example(2, {"q": "b"}, "icontains: n", checks=(Check(CheckKind.ICONTAINS, "n"),)),
         Example(3, {"q": "c"}, "N", checks=(Check(CheckKind.CONTAINS, "N", negated=True),)),
     ]
-    run = Run(rows, student=lambda prompt, run: "N", teacher=lambda brief: "", max_proposals=1)
+    run = Run(rows, student=lambda prompt, run: "N", teacher=lambda tidy_input: "", max_proposals=1)
     assert run.result.before.train.points == 2
     assert run.briefs[0]["failures"][0]["feedback"] == "It fails not-contains: N"
 
@@ -178,8 +178,8 @@ def test_a_metric_is_suggested_from_the_answers(answers, is_label_task, metric):
 
 def test_a_student_is_told_the_common_keys_of_json_answers_and_no_value():
     rows = [row(json.dumps({"size": "zq-M", f"rare{n}": 1})) for n in range(4)]
-    assert AnswerForm.of((), rows).request.endswith('Its keys are: ["size"]')
-    assert AnswerForm.of((), [*rows, row("plain")]).request == ""
+    assert AnswerFormat.of((), rows).request.endswith('Its keys are: ["size"]')
+    assert AnswerFormat.of((), [*rows, row("plain")]).request == ""
 
 
 def judged(*rulings, memory=None):

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.worlds import verdicts
 from benchmarks.worlds.jobs import pasted_score, simulate
-from benchmarks.worlds.world import Noise, Spec, Task, World
+from benchmarks.worlds.world import Noise, Spec, TaskKind, World
 
 WAYS = pytest.mark.parametrize("options", [{}, {"proposals_per_round": 1}], ids=["rounds", "alone"])
 
@@ -24,7 +24,7 @@ def test_twelve_useless_bullets_are_neither_verified_nor_queued(rows):
     assert found["useless"] >= 72
 
 
-@pytest.mark.parametrize("task", Task)
+@pytest.mark.parametrize("task", TaskKind)
 @pytest.mark.parametrize("rows", [60, 300])
 def test_it_learns_what_one_paste_does_and_none_of_the_junk(task, rows):
     world = World(Spec(task, rows, Noise.FIXED), 0)
@@ -41,7 +41,7 @@ def test_with_wrong_labels_it_does_better_than_one_paste():
 
 
 def test_one_wrong_field_of_four_makes_a_failure_and_scores_show_each_field():
-    job = simulate(World(Spec(Task.JSON, 60, error_rate=0), 0))
+    job = simulate(World(Spec(TaskKind.JSON, 60, error_rate=0), 0))
     before, after = job.output.result.before.train, job.output.result.after.train
     assert sum(cluster.size for cluster in job.output.result.clusters) > 30
     assert [field.name for field in after.fields] == ["queue", "owner", "backup", "auditor"]

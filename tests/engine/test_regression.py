@@ -6,7 +6,7 @@ import random
 import pytest
 
 from benchmarks.worlds import checks
-from benchmarks.worlds.world import Student
+from benchmarks.worlds.world import ScriptedStudent
 from playbooks.domain.statistics import sign_flip_test, sign_test
 
 
@@ -32,4 +32,7 @@ def test_large_changes_are_not_outvoted_by_more_small_ones():
 
 @pytest.mark.parametrize(("edit", "failing"), [(checks.reordered, 0), (checks.worse, 6)])
 def test_a_noisy_student_fails_only_the_worse_file(edit, failing):
-    assert sum(checks.simulate(edit, Student, 0.05, seed)["failed"] for seed in range(6)) == failing
+    assert (
+        sum(checks.simulate(edit, ScriptedStudent, 0.05, seed)["failed"] for seed in range(6))
+        == failing
+    )

@@ -19,9 +19,9 @@ WET, LATE, OVERCHARGED = TRUE
 USELESS = "Read the subject line of a ticket before its body."
 
 
-def op(brief, content, topic="", **more):
+def op(tidy_input, content, topic="", **more):
     """It quotes the first failure about the topic."""
-    quote = next(row["input"] for row in brief["failures"] if topic in row["input"])
+    quote = next(row["input"] for row in tidy_input["failures"] if topic in row["input"])
     return {"type": "ADD", "section": "routing", "content": content, "quotes": [quote]} | more
 
 
@@ -29,11 +29,11 @@ def drafting(*rounds):
     """A teacher that writes these bullets, round by round, and then nothing."""
     waiting = list(rounds)
 
-    def teacher(brief):
+    def teacher(tidy_input):
         texts = waiting.pop(0) if waiting else []
-        topics = [row["input"].split()[0] for row in brief["failures"]]
+        topics = [row["input"].split()[0] for row in tidy_input["failures"]]
         about = [next((topic for topic in topics if topic in text), "") for text in texts]
-        return {"ops": [op(brief, *one) for one in zip(texts, about, strict=True)]}
+        return {"ops": [op(tidy_input, *one) for one in zip(texts, about, strict=True)]}
 
     return teacher
 
@@ -56,10 +56,10 @@ def test_one_request_teaches_the_whole_policy():
 
 def test_the_teacher_sees_all_of_train_and_nothing_else():
     examples = parcel_examples()
-    (brief,) = Run(examples).briefs
-    shown = {row["input"] for row in (*brief["failures"], *brief["right"])}
+    (tidy_input,) = Run(examples).briefs
+    shown = {row["input"] for row in (*tidy_input["failures"], *tidy_input["right"])}
     assert shown == {e.input_text for e in examples if e.split is Split.TRAIN}
-    assert brief["labels"] == sorted(parcels.TEAMS.values())
+    assert tidy_input["labels"] == sorted(parcels.TEAMS.values())
 
 
 def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
@@ -71,11 +71,11 @@ def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
 
 
 def test_a_full_draft_takes_no_more_bullets_and_is_still_repaired():
-    def teacher(brief):
-        if "is_crowded" not in brief:
-            return {"ops": [op(brief, WET, "wet"), op(brief, LATE, "late")]}
-        update = {"type": "UPDATE", "bullet_id": brief["playbook"][0]["id"]}
-        return {"ops": [op(brief, f"{WET} {OVERCHARGED}", "overcharged", **update)]}
+    def teacher(tidy_input):
+        if "is_crowded" not in tidy_input:
+            return {"ops": [op(tidy_input, WET, "wet"), op(tidy_input, LATE, "late")]}
+        update = {"type": "UPDATE", "bullet_id": tidy_input["playbook"][0]["id"]}
+        return {"ops": [op(tidy_input, f"{WET} {OVERCHARGED}", "overcharged", **update)]}
 
     run = Run(parcel_examples(), teacher=teacher, max_proposals=2)
     assert kept(run) == [f"{WET} {OVERCHARGED}", LATE]
@@ -115,9 +115,11 @@ def test_a_repair_learns_what_the_first_draft_missed():
 def test_a_harmful_bullet_of_the_playbook_is_reworded():
     wrong = Content("", ("routing",), (Bullet("r-1", "routing", rule("wet", "billing")),))
 
-    def teacher(brief):
-        is_first = brief["playbook"][0]["content"] != WET
-        return {"ops": [op(brief, WET, "wet", type="UPDATE", bullet_id="r-1")] if is_first else []}
+    def teacher(tidy_input):
+        is_first = tidy_input["playbook"][0]["content"] != WET
+        return {
+            "ops": [op(tidy_input, WET, "wet", type="UPDATE", bullet_id="r-1")] if is_first else []
+        }
 
     run = Run(parcel_examples(), teacher=teacher, content=wrong)
     assert [(t.type, t.bullet_ids, t.outcome) for t in run.trials] == [("UPDATE", ("r-1",), "kept")]
@@ -125,10 +127,16 @@ def test_a_harmful_bullet_of_the_playbook_is_reworded():
 
 
 def test_an_op_with_a_made_up_quote_is_dropped_alone():
-    def teacher(brief):
-        if brief["playbook"]:
+    def teacher(tidy_input):
+        if tidy_input["playbook"]:
             return {"ops": []}
-        return {"ops": [op(brief, LATE, quotes=["It never came."]), "junk", op(brief, WET, "wet")]}
+        return {
+            "ops": [
+                op(tidy_input, LATE, quotes=["It never came."]),
+                "junk",
+                op(tidy_input, WET, "wet"),
+            ]
+        }
 
     run = Run(parcel_examples(), teacher=teacher)
     assert kept(run) == [WET]
@@ -146,11 +154,11 @@ def test_a_teacher_may_propose_nothing_and_the_job_says_what_to_do():
 def test_a_doubted_label_is_reported_and_left_as_it_is():
     examples = examples_of(train=[*parcels.ROWS[:8], ("wet parcel, spoiled", "billing")])
 
-    def teacher(brief):
-        odd = next(row for row in brief["failures"] if "spoiled" in row["input"])
+    def teacher(tidy_input):
+        odd = next(row for row in tidy_input["failures"] if "spoiled" in row["input"])
         doubts = [{"example": odd["id"], "reason": "Other wet ones go to freight."}]
         doubts.append({"example": "e999", "reason": "It was never shown."})
-        return {"ops": [op(brief, WET, "#")], "doubted_labels": doubts}
+        return {"ops": [op(tidy_input, WET, "#")], "doubted_labels": doubts}
 
     run = Run(examples, teacher=teacher)
     (doubt,) = run.result.doubted_labels
@@ -159,25 +167,27 @@ def test_a_doubted_label_is_reported_and_left_as_it_is():
 
 
 def test_train_that_does_not_fit_the_window_goes_in_several_requests():
-    def teacher(brief):
-        is_long = len(json.dumps(brief)) > 1500
-        return Reply("", fault=Fault.TOO_LONG) if is_long else parcels.draft(brief)
+    def teacher(tidy_input):
+        is_long = len(json.dumps(tidy_input)) > 1500
+        return Reply("", fault=Fault.TOO_LONG) if is_long else parcels.draft(tidy_input)
 
     run = Run(parcel_examples(), teacher=teacher)
     assert sorted(kept(run)) == sorted(TRUE)
-    assert sum(len(json.dumps(brief)) <= 1500 for brief in run.briefs) > 1
+    assert sum(len(json.dumps(tidy_input)) <= 1500 for tidy_input in run.briefs) > 1
 
 
 def test_text_that_every_input_shares_is_sent_once_and_the_question_survives():
     preamble = "These are the terms of carriage, which apply to every shipment. " * 200
     rows = [(f"{preamble}\n{ticket}", team) for ticket, team in parcels.ROWS[::10]]
-    (brief,) = Run(examples_of(train=rows), teacher=drafting()).briefs
-    assert "terms of carriage" in brief["shared_text"][0]
-    assert all("parcel #" in row["input"] and len(row["input"]) < 200 for row in brief["failures"])
+    (tidy_input,) = Run(examples_of(train=rows), teacher=drafting()).briefs
+    assert "terms of carriage" in tidy_input["shared_text"][0]
+    assert all(
+        "parcel #" in row["input"] and len(row["input"]) < 200 for row in tidy_input["failures"]
+    )
 
 
 def test_a_teacher_that_cannot_list_goes_one_by_one():
-    run = Run(parcel_examples(), teacher=lambda brief: parcels.lesson(brief["failures"]))
+    run = Run(parcel_examples(), teacher=lambda tidy_input: parcels.lesson(tidy_input["failures"]))
     assert kept(run) == TRUE
     assert "went one by one" in run.result.summary
 
@@ -197,9 +207,9 @@ def test_few_examples_are_pooled_and_each_is_scored_by_a_draft_that_never_saw_it
 
 
 def test_folds_do_not_verify_a_teacher_that_only_memorises():
-    def teacher(brief):
-        rows = brief["failures"][: brief["most_ops"]]
-        return {"ops": [op(brief, rule(r["input"], r["expected"]), r["input"]) for r in rows]}
+    def teacher(tidy_input):
+        rows = tidy_input["failures"][: tidy_input["most_ops"]]
+        return {"ops": [op(tidy_input, rule(r["input"], r["expected"]), r["input"]) for r in rows]}
 
     examples = assign_splits(examples_of(train=parcels.ROWS[::4]), by_label=True)
     run = Run(examples, teacher=teacher, has_own_splits=False)

@@ -18,15 +18,15 @@ CONFUSIONS = examples_of(train=[(f"box {n}", f"team{n}") for n in range(12)])
 )
 def test_verified_evolve_names_a_teacher_that_makes_up_its_quotes(proposals, stop, tried, said):
     lesson = lesson_of("Send every box to freight.", "...")
-    run = Run(CONFUSIONS, teacher=lambda brief: lesson, max_proposals=proposals)
+    run = Run(CONFUSIONS, teacher=lambda tidy_input: lesson, max_proposals=proposals)
     assert (run.result.stop, run.result.proposals_tried) == (stop, tried)
     assert said in run.result.summary
     assert "The quote “...” is not in the failing runs." in run.result.summary
 
 
 def test_a_teacher_whose_bullets_fail_a_gate_has_still_answered_in_form():
-    def teacher(brief):
-        return lesson_of("Be careful with boxes.", brief["failures"][0]["input"])
+    def teacher(tidy_input):
+        return lesson_of("Be careful with boxes.", tidy_input["failures"][0]["input"])
 
     run = Run(CONFUSIONS, teacher=teacher, max_proposals=6, proposals_per_round=1)
     assert run.result.summary == "Kept none of 6 proposals."

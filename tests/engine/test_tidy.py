@@ -6,13 +6,13 @@ from datetime import timedelta
 import pytest
 
 from playbooks.domain.bullets import Bullet, Content
+from playbooks.domain.effects import EffectFinding
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.examples import assign_splits
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.ops import OpType
 from playbooks.domain.ranking import Serving, ServingMode
-from playbooks.domain.worth import Finding
 from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.tidy.by_votes import tidy_by_votes
 from playbooks.engine.tidy.candidates import TidyInput
@@ -41,10 +41,10 @@ def playbook(**bullets):
     return Content("", ("s",), tuple(made))
 
 
-def tidy(content, spared=(), examples=None, **options):
+def tidy(content, excluded_ids=(), examples=None, **options):
     def engine(snapshot, examples, rollouts, teacher, options):
         twins = TwinCheck((lambda: teacher) if has_teacher else None)
-        return Tidy(TidyInput(snapshot, spared, NOW, options), examples, rollouts, twins)
+        return Tidy(TidyInput(snapshot, excluded_ids, NOW, options), examples, rollouts, twins)
 
     has_teacher = "teacher" in options
     options = {"max_proposals": 1000} | options
@@ -68,16 +68,16 @@ def test_a_harmful_bullet_is_removed_on_evidence_that_did_not_accuse_it():
     assert evidence.fixed + evidence.shown_fixed == 32
     assert evidence.shown_fixed
     assert (run.result.before.test.mean, run.result.after.test.mean) == (14 / 22, 1)
-    bad, late = run.job.worths["bad"], run.job.worths["late"]
-    assert (bad.finding, round(bad.effect.mean * bad.effect.count)) == (Finding.HARMFUL, -32)
-    assert (late.finding, late.effect.low > 0) == (Finding.HELPFUL, True)
+    bad, late = run.job.effects["bad"], run.job.effects["late"]
+    assert (bad.finding, round(bad.effect.mean * bad.effect.count)) == (EffectFinding.HARMFUL, -32)
+    assert (late.finding, late.effect.low > 0) == (EffectFinding.HELPFUL, True)
     assert run.usage.teacher_calls == 0
 
 
 def test_of_two_bullets_that_cover_for_each_other_one_stays():
     run = tidy(playbook(**GOOD, again=f"{GOOD['wet']} Use route_b."))
     assert kept(run) == [(OpType.REMOVE, "again")]
-    assert run.job.worths["wet"].finding is Finding.NO_EFFECT
+    assert run.job.effects["wet"].finding is EffectFinding.NO_EFFECT
     assert run.result.after.test.mean == 1
 
 
@@ -85,13 +85,13 @@ def test_a_bullet_that_only_helped_against_a_harmful_one_is_not_both_helpful_and
     needless = rule("hello", "general")
     run = tidy(playbook(**GOOD, bad=rule("hello", "billing"), needless=needless))
     assert (OpType.REMOVE, "needless") in kept(run)
-    assert run.job.worths["needless"].finding is not Finding.HELPFUL
+    assert run.job.effects["needless"].finding is not EffectFinding.HELPFUL
 
 
 def test_with_sixty_rows_a_bullet_is_measured_on_enough_to_tell():
     examples = assign_splits(examples_of(train=parcels.ROWS[::2]), by_label=True)
-    wet = tidy(playbook(**GOOD), examples=examples).job.worths["wet"]
-    assert wet.finding is Finding.HELPFUL
+    wet = tidy(playbook(**GOOD), examples=examples).job.effects["wet"]
+    assert wet.finding is EffectFinding.HELPFUL
     assert wet.effect.low > 0
 
 
@@ -114,7 +114,7 @@ def test_a_bullet_that_no_example_is_about_is_not_useless():
     content = playbook(**GOOD, far=rule("stolen", "police"), near=filler("wet", 1))
     run = tidy(content)
     assert kept(run) == [(OpType.REMOVE, "near")]
-    assert run.job.worths["far"].model_dump() == {"finding": "unexercised", "effect": None}
+    assert run.job.effects["far"].model_dump() == {"finding": "unexercised", "effect": None}
     (asked,) = [t for t in tidy(content, remove_unexercised=True).trials if "far" in t.bullet_ids]
     assert (asked.evidence.verdict, bool(asked.caution)) == (Verdict.UNVERIFIED, True)
 
@@ -141,8 +141,8 @@ def test_a_removal_that_loses_a_distant_example_drops_out_of_its_group():
 
 def test_pinned_and_defended_bullets_are_measured_and_left_alone():
     pinned = (rule("wet", "billing"), {"pinned": True})
-    run = tidy(playbook(pinned=pinned, defended=filler("late", 1)), spared=["defended"])
-    assert (kept(run), run.job.worths["defended"].finding) == ([], Finding.NO_EFFECT)
+    run = tidy(playbook(pinned=pinned, defended=filler("late", 1)), excluded_ids=["defended"])
+    assert (kept(run), run.job.effects["defended"].finding) == ([], EffectFinding.NO_EFFECT)
     assert run.result.summary == "It found nothing to remove or merge."
 
 
@@ -173,7 +173,11 @@ def test_noise_accuses_no_bullet_and_hides_no_harm():
 
     useless = {f"u{n}": filler("late", n) for n in range(20)}
     run = tidy(playbook(**GOOD, **useless, bad=rule("wet", "billing")), student=student)
-    accused = [key for key, worth in run.job.worths.items() if worth.finding is Finding.HARMFUL]
+    accused = [
+        key
+        for key, measured in run.job.effects.items()
+        if measured.finding is EffectFinding.HARMFUL
+    ]
     removed = {key for _, *keys in kept(run) for key in keys}
     assert (accused, "bad" in removed, removed & GOOD.keys()) == (["bad"], True, set())
 
@@ -185,7 +189,7 @@ def test_at_its_budget_it_has_dealt_with_the_suspects_first():
     assert (kept(run)[0], run.result.stop) == ((OpType.REMOVE, "bad"), "budget")
     assert run.usage.calls <= 800
     assert run.result.after.test.mean == 1
-    assert Finding.UNMEASURED in {worth.finding for worth in run.job.worths.values()}
+    assert EffectFinding.UNMEASURED in {measured.finding for measured in run.job.effects.values()}
 
 
 def test_it_proposes_no_more_than_it_may():
@@ -194,10 +198,10 @@ def test_it_proposes_no_more_than_it_may():
 
 
 def ruling(same):
-    return lambda brief: {
+    return lambda tidy_input: {
         "rulings": [
             {"pair": pair["pair"], "difference": "Another country.", "same": same(pair)}
-            for pair in brief["pairs"]
+            for pair in tidy_input["pairs"]
         ]
     }
 
@@ -206,11 +210,13 @@ AGREES = ruling(lambda pair: True)
 
 
 def run_by_votes(content, teach=AGREES, max_calls=None):
-    brief = TidyInput(PlaybookSnapshot("support", content), (), NOW, JobOptions(max_proposals=99))
+    tidy_input = TidyInput(
+        PlaybookSnapshot("support", content), (), NOW, JobOptions(max_proposals=99)
+    )
     calls = Memory().calls(max_calls=max_calls)
     teacher = Teacher(calls, Scripted(lambda prompt, run: teach(json.loads(prompt.input))), "")
     twins = TwinCheck(teach and (lambda: teacher))
-    output = tidy_by_votes(brief, TopicEmbedder(), twins, calls.progress)
+    output = tidy_by_votes(tidy_input, TopicEmbedder(), twins, calls.progress)
     assert all(t.evidence.verdict is Verdict.UNVERIFIED and t.caution for t in output.trials)
     return output
 
@@ -233,7 +239,7 @@ def test_only_the_twins_that_the_teacher_confirms_are_merged():
     assert (pair.bullet_ids, pair.reason.endswith("Another country.")) == (("at", "de"), True)
 
 
-def is_down(brief):
+def is_down(tidy_input):
     raise ModelUnavailable("No connection.")
 
 
@@ -242,8 +248,8 @@ def is_down(brief):
     [
         (None, NO_TEACHER),
         (is_down, "could not be asked. No connection"),
-        (lambda brief: "They look the same to me.", "no usable reply"),
-        (lambda brief: {"rulings": [{"pair": 7, "same": True}]}, "no ruling"),
+        (lambda tidy_input: "They look the same to me.", "no usable reply"),
+        (lambda tidy_input: {"rulings": [{"pair": 7, "same": True}]}, "no ruling"),
     ],
 )
 def test_twins_that_no_teacher_confirms_are_only_listed_unless_their_words_are_equal(teach, reason):

@@ -5,7 +5,7 @@ import pytest
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
-from playbooks.formats.example_files import Reading, read_table
+from playbooks.formats.example_files import ReadOptions, read_table
 from tests.support.example_files import pairs, read
 
 ROWS = [("Où est ma carte, svp?", "007"), ('Say "hi"\nand go', "1.10"), ("Köln; Straße", "café")]
@@ -63,7 +63,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
 def test_windows_1252_is_found_in_a_few_rows_and_can_be_named_for_fewer():
     data = (CLEAN + "Ma carte a été refusée à la caisse,bloquée\n").encode("cp1252")
     assert pairs(read(data))[:3] == ROWS
-    assert pairs(read(CLEAN.encode("cp1252"), reading=Reading(encoding="cp1252"))) == ROWS
+    assert pairs(read(CLEAN.encode("cp1252"), reading=ReadOptions(encoding="cp1252"))) == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp932"])
@@ -104,7 +104,7 @@ def test_a_file_without_a_header_is_asked_about():
     data = "Box was wet,freight\nCard declined,billing\n"
     with pytest.raises(Invalid, match="If line 1 is not the header"):
         read(data)
-    found = read(data, reading=Reading(header=0), expected="column 2")
+    found = read(data, reading=ReadOptions(header=0), expected="column 2")
     assert pairs(found) == [("Box was wet", "freight"), ("Card declined", "billing")]
     assert "looks like an example" in read("Hi,answer\nYo,answer\n").warnings[0]
 
@@ -115,7 +115,7 @@ def test_an_example_that_reads_like_a_header_stays_an_example():
 
 def test_an_encoding_or_a_separator_that_cannot_be_guessed_can_be_named():
     data = "soru#cevap\nKargom nerede, ağabey?#taşıma\n".encode("cp1254")
-    found = read(data, reading=Reading(separator="#", encoding="cp1254"), expected="cevap")
+    found = read(data, reading=ReadOptions(separator="#", encoding="cp1254"), expected="cevap")
     assert (pairs(found), found.warnings) == ([("Kargom nerede, ağabey?", "taşıma")], [])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
-from playbooks.formats.example_files import Reading
+from playbooks.formats.example_files import ReadOptions
 from tests.support.example_files import pairs, read, workbook
 
 ROWS = [["text", "label"], ["Box was wet", "freight"]]
@@ -81,8 +81,8 @@ def test_two_sheets_of_examples_are_asked_about():
     with pytest.raises(Invalid, match=r"which sheet .* “March”, “April”"):
         read(data)
     with pytest.raises(Invalid, match="no sheet “May”"):
-        read(data, reading=Reading(sheet="May"))
-    assert pairs(read(data, reading=Reading(sheet="april"))) == [("Late", "delay")]
+        read(data, reading=ReadOptions(sheet="May"))
+    assert pairs(read(data, reading=ReadOptions(sheet="april"))) == [("Late", "delay")]
 
 
 def test_a_merged_label_belongs_to_each_of_its_rows_and_hidden_rows_are_named():

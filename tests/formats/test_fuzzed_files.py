@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from playbooks.domain.documents import Format
 from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
-from playbooks.formats.example_files import Reading, check_quickly
+from playbooks.formats.example_files import ReadOptions, check_quickly
 from playbooks.formats.playbook_files import EXPORT_NOTES, write_playbook
 from playbooks.formats.searching import might_hold
 from tests.support import example_files, playbook_files
@@ -55,8 +55,8 @@ EXAMPLES = damaged(
         Sheet=[["text", "label"], ["Wet", 0.5], [date(2026, 1, 31), None], ["=A2", True]],
     ),
 )
-READINGS = st.just(Reading()) | st.builds(
-    Reading,
+READINGS = st.just(ReadOptions()) | st.builds(
+    ReadOptions,
     header=st.sampled_from([None, 0, 2]),
     separator=st.sampled_from(["", " ", "\\", "]", "é", "a"]),
     encoding=st.sampled_from(["", "utf-16", "cp932"]),

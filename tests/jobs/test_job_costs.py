@@ -16,7 +16,7 @@ from playbooks.jobs.runner import job_run
 from playbooks.jobs.selectors import jobs
 from playbooks.jobs.sweeping import calls_prune
 from playbooks.jobs.throttle import SharedThrottle
-from playbooks.models import Connection, Job, Passage, Rollout
+from playbooks.models import Connection, Job, ModelCall, PromptPart
 from tests.support import parcels
 from tests.support.desk import at_once
 from tests.support.engine import Scripted
@@ -54,7 +54,7 @@ def test_a_resumed_job_repeats_no_call_and_ends_as_an_undisturbed_one(
 
 def test_a_job_says_how_many_answers_it_took_from_earlier_jobs_and_how_old(desk, dataset):
     desk.run(dataset, max_proposals=1)
-    Rollout.objects.update(created_at=timezone.now() - timedelta(days=3, hours=1))
+    ModelCall.objects.update(created_at=timezone.now() - timedelta(days=3, hours=1))
     job = desk.run(dataset, max_proposals=1)
     assert job.usage.reused_earlier == dataset.examples.exclude(split="test").count()
     assert "the oldest from 3\xa0days" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
@@ -138,7 +138,9 @@ def test_old_calls_are_pruned_and_the_evidence_stays(desk, dataset):
     Job.objects.update(finished_at=timezone.now() - timedelta(days=31))
     recent = desk.run(dataset, "evaluate")
     calls_prune()
-    assert {row.job_id for row in (*Rollout.objects.all(), *Passage.objects.all())} == {recent.pk}
+    assert {row.job_id for row in (*ModelCall.objects.all(), *PromptPart.objects.all())} == {
+        recent.pk
+    }
     assert old.proposal.operations.get().evidence.cases
     with pytest.raises(Conflict, match="no longer kept"):
         job_resume(actor=desk.operator, job=cancelled)

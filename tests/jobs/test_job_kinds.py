@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.estimates import Plan
+from playbooks.domain.estimates import CallPlan
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
@@ -28,11 +28,11 @@ class SpotCheck(JobKind):
     template = "spot_check.html"
     form = FormLayout("Scores five examples.", plain=("concurrency",), advanced=())
 
-    def defaults(self, setup):
+    def defaults(self, config):
         return {"concurrency": 2}
 
     def plan(self, options, size):
-        return Plan(answers=5)
+        return CallPlan(answers=5)
 
     def run(self, context):
         content, examples = context.snapshot().content, context.examples()[:5]
@@ -128,7 +128,7 @@ def test_a_client_run_job_meets_the_checks_of_its_kind(desk, dataset):
 
 @pytest.mark.usefixtures("spot_check")
 def test_the_estimate_route_uses_the_kinds_defaults(desk, dataset, monkeypatch):
-    monkeypatch.setattr(SpotCheck, "defaults", lambda self, setup: {"runs_per_task": 3})
+    monkeypatch.setattr(SpotCheck, "defaults", lambda self, config: {"runs_per_task": 3})
     body = {"kind": "spot_check", "dataset": "parcels"}
     assert desk.api().post("/playbooks/support/jobs/estimate", body).json()["total"] == 15
 
@@ -166,9 +166,9 @@ def test_an_op_was_exposed_to_what_its_teacher_and_its_editors_saw(desk, dataset
 def test_verify_is_told_of_the_evidence_from_before_a_rewording(desk, dataset):
     op = desk.propose("ADD", content=WET)
     first = desk.run(dataset, "verify", ops=[op.pk])
-    assert first.assignment.earlier == ()
+    assert first.input.earlier == ()
     op_reword(actor=desk.reviewer, op=desk.ops()[0], content=f"{WET} Always.")
-    (earlier,) = desk.start(dataset, "verify", ops=[op.pk]).assignment.earlier
+    (earlier,) = desk.start(dataset, "verify", ops=[op.pk]).input.earlier
     assert (earlier.assumed.job, earlier.fixed, earlier.cases) == (first.pk, 32, ())
 
 

@@ -33,7 +33,9 @@ def test_two_revisions_are_compared_example_by_example(desk, dataset):
     desk.add(parcels.rule("hello", "billing"))
     job = desk.run(dataset, "evaluate", revision=1, compare_revision=3)
     assert job.result.summary == "A scores 18.2% and B 36.4% on 55 examples."
-    assert [evaluations.marks(job, show).count() for show in evaluations.Show] == [55, 55, 20, 10]
+    assert [
+        evaluations.example_results(job, show).count() for show in evaluations.ResultFilter
+    ] == [55, 55, 20, 10]
     matrix = evaluations.confusion(job, "b")
     assert matrix.columns == ["billing", "freight", "general", "tracking"]
     assert [[cell.count for cell in cells] for _, cells in matrix.rows] == [

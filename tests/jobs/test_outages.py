@@ -9,7 +9,7 @@ from playbooks.engine import calls
 from playbooks.jobs.claims import Claim
 from playbooks.jobs.lifecycle import job_cancel, job_resume
 from playbooks.jobs.runner import job_run
-from playbooks.models import Job, Operation, Rollout
+from playbooks.models import Job, ModelCall, Operation
 from playbooks.programs.connections import ConnectionDetails, connection_create, connection_test
 from tests.support import parcels
 from tests.support.model_server import Raw, completion, play_parcels
@@ -64,7 +64,7 @@ def test_blanks_at_any_stage_fail_the_job_and_it_resumes_to_an_undisturbed_end(
     job = desk.start(dataset, max_proposals=1, fresh=True)
     for start in (0, ROWS // 2, ROWS, (ROWS + total) // 2, total - 1):
         model_server.requests.clear()
-        left = start - job.rollouts.count()
+        left = start - job.model_calls.count()
         answers = iter(range(left))
         model_server.script = blank_if(lambda request, left=answers: next(left, None) is None)
         job = resumed(desk, job)
@@ -75,7 +75,7 @@ def test_blanks_at_any_stage_fail_the_job_and_it_resumes_to_an_undisturbed_end(
     model_server.script = play_parcels
     job = resumed(desk, job)
     assert (job.result, job.usage.calls) == (calm.result, calm.usage.calls)
-    assert not job.rollouts.filter(output="").exists()
+    assert not job.model_calls.filter(output="").exists()
 
 
 def test_an_answer_that_is_always_blank_is_counted_and_never_reused(desk, model_server, dataset):
@@ -95,17 +95,17 @@ def test_an_answer_that_is_always_blank_is_counted_and_never_reused(desk, model_
 @pytest.mark.parametrize("is_own", [False, True])
 def test_blanks_that_an_earlier_release_stored_are_asked_again(desk, model_server, dataset, is_own):
     job = first = desk.run(dataset, "evaluate")
-    Rollout.objects.filter(input__startswith="hello").update(output="")
+    ModelCall.objects.filter(input__startswith="hello").update(output="")
     model_server.requests.clear()
     if is_own:
         Job.objects.update(status="failed")
-        job.marks.all().delete()
+        job.example_results.all().delete()
         job = resumed(desk, job)
     else:
         job = desk.run(dataset, "evaluate", fresh=False)
     assert job.result.before == first.result.before
     assert {request.user.split()[0] for request in model_server.requests} == {"hello"}
-    assert job.rollouts.filter(input__startswith="hello", output="general").count() == 5
+    assert job.model_calls.filter(input__startswith="hello", output="general").count() == 5
 
 
 @pytest.mark.parametrize(

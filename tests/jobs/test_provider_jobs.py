@@ -38,12 +38,12 @@ def test_passing_faults_in_one_call_of_twenty_change_no_score_and_no_op(
 ):
     healthy = desk.run(dataset, seed=1)
     passing = [c for c in CASES if not c.final and c.fault in (None, Fault.REJECTED)]
-    count, met, spared = itertools.count(), [], set()
+    count, met, excluded_ids = itertools.count(), [], set()
 
     def script(request):
-        if next(count) % 20 or request.text in spared:
+        if next(count) % 20 or request.text in excluded_ids:
             return play_parcels(request)
-        spared.add(request.text)
+        excluded_ids.add(request.text)
         met.append(case := passing[len(met) % len(passing)])
         return case.response
 
@@ -82,4 +82,4 @@ def test_many_rejected_inputs_fail_the_job_and_resume_asks_for_them_again(
     job_resume(actor=desk.operator, job=job)
     job_run(job.pk)
     job.refresh_from_db()
-    assert (job.status, job.rollouts.exclude(fault="").count()) == ("succeeded", 0)
+    assert (job.status, job.model_calls.exclude(fault="").count()) == ("succeeded", 0)

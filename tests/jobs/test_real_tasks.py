@@ -156,7 +156,7 @@ def test_an_agent_is_asked_twice_only_if_allowed_and_then_under_the_same_id(desk
         "evaluation": True,
     }
     assert first.headers["x-key"] == "k"
-    assert job.rollouts.get().output == '{"team": 1}'
+    assert job.model_calls.get().output == '{"team": 1}'
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_a_teams_own_metric_is_an_endpoint_or_a_function_named_in_the_settings(
         use(desk, metric=f"python:{__name__}.shouts")
     settings.METRICS = {"shouts": f"{__name__}.shouts", "gone": "nowhere.metric"}
     use(desk, metric="python:shouts")
-    (answer,) = desk.run(one_row, "evaluate").marks.get().a
+    (answer,) = desk.run(one_row, "evaluate").example_results.get().a
     assert (answer.score, answer.note) == (1, "007")
     use(desk, metric="python:gone")
     assert "PLAYBOOK_DESK_METRICS" in desk.run(one_row, "evaluate").error

@@ -35,10 +35,10 @@ def test_accepting_a_tidy_leaves_the_playbook_that_it_measured(desk, model_serve
     assert (job["status"], desk.rendered()) == ("succeeded", before)
     assert job["result"]["after"]["test"] > job["result"]["before"]["test"]
     assert job["usage"]["student_calls"] == len(model_server.requests)
-    worths = {row["id"]: row for row in api.get(f"/jobs/{job['id']}/bullets").json()["items"]}
-    assert (worths[bad.id]["effect"], worths[bad.id]["examples"]) == (-32, 88)
-    assert worths[bad.id]["low"] < -32 < worths[bad.id]["high"] < 0
-    assert (worths[far.id]["finding"], worths[far.id]["effect"]) == ("unexercised", None)
+    effects = {row["id"]: row for row in api.get(f"/jobs/{job['id']}/bullets").json()["items"]}
+    assert (effects[bad.id]["effect"], effects[bad.id]["examples"]) == (-32, 88)
+    assert effects[bad.id]["low"] < -32 < effects[bad.id]["high"] < 0
+    assert (effects[far.id]["finding"], effects[far.id]["effect"]) == ("unexercised", None)
     assert len(api.get(f"/jobs/{job['id']}/report").json()["bullets"]) == 3
 
     browser = desk.browser()

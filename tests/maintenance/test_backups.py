@@ -71,7 +71,7 @@ def rewritten(source, target, change):
 @pytest.fixture(scope="module")
 def taken(django_db_setup, django_db_blocker, tmp_path_factory):
     """A backup, during which a bullet was added. Its database is emptied afterwards."""
-    folder, add_table = tmp_path_factory.mktemp("backups"), backup_file.Writer.add_table
+    folder, add_table = tmp_path_factory.mktemp("backups"), backup_file.BackupWriter.add_table
 
     def add_bullet():
         desk.add("This came too late for the backup.")
@@ -97,7 +97,7 @@ def taken(django_db_setup, django_db_blocker, tmp_path_factory):
             session = desk.browser().session.session_key
             secrets, rows = with_secrets(desk, server), every_row()
             said_keyless = command("backup", folder / "keyless.zip")
-            patch.setattr(backup_file.Writer, "add_table", write_meanwhile)
+            patch.setattr(backup_file.BackupWriter, "add_table", write_meanwhile)
             said = command("backup", file := folder / "desk.zip", "--with-keys")
             assert len(desk.bullets()) == 4
             call_command("flush", interactive=False, verbosity=0)

@@ -22,11 +22,11 @@ from playbooks.domain.errors import Forbidden
 from playbooks.domain.evidence import (
     Answer,
     Case,
-    Change,
     Evidence,
     FieldScore,
     ProposalEvidence,
     Score,
+    ScoreChange,
 )
 from playbooks.domain.examples import Example
 from playbooks.domain.jobs import DoubtedLabel
@@ -146,15 +146,15 @@ def test_every_column_that_can_hold_text_is_accounted_for():
         for field in model._meta.concrete_fields
         if not field.is_relation and not NO_TEXT.fullmatch(field.get_internal_type())
     }
-    assert stored == listed, "List each in playbooks/selectors/stored_text.py."
+    assert stored == listed, "List each in playbooks/maintenance/stored_text.py."
 
 
 def test_the_text_is_gone_from_every_table_and_everything_still_opens(desk):
     expected = "auditpayload bulletversion comment dataset delivery descriptionversion example"
     expected += (
-        " feedback importrecord job operation passage playbook instructionversion revision rollout"
+        " feedback importrecord job operation promptpart playbook instructionversion revision"
     )
-    expected += " run runscore section sectionversion trial"
+    expected += " modelcall run runscore section sectionversion trial"
     assert tables_with("quillfeather") >= {f"playbooks_{name}" for name in expected.split()}
     before = dump()
     preview = occurrences(desk.operator, Eraser(NAME))
@@ -185,9 +185,9 @@ def test_words_that_records_are_built_of_can_be_erased_without_breaking_them(des
 def test_no_digest_is_left_that_would_confirm_a_guess(desk):
     job = models.Job.objects.earliest("pk")
     shown = job.trials.first().record.shown
-    call = job.rollouts.filter(part="student").first()
+    call = job.model_calls.filter(part="student").first()
     digests = [digest(LESSON), fingerprint(LESSON), mark_of(IMPORTED), fingerprint(IMPORTED)]
-    digests += [mark_of(NAME), job.setup.scoring_digest, shown[0], call.key, call.preamble]
+    digests += [mark_of(NAME), job.config.scoring_digest, shown[0], call.key, call.preamble]
     payload = models.AuditPayload.objects.filter(body__contains="Quillfeather").first()
     digests.append(payload.data["salt"])
     models.Embedding.objects.get_or_create(model="any", digest=digest(LESSON), vector=b"")
@@ -224,7 +224,7 @@ def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
         p_value=0.5,
         cases=(case,),
         **dict.fromkeys(("before", "after"), score),
-        change=Change(mean=0, low=0, high=0, count=2),
+        change=ScoreChange(mean=0, low=0, high=0, count=2),
     )
     models.Proposal.objects.filter(job=job).update(evidence_data=whole.model_dump(mode="json"))
     own = Evidence(verdict="weak", cases=(case,)).model_dump(mode="json")
@@ -238,7 +238,7 @@ def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
     erase(desk)
 
     assert tables_with("quillfeather") == tables_with(example.input_key) == set()
-    key = models.Example.objects.get(pk=row.pk).as_value().input_key
+    key = models.ExampleRow.objects.get(pk=row.pk).as_value().input_key
     op = models.Operation.objects.filter(proposal__job=job).first()
     assert op.exposed == [key]  # so what its editor saw still cannot prove the edit
     assert inputs_on_screen(op) == {key}

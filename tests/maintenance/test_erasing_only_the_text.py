@@ -7,7 +7,6 @@ import pytest
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
-from tests.services.test_erasing import tables_with
 
 from playbooks import models
 from playbooks.domain.erasing import MARK, Eraser
@@ -19,6 +18,7 @@ from playbooks.review import decisions
 from playbooks.traffic.feedback import feedback_record
 from playbooks.traffic.runs import run_record
 from playbooks.traffic.selectors import live_items
+from tests.maintenance.test_erasing import tables_with
 from tests.support.desk import at_once
 from tests.support.live import fail, teaching, work
 

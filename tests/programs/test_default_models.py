@@ -17,8 +17,8 @@ def connect(desk, server, slug, kind=ConnectionKind.CHAT):
 
 
 def models(playbook):
-    setup = program_selectors.program(playbook).setup
-    return {setup.student.slug, setup.teacher.slug}
+    config = program_selectors.program(playbook).config
+    return {config.student.slug, config.teacher.slug}
 
 
 def clone(desk):
@@ -37,7 +37,7 @@ def test_the_first_language_model_is_the_default_of_old_and_new_playbooks(desk, 
     imports.import_submit(actor=desk.operator, staged=staged)
     imported = playbooks.playbook(desk.operator, "notes")
     assert [models(one) for one in (old, copy, desk.playbook, imported)] == [{"zeta"}] * 4
-    assert desk.start(desk.dataset()).setup.student.slug == "zeta"
+    assert desk.start(desk.dataset()).config.student.slug == "zeta"
     browser = desk.browser()
     assert "default, <b>zeta (scripted)" in browser.get("/t/acme/playbooks/new/program/").text
     assert 'zeta</span> <span class="badge">Default' in browser.get("/t/acme/connections/").text

@@ -120,12 +120,12 @@ class Machine:
         self.last_text |= {bullet.id: bullet.content for bullet in self.desk.bullets()}
         family, banned = self.withdrawn()
         for label in (None, *playbook.labels.values_list("name", flat=True)):
-            edition = serving.edition(self.desk.operator, playbook.slug, label=label)
-            text = serving.rendering(edition).text
+            resolved = serving.resolve(self.desk.operator, playbook.slug, label=label)
+            text = serving.rendering(resolved).text
             assert not [key for key in family if f"[{key}]" in text], self.log
             assert not banned & set(bullet_texts(text)), self.log
             if banned and label:
-                ranked = context_for([edition], min(banned)).bullets
+                ranked = context_for([resolved], min(banned)).bullets
                 assert not banned & {one.bullet.content for one in ranked}, self.log
         for row in playbook.bullets.all():
             stems = {row.key} | self.stems_of(row.key)

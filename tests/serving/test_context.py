@@ -30,7 +30,7 @@ QUERY = "Check the refund"
 
 
 def ids(desk, query=QUERY, **options):
-    served = context_for([serving.edition(desk.operator, "support")], query, **options)
+    served = context_for([serving.resolve(desk.operator, "support")], query, **options)
     return [item.bullet.id for item in served.bullets]
 
 
@@ -68,11 +68,11 @@ def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monke
             {"label": "live"},
             {"revision": chance.randint(1, desk.playbook.revision)},
         ):
-            edition = serving.edition(desk.operator, "support", **asked)
+            resolved = serving.resolve(desk.operator, "support", **asked)
             query, budget = text(), chance.choice([None, 70])
-            served = context_for([edition], query, k=4, max_tokens=budget, now=now)
+            served = context_for([resolved], query, k=4, max_tokens=budget, now=now)
             whole = content.content_at(
-                desk.playbook, edition.revision, hide_withdrawn="label" in asked
+                desk.playbook, resolved.revision, hide_withdrawn="label" in asked
             )
             ranker = ranker_for(whole, embedder(), now)
             best = ranker.best(embedder().embed([query])[0], Serving(k=4, max_tokens=budget))
@@ -84,11 +84,11 @@ def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monke
 
 def test_vectors_of_any_length_give_a_cosine_and_the_recency_floor_is_a_setting(desk, settings):
     desk.add("Check the refund with care, always.")
-    edition = serving.edition(desk.operator, "support")
+    resolved = serving.resolve(desk.operator, "support")
 
     def served():
         later = timezone.now() + timedelta(days=90)
-        (item,) = context_for([edition], QUERY, now=later).bullets
+        (item,) = context_for([resolved], QUERY, now=later).bullets
         return round(item.relevance, 3), round(item.recency, 3)
 
     assert served() == (round(3 / (3 * 5) ** 0.5, 3), 0.5)

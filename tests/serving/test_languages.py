@@ -18,7 +18,7 @@ from playbooks.content.selectors import content
 from playbooks.domain.audit import digest
 from playbooks.domain.examples import Example
 from playbooks.domain.ranking import Serving, ServingMode
-from playbooks.engine.serving import AnswerForm, Prompter
+from playbooks.engine.serving import AnswerFormat, Prompter
 from playbooks.engine.tidy.candidates import twin_groups
 from playbooks.models import Embedding
 from playbooks.serving import search
@@ -36,13 +36,13 @@ PREAMBLE = " ".join(
 
 
 def served(desk, query):
-    context = context_for([serving.edition(desk.operator, "support")], query, k=10)
+    context = context_for([serving.resolve(desk.operator, "support")], query, k=10)
     return [item.bullet.content for item in context.bullets]
 
 
 def served_in_a_job(desk, query):
     top_k = Serving(ServingMode.TOP_K, k=10)
-    prompter = Prompter("", AnswerForm(), top_k, embedder(), timezone.now())
+    prompter = Prompter("", AnswerFormat(), top_k, embedder(), timezone.now())
     examples = [Example(n, {"input": text}, "") for n, text in enumerate([PREAMBLE[:500], query])]
     _, prompt = prompter.prompts(content.content_at(desk.playbook), examples)
     return {desk.bullet(key).content for key in prompt.bullet_ids}

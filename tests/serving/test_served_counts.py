@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from playbooks.content import history
 from playbooks.content.selectors import trends
-from playbooks.models import Bullet, VoteDay
+from playbooks.models import BulletRow, VoteDay
 from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
 from playbooks.review.decisions import op_accept, ops_undo
@@ -23,7 +23,7 @@ MERGED = "Check the refund whenever you can."
 @pytest.fixture
 def three(desk):
     made = [desk.add(f"Check the refund {when}.") for when in ("today", "twice", "slowly")]
-    Bullet.objects.update(touched_at=timezone.now() - timedelta(days=60))
+    BulletRow.objects.update(touched_at=timezone.now() - timedelta(days=60))
     for bullet in made[:2]:
         desk.vote(bullet, harmful=20)
     label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
@@ -31,8 +31,8 @@ def three(desk):
 
 
 def ranking(desk, now=None, label="production"):
-    edition = serving.edition(desk.operator, "support", label=label)
-    served = context_for([edition], "Check the refund", now=now)
+    resolved = serving.resolve(desk.operator, "support", label=label)
+    served = context_for([resolved], "Check the refund", now=now)
     return [(r.bullet.id, r.bullet.helpful, r.bullet.harmful, r.score) for r in served.bullets]
 
 

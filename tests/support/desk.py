@@ -16,7 +16,7 @@ from playbooks.content.selectors import content
 from playbooks.content.votes import ledger_write
 from playbooks.datasets import datasets
 from playbooks.domain.errors import DeskError
-from playbooks.domain.ops import OpType, Tally
+from playbooks.domain.ops import CountChange, OpType
 from playbooks.domain.policy import Rule
 from playbooks.domain.rendering import render
 from playbooks.domain.roles import Actor, Role
@@ -85,7 +85,7 @@ class Desk:
         return content.live_bullet(self.playbook, bullet_id)
 
     def vote(self, bullet, helpful=0, harmful=0, key=""):
-        tallies = [Tally(bullet.id, helpful, harmful)]
+        tallies = [CountChange(bullet.id, helpful, harmful)]
         return ledger_write(self.playbook, tallies, kind=VoteKind.VOTE, origin="test", key=key)
 
     def propose(self, kind, *targets, content="", section=""):

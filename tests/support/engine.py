@@ -17,7 +17,7 @@ from playbooks.engine.grading import Comparing
 from playbooks.engine.metrics import exact_match
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.rollouts import Rollouts
-from playbooks.engine.serving import AnswerForm, Prompter
+from playbooks.engine.serving import AnswerFormat, Prompter
 from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.verified_evolve import VerifiedEvolve
 from tests.support import parcels
@@ -121,7 +121,7 @@ class Run:
         more = {"has_own_splits": False} if not options.pop("has_own_splits", True) else {}
         options = JobOptions(**{"concurrency": 1} | options)
         calls = memory.calls(options.concurrency, max_calls=options.max_calls)
-        prompter = Prompter("Route it.", AnswerForm(labels), serving, TopicEmbedder(), NOW)
+        prompter = Prompter("Route it.", AnswerFormat(labels), serving, TopicEmbedder(), NOW)
         rollouts = Rollouts(student, prompter, Comparing(exact_match), calls, options.runs_per_task)
         teacher_model = Teacher(calls, Scripted(teach), "Route it.")
         self.job = engine(snapshot, examples, rollouts, teacher_model, options, **more)

@@ -50,8 +50,8 @@ def measured_proposal(desk, texts, verdicts=None, *, whole=None, **fields):
     playbook = desk.playbook
     requests = [OpRequest(OpType.ADD, "general", text) for text in texts]
     proposal = proposal_create(actor=desk.operator, playbook=playbook, ops=requests)
-    setup = program_selectors.program(playbook).setup.scoring_digest
-    assumed = Assumptions(revision=playbook.revision, setup=setup, student="local")
+    config = program_selectors.program(playbook).config.scoring_digest
+    assumed = Assumptions(revision=playbook.revision, setup=config, student="local")
     proposal.evidence_data = whole_evidence(assumed=assumed, **whole or {}).model_dump(mode="json")
     proposal.save()
     positions = range(1, len(texts) + 1)

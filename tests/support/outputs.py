@@ -1,11 +1,11 @@
 """What a verified evolve in rounds returns for JSON answers, written out by hand."""
 
 from playbooks.domain.evidence import (
-    Change,
     Evidence,
     FieldScore,
     ProposalEvidence,
     Score,
+    ScoreChange,
     Scores,
     Verdict,
 )
@@ -34,7 +34,7 @@ def _trial(number, content):
 _BEFORE, _AFTER = (
     Scores(train=score, validation=score, test=score) for score in (_score(30, 10), _score(40, 36))
 )
-_CHANGE = Change(mean=0.45, low=0.3, high=0.6, count=40)
+_CHANGE = ScoreChange(mean=0.45, low=0.3, high=0.6, count=40)
 ROUNDS_OUTPUT = JobOutput(
     JobResult(
         before=_BEFORE,

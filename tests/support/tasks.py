@@ -59,12 +59,12 @@ def _judge(request):
 
 
 def _teach(request):
-    brief = json.loads(request.user)
-    run = brief.get("run") or brief["failures"][0]
+    tidy_input = json.loads(request.user)
+    run = tidy_input.get("run") or tidy_input["failures"][0]
     rule = RULES.get(re.match(r"\w+", run["input"])[0], "Open each reply with a greeting.")
-    if "failures" in brief:
+    if "failures" in tidy_input:
         return {"weakness": "A rule is missing.", "quotes": [run["input"]], "bullet": rule}
-    if "reflection" in brief:
+    if "reflection" in tidy_input:
         return {"operations": [{"type": "ADD", "section": "rules", "content": rule}]}
     is_wrong = run["score"] < 0.7
     return {"error": "A rule is missing." * is_wrong, "key_insight": rule * is_wrong}

@@ -11,7 +11,7 @@ from django.db.models import F
 
 from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.audit import Action
-from playbooks.models import Backing, Delivery, Job, Run, Signature, Update
+from playbooks.models import Delivery, Endorsement, Job, Run, Signature, Update
 from playbooks.review import bullet_edits, decisions
 from playbooks.traffic.runs import runs_prune
 from playbooks.traffic.selectors import learning
@@ -138,7 +138,7 @@ def test_the_settings_decide_which_runs_are_learned_from(desk, teacher):
 
 
 @pytest.mark.parametrize(
-    ("decision", "standing", "again"),
+    ("decision", "status", "again"),
     [
         ("reject", "rejected", "covered"),
         ("accept", "live", "covered"),
@@ -147,9 +147,7 @@ def test_the_settings_decide_which_runs_are_learned_from(desk, teacher):
         ("delete", "lapsed", "started"),
     ],
 )
-def test_a_signature_is_covered_until_its_bullet_is_deleted(
-    desk, teacher, decision, standing, again
-):
+def test_a_signature_is_covered_until_its_bullet_is_deleted(desk, teacher, decision, status, again):
     learned(desk)
     decide = decisions.op_reject if decision == "reject" else decisions.op_accept
     decide(actor=desk.reviewer, op=desk.ops()[0])
@@ -162,7 +160,9 @@ def test_a_signature_is_covered_until_its_bullet_is_deleted(
         bullet_withdraw(bullet_id=desk.bullets()[0].id, **where)
     elif decision == "delete":
         bullet_edits.bullet_delete(bullet_id=desk.bullets()[0].id, **where)
-    assert [fate.standing for fate in learning.fates(Update.objects.all()).values()] == [standing]
+    assert [
+        outcome.status for outcome in learning.update_outcomes(Update.objects.all()).values()
+    ] == [status]
     assert learned(desk) == again
 
 
@@ -186,8 +186,10 @@ def test_junk_never_reaches_the_queue_and_its_reason_is_recorded(desk, teacher, 
     assert [learned(desk, signal(order)) for order in range(50)] == ["started"] + ["covered"] * 49
     desk.api("app").post(f"{P}/updates", TOLD)
     work()
-    fates = learning.fates(Update.objects.all()).values()
-    assert [(fate.standing, reason in fate.why) for fate in fates] == [("nothing_to_add", True)] * 2
+    outcomes = learning.update_outcomes(Update.objects.all()).values()
+    assert [(outcome.status, reason in outcome.why) for outcome in outcomes] == [
+        ("nothing_to_add", True)
+    ] * 2
     assert (desk.ops(), desk.playbook.revision) == ([], 2)
 
 
@@ -217,7 +219,7 @@ def test_a_repeated_lesson_strengthens_the_waiting_op(desk, teacher):
 
     teacher.script = teaching(adding(LESSON.replace("Strip", "Never strip")))
     learned(desk, signal(tool="cancel"))
-    assert (len(desk.ops()), Backing.objects.count()) == (2, 1)
+    assert (len(desk.ops()), Endorsement.objects.count()) == (2, 1)
 
 
 def test_a_stale_op_is_not_strengthened(desk, teacher):
@@ -227,7 +229,7 @@ def test_a_stale_op_is_not_strengthened(desk, teacher):
         learned(desk, signal(tool=name))
     desk.edit(bullet, content="Call lookup_order with the number alone.")
     learned(desk, signal(tool="c"))
-    assert [op.backings.count() for op in desk.ops()] == [1, 0]
+    assert [op.endorsements.count() for op in desk.ops()] == [1, 0]
 
 
 def test_updates_stay_out_of_job_lists_the_audit_and_job_webhooks(desk, teacher):

@@ -15,7 +15,7 @@ from django.test import Client
 
 from playbooks.domain.recent import Recent
 from playbooks.jobs.runner import job_run
-from playbooks.models import Bullet, Program
+from playbooks.models import BulletRow, Program
 from playbooks.serving import index
 from playbooks.serving.selectors import serving
 from tests.support.databases import new_database, url_of, using
@@ -116,7 +116,7 @@ def test_a_releases_data_migrates_whole(
 def check_the_ledger(api, exported):
     """A merge's sources have their counts again, and a withdrawal bans what the label served."""
     path = "/playbooks/ledger"
-    rows = Bullet.objects.filter(key__in=["r-00001", "r-00002"])
+    rows = BulletRow.objects.filter(key__in=["r-00001", "r-00002"])
     counts = {row.key: (row.helpful, row.harmful) for row in rows}
     assert counts == {"r-00001": (1, 1), "r-00002": (2, 0)}
     again = {"section": "RULES", "content": "Check parcel 3 twice."}

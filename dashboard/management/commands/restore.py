@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from dashboard.home import encryption_keys_in
 from playbooks.domain.errors import DeskError
 from playbooks.domain.text import counted
-from playbooks.formats.backup_file import Reader
+from playbooks.formats.backup_file import BackupReader
 from playbooks.maintenance.backups import backup_restore
 from playbooks.management.base import DeskCommand
 
@@ -34,7 +34,7 @@ class Command(DeskCommand):
         try:
             keys = encryption_keys_in(keys_from) if keys_from else []
             with file.open("rb") as opened:
-                backup = Reader(opened)
+                backup = BackupReader(opened)
                 secrets, breaks = backup_restore(backup, old_keys=keys, lose_secrets=lose_secrets)
         except OSError as error:
             raise CommandError(f"{error.filename} cannot be read: {error.strerror}.") from error

@@ -11,13 +11,13 @@ from django.db.models.functions import Cast, Coalesce, NullIf
 from playbooks.content.selectors.content import live_versions, section_names
 from playbooks.domain import word_search
 from playbooks.domain.bullets import Bullet
-from playbooks.domain.quality import Gate
+from playbooks.domain.quality import QualityGate
 from playbooks.domain.roles import Actor
 from playbooks.models import BulletVersion, Playbook
 from playbooks.models.content import LIVE
 
 
-class Show(StrEnum):
+class BulletFilter(StrEnum):
     FLAGGED = "flagged"
     UNUSED = "unused"
     HARMFUL = "harmful"
@@ -51,7 +51,7 @@ class Filters:
 
 
 @dataclass(frozen=True)
-class Row:
+class BrowsedBullet:
     bullet: Bullet
     flags: list[str]
     similarity: float | None = None
@@ -79,7 +79,7 @@ def bullets(playbook: Playbook, filters: Filters) -> QuerySet[BulletVersion]:
     }
     rows = rows.filter(**{name: value for name, value in conditions.items() if value})
     if filters.show:
-        rows = rows.filter(_shown(playbook, Show(filters.show)))
+        rows = rows.filter(_shown(playbook, BulletFilter(filters.show)))
     if filters.sort:
         return rows.order_by(*SORTS[filters.sort], "bullet_id")
     live = FilteredRelation("section__versions", condition=Q(section__versions__valid_to=None))
@@ -95,7 +95,7 @@ def across_team(actor: Actor, words: str) -> QuerySet[BulletVersion]:
     return _with_words(rows, words).order_by("playbook_id", "pk")
 
 
-def rows_of(playbook: Playbook, versions: Sequence[BulletVersion]) -> list[Row]:
+def rows_of(playbook: Playbook, versions: Sequence[BulletVersion]) -> list[BrowsedBullet]:
     """Each bullet with the quality gates that it fails, as an import or an override let it."""
     marks = [version.fingerprint for version in versions]
     repeated = set(_repeated(playbook).filter(fingerprint__in=marks))
@@ -103,12 +103,12 @@ def rows_of(playbook: Playbook, versions: Sequence[BulletVersion]) -> list[Row]:
 
     def flags(version: BulletVersion) -> list[str]:
         failed = {
-            Gate.LENGTH: not lengths.shortest <= version.length <= lengths.longest,
-            Gate.DUPLICATE: version.fingerprint in repeated,
+            QualityGate.LENGTH: not lengths.shortest <= version.length <= lengths.longest,
+            QualityGate.DUPLICATE: version.fingerprint in repeated,
         }
         return [*(gate for gate, fails in failed.items() if fails), *version.flags.split()]
 
-    return [Row(version.as_value(), flags(version)) for version in versions]
+    return [BrowsedBullet(version.as_value(), flags(version)) for version in versions]
 
 
 def section_sizes(playbook: Playbook) -> dict[str, int]:
@@ -141,15 +141,15 @@ def _with_words(rows: QuerySet[BulletVersion], words: str) -> QuerySet[BulletVer
     return rows
 
 
-def _shown(playbook: Playbook, show: Show) -> Q:
+def _shown(playbook: Playbook, show: BulletFilter) -> Q:
     match show:
-        case Show.UNUSED:
+        case BulletFilter.UNUSED:
             return Q(bullet__helpful=0, bullet__harmful=0)
-        case Show.HARMFUL:
+        case BulletFilter.HARMFUL:
             return Q(bullet__harmful__gt=F("bullet__helpful"))
-        case Show.PINNED:
+        case BulletFilter.PINNED:
             return Q(pinned=True)
-        case Show.FLAGGED:
+        case BulletFilter.FLAGGED:
             fits = Q(length__range=(playbook.shortest_bullet, playbook.longest_bullet), flags="")
             return ~fits | Q(fingerprint__in=_repeated(playbook))
 

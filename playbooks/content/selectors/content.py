@@ -123,7 +123,7 @@ def live_versions(playbook: Playbook) -> QuerySet[BulletVersion]:
     return BulletVersion.objects.filter(LIVE, playbook=playbook).select_related("bullet", "section")
 
 
-def bullet_row(playbook: Playbook, bullet_id: str) -> models.Bullet:
+def bullet_row(playbook: Playbook, bullet_id: str) -> models.BulletRow:
     """Live or not."""
     rows = playbook.bullets.filter(key=bullet_id).select_related("merged_into")
     return one(rows, f"bullet {bullet_id} in this playbook")

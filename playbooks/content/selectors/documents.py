@@ -13,7 +13,7 @@ from playbooks.content.selectors.content import content_at
 from playbooks.content.selectors.withdrawals import banned_texts
 from playbooks.domain.bullets import Bullet, Content, fingerprint
 from playbooks.domain.documents import Document, Entry, Format, mark_of
-from playbooks.domain.importing import Importer, Known, Plan
+from playbooks.domain.importing import Importer, ImportPlan, Known
 from playbooks.models import BulletVersion, ImportRecord, Playbook
 from playbooks.models.content import LIVE
 
@@ -53,7 +53,7 @@ def document_of(playbook: Playbook) -> Document:
 
 def import_plan(
     playbook: Playbook, document: Document, *, mirror: bool, counts_from: str = ""
-) -> Plan:
+) -> ImportPlan:
     """The playbook may be one that is not stored yet."""
     if playbook.pk is None:
         importer = Importer(playbook.slug, Content(), {}, playbook.lengths, mirror)

@@ -7,7 +7,7 @@ from django.db.models.functions import Lower
 
 from playbooks.content.selectors.merges import sources_of
 from playbooks.domain.citations import match_cited, spellings
-from playbooks.models import Bullet, BulletVersion, Feedback, Playbook, Run, Vote
+from playbooks.models import BulletRow, BulletVersion, Feedback, Playbook, Run, Vote
 from playbooks.models.content import LIVE
 
 
@@ -21,14 +21,14 @@ def on_run(run: Run) -> QuerySet[Feedback]:
     return reports(run.playbook).filter(run_key=run.key).exclude(run_key="")
 
 
-def against(bullet: Bullet) -> QuerySet[Feedback]:
+def against(bullet: BulletRow) -> QuerySet[Feedback]:
     """The reports that called this bullet harmful, or one that it was merged from; newest first."""
     bullets = [bullet.pk, *sources_of([bullet.pk])[bullet.pk]]
     votes = Vote.objects.filter(bullet__in=bullets, harmful__gt=0)
     return Feedback.objects.filter(pk__in=votes.values("feedback")).order_by("-pk")
 
 
-def cited_bullets(playbook: Playbook, cited: Collection[str]) -> dict[str, Bullet]:
+def cited_bullets(playbook: Playbook, cited: Collection[str]) -> dict[str, BulletRow]:
     """The bullet, live or not, that each citation names. Unknown ones are left out."""
     spelt = {spelling for citation in cited for spelling in spellings(citation)}
     close = Q(key__in=spelt) | Q(lowered__in={spelling.lower() for spelling in spelt})
@@ -36,17 +36,17 @@ def cited_bullets(playbook: Playbook, cited: Collection[str]) -> dict[str, Bulle
     return {citation: rows[key] for citation, key in match_cited(cited, rows).items()}
 
 
-def successors_of(found: Mapping[str, Bullet]) -> dict[str, Bullet]:
+def successors_of(found: Mapping[str, BulletRow]) -> dict[str, BulletRow]:
     """The same, with the last successor in place of each bullet that was merged."""
     is_live = Exists(BulletVersion.objects.filter(LIVE, bullet=OuterRef("pk")))
-    successors: dict[int, Bullet | None] = {}
+    successors: dict[int, BulletRow | None] = {}
     reached = list(found.values())
     while asked := {row.pk for row in reached if row.merged_into_id} - successors.keys():
-        merged = Bullet.objects.filter(~is_live, pk__in=asked).select_related("merged_into")
+        merged = BulletRow.objects.filter(~is_live, pk__in=asked).select_related("merged_into")
         successors |= dict.fromkeys(asked) | {row.pk: row.merged_into for row in merged}
         reached = [row for pk in asked if (row := successors[pk])]
 
-    def last(row: Bullet) -> Bullet:
+    def last(row: BulletRow) -> BulletRow:
         passed = set()  # restoring revisions can leave merges that point at each other
         while (successor := successors.get(row.pk)) and row.pk not in passed:
             passed.add(row.pk)

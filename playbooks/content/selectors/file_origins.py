@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from playbooks.domain import counting
 from playbooks.domain.counting import Copy, Counting, FileCounts, Marked
 from playbooks.domain.documents import Document, Format, mark_of
-from playbooks.domain.importing import Plan
+from playbooks.domain.importing import ImportPlan
 from playbooks.models import Export, Playbook
 
 # As browsers number a second download: `name (1)` and `name(1)`, but Safari's `name-2`.
@@ -44,7 +44,7 @@ def namesake(playbooks: Sequence[Playbook], document: Document, slug: str) -> Pl
     return next(iter(found), None)
 
 
-def counting_of(playbook: Playbook, document: Document, plan: Plan, answer: str) -> Counting:
+def counting_of(playbook: Playbook, document: Document, plan: ImportPlan, answer: str) -> Counting:
     """What the file's counts add. The playbook may be one that is not stored yet."""
     if not plan.said:
         return Counting()
@@ -57,7 +57,10 @@ def counting_of(playbook: Playbook, document: Document, plan: Plan, answer: str)
     marked = Marked.FORGOTTEN if _wrote(playbook, document) else Marked.NO
     if origin := marked_export(playbook, document):
         marked, exports, copies = Marked.KNOWN, exports.filter(pk=origin.pk), origin.copies.all()
-    values = {e.pk: counting.Export(e.pk, e.at, e.format, e.counts) for e in exports.order_by("pk")}
+    values = {
+        e.pk: counting.ExportedCounts(e.pk, e.at, e.format, e.counts)
+        for e in exports.order_by("pk")
+    }
     imported = [
         Copy(
             values[row.export_id] if row.export_id else None,

@@ -10,7 +10,7 @@ from playbooks.content.selectors import content
 from playbooks.domain.comparison import Difference
 from playbooks.domain.text import clip
 from playbooks.models import (
-    Bullet,
+    BulletRow,
     BulletVersion,
     Operation,
     OpStatus,
@@ -24,7 +24,7 @@ _NAMES_BULLETS = re.compile(r"(Added|Edited|Removed|Merged into|Changed|Withdrew
 
 
 @dataclass(frozen=True)
-class Step:
+class VersionStep:
     """One version of a bullet: the revision that made it, and what that changed."""
 
     version: BulletVersion
@@ -34,10 +34,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Story:
-    row: Bullet
-    steps: list[Step]  # newest first
+    row: BulletRow
+    steps: list[VersionStep]  # newest first
     votes: list[Vote]
-    sources: list[Bullet]  # that were merged into it
+    sources: list[BulletRow]  # that were merged into it
     brought_by: Operation | None
     banned_by: str | None  # the id of a withdrawn bullet that had its latest text
 
@@ -95,7 +95,7 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
     by_number = {revision.number: revision for revision in in_words(made_in)}
     values = [version.as_value() for version in versions]
     steps = [
-        Step(version, by_number[version.valid_from], Difference(earlier, value))
+        VersionStep(version, by_number[version.valid_from], Difference(earlier, value))
         for version, value, earlier in zip(
             versions[:most], values, [*values[1:], None], strict=False
         )
@@ -112,7 +112,7 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
     )
 
 
-def withdrawn(playbook: Playbook) -> QuerySet[Bullet]:
+def withdrawn(playbook: Playbook) -> QuerySet[BulletRow]:
     """Each with `text`, its latest."""
     texts = BulletVersion.objects.filter(bullet=OuterRef("pk")).order_by("-number")
     rows = playbook.bullets.exclude(withdrawn_at=None).order_by("-withdrawn_at")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from playbooks.content.selectors.content import live_versions
 from playbooks.content.selectors.history import in_words
 from playbooks.models import (
-    Bullet,
+    BulletRow,
     BulletVersion,
     Playbook,
     Revision,
@@ -81,7 +81,7 @@ def of_playbook(playbook: Playbook, start: date, end: date, *, section: str = ""
     return _trend(_by_day(days), (balance["up"], balance["down"]), revisions, start, end)
 
 
-def of_bullet(playbook: Playbook, bullet: Bullet, start: date, end: date) -> Trend:
+def of_bullet(playbook: Playbook, bullet: BulletRow, start: date, end: date) -> Trend:
     votes = _by_day(bullet.days.all())
     undated = (
         bullet.helpful - sum(up for up, _ in votes.values()),

@@ -54,9 +54,9 @@ def changes_since(playbook: Playbook, revision: int) -> list[Change]:
 
 def bullet_change(before: Bullet | None, after: Bullet | None) -> Change:
     difference = Difference(before, after)
-    fate = "added" if before is None else "edited" if after else "removed"
+    outcome = "added" if before is None else "edited" if after else "removed"
     return Change(
-        f"Bullet {difference.bullet.id} was {fate}",
+        f"Bullet {difference.bullet.id} was {outcome}",
         before.content if before else "",
         after.content if after else "",
         " · ".join(difference.notes),

@@ -11,11 +11,11 @@ from playbooks.domain import word_search
 from playbooks.domain.examples import Split
 from playbooks.domain.metrics import Suggestion, suggest
 from playbooks.domain.roles import Actor
-from playbooks.engine.serving import AnswerForm
-from playbooks.formats.example_files import Columns, Draft
+from playbooks.engine.serving import AnswerFormat
+from playbooks.formats.example_files import Columns, DatasetDraft
 from playbooks.models import (
     Dataset,
-    Example,
+    ExampleRow,
     Job,
     Playbook,
     Upload,
@@ -56,7 +56,7 @@ def versions(dataset: Dataset) -> QuerySet[Dataset]:
     return rows.only("version", "splits").annotate(is_used=is_used)
 
 
-def examples(dataset: Dataset, *, split: str = "") -> QuerySet[Example]:
+def examples(dataset: Dataset, *, split: str = "") -> QuerySet[ExampleRow]:
     rows = dataset.examples.order_by("position")
     return rows.filter(split=split) if split else rows
 
@@ -68,11 +68,11 @@ def example_slice(dataset: Dataset, part: slice, *, split: str = "") -> list[val
     return [row.as_value() for row in examples(dataset, split=split)[part]]
 
 
-def example(dataset: Dataset, position: int) -> Example:
+def example(dataset: Dataset, position: int) -> ExampleRow:
     return one(dataset.examples.filter(position=position), f"such example in dataset “{dataset}”")
 
 
-def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Example]:
+def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[ExampleRow]:
     """In file order; for a finding, with the examples that belong together side by side."""
     rows = examples(dataset, split=filters.split)
     if filters.answer:
@@ -96,7 +96,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
             F("line"),
             template="array_position(%(expressions)s)",
             arg_joiner="::integer[], ",
-            output_field=Example._meta.get_field("line"),
+            output_field=ExampleRow._meta.get_field("line"),
         )
         rows = rows.filter(line__in=lines).order_by(place, "position")
     return rows
@@ -104,7 +104,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
 
 def example_values(dataset: Dataset) -> dict[int, values.Example]:
     """All of them by position, in order. Much quicker than `as_value` on each row."""
-    rows = examples(dataset).values_list(JSONArray("position", *Example.VALUE_FIELDS), flat=True)
+    rows = examples(dataset).values_list(JSONArray("position", *ExampleRow.VALUE_FIELDS), flat=True)
     return {position: dataset.example_from(*fields) for position, *fields in rows}
 
 
@@ -112,9 +112,9 @@ def columns(dataset: Dataset) -> Columns:
     return Columns(tuple(dataset.input_columns), tuple(dataset.expected_columns))
 
 
-def as_draft(dataset: Dataset, examples: dict[int, values.Example]) -> Draft:
+def as_draft(dataset: Dataset, examples: dict[int, values.Example]) -> DatasetDraft:
     held = list(examples.values())
-    return Draft(
+    return DatasetDraft(
         columns(dataset),
         held,
         bool(dataset.labels),
@@ -132,11 +132,11 @@ def upload(actor: Actor, upload_id: UUID) -> Upload:
 SAMPLED = 200  # examples, to tell what a dataset's answers are like
 
 
-def answer_form(dataset: Dataset | None) -> AnswerForm:
+def answer_form(dataset: Dataset | None) -> AnswerFormat:
     if dataset is None:
-        return AnswerForm()
+        return AnswerFormat()
     train = example_slice(dataset, slice(SAMPLED), split=Split.TRAIN)
-    return AnswerForm.of(dataset.labels, train)
+    return AnswerFormat.of(dataset.labels, train)
 
 
 def suggested_metric(dataset: Dataset) -> Suggestion:

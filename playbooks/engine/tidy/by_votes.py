@@ -1,9 +1,9 @@
 """Tidy without a dataset: from votes and a teacher's reading, and so for a person to judge."""
 
+from playbooks.domain.effects import is_voted_down
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
-from playbooks.domain.worth import is_voted_down
 from playbooks.engine.contracts import Embedder
 from playbooks.engine.draft import Draft
 from playbooks.engine.learner import trial_of
@@ -23,10 +23,10 @@ BY_LIKENESS = "No example was run. Check that the kept words say all that the re
 
 
 def tidy_by_votes(
-    brief: TidyInput, embedder: Embedder, twins: TwinCheck, progress: ProgressReporter
+    tidy_input: TidyInput, embedder: Embedder, twins: TwinCheck, progress: ProgressReporter
 ) -> JobOutput:
     progress.begin("Reading the votes and comparing the bullets")
-    bullets, complaints = brief.open_bullets, brief.complaints()
+    bullets, complaints = tidy_input.open_bullets, tidy_input.complaints()
     try:
         sound = best_voted_first([bullet for bullet in bullets if not is_voted_down(bullet)])
         groups, remark = twin_groups(sound, embedder), ""
@@ -42,12 +42,12 @@ def tidy_by_votes(
         ),
         *(merger(group, BY_LIKENESS) for group in groups),
     ]
-    stop = Stop.MAX_PROPOSALS if len(proposal) > brief.options.max_proposals else Stop.FINISHED
-    proposal = proposal[: brief.options.max_proposals]
-    evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=brief.snapshot.assumed)
+    stop = Stop.MAX_PROPOSALS if len(proposal) > tidy_input.options.max_proposals else Stop.FINISHED
+    proposal = proposal[: tidy_input.options.max_proposals]
+    evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=tidy_input.snapshot.assumed)
     trials = [trial_of(n, one, Outcome.KEPT, "", evidence) for n, one in enumerate(proposal, 1)]
     progress.begin("Done")
-    start = Draft.of(brief.snapshot)
+    start = Draft.of(tidy_input.snapshot)
     tokens = start.tokens, start.after(*proposal).tokens
     result = JobResult(
         tokens=tokens,

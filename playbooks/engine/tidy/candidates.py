@@ -8,11 +8,11 @@ from datetime import datetime
 
 from playbooks.domain.answers import label_finder
 from playbooks.domain.bullets import Bullet
+from playbooks.domain.effects import idle_ids, is_voted_down
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.neighbours import paraphrase_groups
 from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import fold, without_quotations
-from playbooks.domain.worth import idle_ids, is_voted_down
 from playbooks.engine.contracts import Embedder
 from playbooks.engine.draft import Proposed
 from playbooks.engine.teacher import PlaybookSnapshot
@@ -25,15 +25,17 @@ class TidyInput:
     """What a tidy job knows before it runs anything."""
 
     snapshot: PlaybookSnapshot
-    spared: Collection[str]  # bullets whose removal or merging a reviewer has refused
+    excluded_ids: Collection[str]  # bullets whose removal or merging a reviewer has refused
     now: datetime
     options: JobOptions
 
     @property
     def open_bullets(self) -> list[Bullet]:
         """Those that an op may touch, suspects first."""
-        spared = set(self.spared)
-        bullets = [b for b in self.snapshot.content.bullets if not (b.pinned or b.id in spared)]
+        excluded_ids = set(self.excluded_ids)
+        bullets = [
+            b for b in self.snapshot.content.bullets if not (b.pinned or b.id in excluded_ids)
+        ]
         return suspects_first(bullets)
 
     def complaints(self) -> dict[str, str]:

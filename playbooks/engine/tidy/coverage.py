@@ -35,7 +35,7 @@ class Sample:
 
 class Coverage:
     def __init__(
-        self, bullets: Sequence[Bullet], results: Results, embedder: Embedder, allowance: float
+        self, bullets: Sequence[Bullet], results: Results, embedder: Embedder, call_limit: float
     ) -> None:
         distinct = {
             result.example.input_key: place
@@ -48,7 +48,7 @@ class Coverage:
         vectors = embedder.embed([bullet.content for bullet in bullets])
         self._vectors = {bullet.id: vector for bullet, vector in zip(bullets, vectors, strict=True)}
         # A tenth of the examples, or as many more as half the allowance buys for every bullet.
-        size = max(len(self.pool) // 10, allowance / 2 / max(len(bullets), 1), SMALLEST_SAMPLE)
+        size = max(len(self.pool) // 10, call_limit / 2 / max(len(bullets), 1), SMALLEST_SAMPLE)
         self._size = int(min(size, LARGEST_SAMPLE))
         shared: dict[tuple[str, ...], frozenset[str]] = {}
         self._served = [

@@ -6,16 +6,17 @@ from dataclasses import replace
 from fractions import Fraction
 
 from playbooks.domain.bullets import Bullet
+from playbooks.domain.effects import BulletEffect, EffectFinding
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.jobs import JobOutput, JobResult, Stop
 from playbooks.domain.text import counted
-from playbooks.domain.worth import BulletEffect, Finding
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.comparison import Moves
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import change, of_split, scores, total
 from playbooks.engine.rollouts import Rollouts
+from playbooks.engine.tidy.ablation_study import AblationStudy
 from playbooks.engine.tidy.candidates import (
     TidyInput,
     best_voted_first,
@@ -26,7 +27,6 @@ from playbooks.engine.tidy.candidates import (
 from playbooks.engine.tidy.coverage import Coverage
 from playbooks.engine.tidy.ending import summary
 from playbooks.engine.tidy.shrinking import EnoughOps, Shrinking
-from playbooks.engine.tidy.survey import Survey
 from playbooks.engine.tidy.twins import TwinCheck
 
 GROUP = 40  # ops that share one check
@@ -35,23 +35,27 @@ UNEXERCISED = "These examples do not exercise it, so their check says nothing of
 
 class Tidy:
     def __init__(
-        self, brief: TidyInput, examples: Sequence[Example], rollouts: Rollouts, twins: TwinCheck
+        self,
+        tidy_input: TidyInput,
+        examples: Sequence[Example],
+        rollouts: Rollouts,
+        twins: TwinCheck,
     ) -> None:
-        self._brief, self._rollouts, self._twins = brief, rollouts, twins
+        self._input, self._rollouts, self._twins = tidy_input, rollouts, twins
         self._budget, self._progress = rollouts.budget, rollouts.progress
         self._measurer = Measurer(rollouts, examples)
-        self._open = {bullet.id: bullet for bullet in brief.open_bullets}
-        self.worths: dict[str, BulletEffect] = {}
+        self._open = {bullet.id: bullet for bullet in tidy_input.open_bullets}
+        self.effects: dict[str, BulletEffect] = {}
 
     def run(self) -> JobOutput:
-        start, rollouts = Draft.of(self._brief.snapshot), self._rollouts
+        start, rollouts = Draft.of(self._input.snapshot), self._rollouts
         self._progress.enter(0, 50)
         measurer, step = self._measurer, "Scoring the playbook as it is"
         gated = measurer.baseline(start.content, step)
         test = list(measurer.sampler.baseline(start.content, measurer.test, step).values())
         opening = JobResult(before=scores([*gated.values(), *test]))
         self._progress.observer.measured(opening)
-        self._shrinking = shrinking = Shrinking(start, gated, measurer, self._brief.options)
+        self._shrinking = shrinking = Shrinking(start, gated, measurer, self._input.options)
 
         self._budget.reserved_calls = rollouts.most_calls(len(test))
         stop = self._shrink(spent=rollouts.most_calls(len(gated) + 2 * len(test)))
@@ -83,14 +87,16 @@ class Tidy:
     def _shrink(self, spent: int) -> Stop:
         ablation, embedder = self._shrinking.ablation, self._rollouts.prompter.embedder
         self._progress.begin("Finding the examples that each bullet is about")
-        allowance = (self._budget.affordable_calls - spent) / 2
-        answers = allowance / self._rollouts.most_calls(1)
+        call_limit = (self._budget.affordable_calls - spent) / 2
+        answers = call_limit / self._rollouts.most_calls(1)
         self._coverage = Coverage(ablation.content.bullets, ablation.results, embedder, answers)
-        self._survey = Survey(ablation, self._coverage, allowance)
+        self._study = AblationStudy(ablation, self._coverage, call_limit)
         with suppress(BudgetSpent):  # the other half is for acting on what it found
-            self._survey.run()
-        self.worths = dict(self._survey.worths)
-        unmeasured = [key for key, w in self.worths.items() if w.finding is Finding.UNMEASURED]
+            self._study.run()
+        self.effects = dict(self._study.effects)
+        unmeasured = [
+            key for key, w in self.effects.items() if w.finding is EffectFinding.UNMEASURED
+        ]
         for key in unmeasured:
             self._open.pop(key, None)
         try:
@@ -106,12 +112,14 @@ class Tidy:
 
     def _remove_harmful(self) -> None:
         """Each is asked again first, since removing the worse ones may have cleared it."""
-        suspects = [b for b in self._open.values() if self.worths[b.id].finding is Finding.HARMFUL]
-        suspects.sort(key=lambda bullet: -self._survey.moves[bullet.id].net)
+        suspects = [
+            b for b in self._open.values() if self.effects[b.id].finding is EffectFinding.HARMFUL
+        ]
+        suspects.sort(key=lambda bullet: -self._study.moves[bullet.id].net)
         for number, bullet in enumerate(suspects):
             self._progress.enter(2 * len(suspects) + number, 4 * len(suspects))
             if not self._remove_if_harmful([bullet]):
-                self.worths[bullet.id] = BulletEffect(finding=Finding.NO_EFFECT)
+                self.effects[bullet.id] = BulletEffect(finding=EffectFinding.NO_EFFECT)
 
     def _remove_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
         """One bullet, or a set of twins. The check measures it anew, on every example."""
@@ -126,7 +134,7 @@ class Tidy:
         for bullet in bullets:
             del self._open[bullet.id]
             if is_kept and effect and effect.mean < 0:
-                self.worths[bullet.id] = BulletEffect(finding=Finding.HARMFUL, effect=effect)
+                self.effects[bullet.id] = BulletEffect(finding=EffectFinding.HARMFUL, effect=effect)
         return True
 
     def _units(self) -> list[list[Bullet]]:
@@ -155,12 +163,12 @@ class Tidy:
 
     def _screen(self, units: Sequence[list[Bullet]], batch: list[Proposed]) -> None:
         """Each goes on top of all before it, so of two that cover for each other, one stays."""
-        complaints = self._brief.complaints()
+        complaints = self._input.complaints()
         for number, unit in enumerate(sorted(units, key=lambda unit: self._promise(unit[0]))):
             self._progress.enter(3 * len(units) + number, 4 * len(units))
             reason = caution = ""
             if not any(map(self._is_exercised, unit)):
-                if self._brief.options.remove_unexercised or all(b.id in complaints for b in unit):
+                if self._input.options.remove_unexercised or all(b.id in complaints for b in unit):
                     reason, caution = "No example is about it.", UNEXERCISED
             elif (moves := self._left_out(unit, batch)).net > 0:
                 self._remove(batch)
@@ -182,7 +190,7 @@ class Tidy:
         for bullet in (one.op.seen[0] for one in batch):
             # It may have helped only against a harmful bullet that has gone since.
             if self._is_helpful(bullet) and bullet.id not in self._shrinking.draft.bullets:
-                self.worths[bullet.id] = BulletEffect(finding=Finding.NO_EFFECT)
+                self.effects[bullet.id] = BulletEffect(finding=EffectFinding.NO_EFFECT)
         for bullet_id in self._open.keys() - self._shrinking.draft.bullets.keys():
             del self._open[bullet_id]
         batch.clear()
@@ -221,15 +229,15 @@ class Tidy:
         return False, total(result.mean for result in after.values())
 
     def _is_helpful(self, bullet: Bullet) -> bool:
-        return self.worths[bullet.id].finding is Finding.HELPFUL
+        return self.effects[bullet.id].finding is EffectFinding.HELPFUL
 
     def _is_exercised(self, bullet: Bullet) -> bool:
-        return self.worths[bullet.id].finding is not Finding.UNEXERCISED
+        return self.effects[bullet.id].finding is not EffectFinding.UNEXERCISED
 
     def _places(self, bullets: Sequence[Bullet]) -> list[int]:
         """The first one's sample as things stand, and every example that one of them has moved."""
         now = self._coverage.sample(bullets[0], self._shrinking.results).places
-        moves = [self._survey.moves.get(bullet.id, Moves({})) for bullet in bullets]
+        moves = [self._study.moves.get(bullet.id, Moves({})) for bullet in bullets]
         return list(dict.fromkeys((*now, *(place for one in moves for place in one.by_place))))
 
     def _left_out(self, bullets: Sequence[Bullet], unchecked: Sequence[Proposed] = ()) -> Moves:

@@ -12,7 +12,7 @@ from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.draws import Results
 from playbooks.engine.gate import Thresholds, changes_in
 from playbooks.engine.learner import trial_of
-from playbooks.engine.measuring import Check, Measurer
+from playbooks.engine.measuring import GateResult, Measurer
 from playbooks.engine.tidy.ablation import Ablation
 
 BLAMED_AT_ONCE = 16  # examples
@@ -87,7 +87,7 @@ class Shrinking:
             raise EnoughOps
         return list(group[:room])
 
-    def _check(self, group: Sequence[Proposed], shown: Collection[str]) -> tuple[Draft, Check]:
+    def _check(self, group: Sequence[Proposed], shown: Collection[str]) -> tuple[Draft, GateResult]:
         candidate, measurer = self.draft.after(*group), self._measurer
         gate = measurer.gate(self.results, Thresholds.for_shrinking(self._options), shown)
         step = f"Checking {counted(len(group), 'op')} on top of {len(self.kept):,}"
@@ -119,7 +119,7 @@ class Shrinking:
             [proposed], Outcome.REFUSED, Evidence(verdict=Verdict.REJECTED, refusal=refusal)
         )
 
-    def _adopt(self, group: Sequence[Proposed], candidate: Draft, check: Check) -> None:
+    def _adopt(self, group: Sequence[Proposed], candidate: Draft, check: GateResult) -> None:
         self.kept |= self._record(group, Outcome.KEPT, check.evidence)
         self.draft, self.results = candidate, self._measurer.adopt(check)
 

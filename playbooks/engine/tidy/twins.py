@@ -36,14 +36,14 @@ NO_TEACHER = "Only a language model, as the program's teacher, can confirm that 
 Pair = tuple[Bullet, Bullet]  # the one whose words would be kept comes first
 
 
-class _Ruling(BaseModel):
+class _TwinRuling(BaseModel):
     pair: int
     difference: str | None = ""
     same: bool
 
 
 class _Rulings(BaseModel):
-    rulings: list[_Ruling]
+    rulings: list[_TwinRuling]
 
 
 class TwinCheck:

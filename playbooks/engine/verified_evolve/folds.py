@@ -2,7 +2,7 @@
 
 from playbooks.domain.job_options import JobOptions
 from playbooks.engine import plans
-from playbooks.engine.comparison import Comparison
+from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draft import Draft
 from playbooks.engine.draws import Results
 from playbooks.engine.measuring import Measurer
@@ -15,7 +15,7 @@ FEWEST_SUSPECTS = 2  # examples that a fold's draft must spoil, before its ops a
 
 def cross_validation(
     start: Draft, baseline: Results, measurer: Measurer, drafter: Drafter, options: JobOptions
-) -> list[Comparison]:
+) -> list[PairedComparison]:
     """For each fold, not yet drawn: the playbook as it is against a draft from the other folds.
 
     Nothing that is known of a fold's own examples reaches its draft, so `drafter` must be new.
@@ -35,12 +35,12 @@ def cross_validation(
                 measurer, empty, rest, screened.candidates, doubted=doubted, step=step
             )
             if trial.run_all() >= FEWEST_SUSPECTS:
-                allowance = measurer.sampler.left / plans.FOLDS / 2
-                trial.keep_what_helps(allowance)
+                call_limit = measurer.sampler.left / plans.FOLDS / 2
+                trial.keep_what_helps(call_limit)
                 trial.run_all()
-                trial.roll_back_harm(allowance)
+                trial.roll_back_harm(call_limit)
                 proposal = trial.proposal
-        comparisons.append(Comparison(start.content, proposal.content, held_out))
+        comparisons.append(PairedComparison(start.content, proposal.content, held_out))
     return comparisons
 
 

@@ -10,7 +10,7 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
 from playbooks.engine import plans
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.comparison import Comparison
+from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draft import Draft
 from playbooks.engine.draws import Results
 from playbooks.engine.gate import points
@@ -87,7 +87,7 @@ class VerifiedEvolve:
         self._measurer.hold_validation_out()
         return OneByOne(*parts).run()
 
-    def _cross_validate(self, learned: Learned) -> list[Comparison]:
+    def _cross_validate(self, learned: Learned) -> list[PairedComparison]:
         """The folds' comparisons, drawn. If they show a loss, nothing in `learned` is kept."""
         if not (self._uses_folds and learned.proposal.candidates):
             return []
@@ -110,7 +110,9 @@ class VerifiedEvolve:
             _refuse_all(learned, said)
         return folds
 
-    def _close(self, opening: JobResult, learned: Learned, folds: list[Comparison]) -> JobOutput:
+    def _close(
+        self, opening: JobResult, learned: Learned, folds: list[PairedComparison]
+    ) -> JobOutput:
         assert opening.before is not None
         before, after, evidence = self._baseline | self._test, None, None
         try:
@@ -146,7 +148,7 @@ class VerifiedEvolve:
         return JobOutput(opening.model_copy(update=result), tuple(learned.trials), evidence)
 
     def _score_result(
-        self, learned: Learned, before: Results, folds: list[Comparison]
+        self, learned: Learned, before: Results, folds: list[PairedComparison]
     ) -> tuple[Results, ProposalEvidence | None]:
         """The results under the proposal, and its verdict. New control draws go into `before`."""
         measurer, sampler = self._measurer, self._sampler
@@ -160,9 +162,9 @@ class VerifiedEvolve:
         ):
             train = [(final, sorted(measurer.train))]
             (after,) = sampler.draw(train, "Scoring the result", sampler.next_draw())
-        validation = Comparison(start, final, measurer.validation)
+        validation = PairedComparison(start, final, measurer.validation)
         sampler.confirm([validation], whole.STEP, most_draws=1)
-        test = Comparison(start, final, measurer.test)
+        test = PairedComparison(start, final, measurer.test)
         for place, now in sampler.rerun(final, self._test, whole.STEP).items():
             test.add(place, self._test[place], now)
         with suppress(BudgetSpent):

@@ -28,7 +28,7 @@ LIST_INSTRUCTIONS = f"""\
 - is_crowded: if present, there is little room or none for new bullets. Where you can, widen the \
 nearest one with an UPDATE.
 - your_last_try: if present, those of your ops that were refused, and why. The others were \
-applied. Send only mended ops in their place.
+applied. Send only repaired ops in their place.
 
 The expected answers follow a policy that the other model cannot know. Work all of it out, from \
 the failures and the right answers together, and write it down so that inputs that you have not \
@@ -57,7 +57,7 @@ letter. A quote that is not there disqualifies the op.
 
 ONE_INSTRUCTIONS = f"""\
 {_OPENING}
-- your_last_try: if present, your previous bullet and what was wrong with it. Mend that.
+- your_last_try: if present, your previous bullet and what was wrong with it. Fix that.
 
 Name the one weakness that these failures share, and write one bullet that removes it. The \
 bullet must say what to do and when, hold for inputs that you have not seen, and keep within \

@@ -11,7 +11,7 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Stop, Trial
 from playbooks.engine.attribution import attribute
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.comparison import Comparison
+from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draws import Results
 from playbooks.engine.gate import Thresholds, changes_in, why_kept
 from playbooks.engine.measuring import Measurer
@@ -73,7 +73,7 @@ class Selection:
         context = self._draft.only({*numbers, *self._gains})
         most = self._most_examples(numbers)
         comparisons = {
-            number: Comparison(
+            number: PairedComparison(
                 context.without(number).content,
                 context.content,
                 self._examples_of(number, most),
@@ -110,7 +110,7 @@ class Selection:
         broken = sorted((p for p in places if moves[p] <= 0), key=lambda place: moves[place])
         return [*broken[:most], *[p for p in in_turn if p is not None][:most]]
 
-    def _judge(self, number: int, comparison: Comparison) -> None:
+    def _judge(self, number: int, comparison: PairedComparison) -> None:
         measurer, thresholds = self._measurer, Thresholds.of(self._options)
         on_train = [place for place in self._traced[number] if place in measurer.train]
         drawn = sum(place in comparison.draws for place in on_train)
@@ -179,7 +179,7 @@ class Selection:
             len(spare),
             pairs,
             step=step,
-            allowance=sampler.left / 2,
+            call_limit=sampler.left / 2,
         )
         changes = {spare[index].number: changes_in(own) for index, own in found.items()}
         numbers = {number: moves for number, moves in changes.items() if gains_in(moves)}

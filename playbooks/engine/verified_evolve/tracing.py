@@ -52,7 +52,7 @@ class Tracer:
         states = itertools.accumulate(candidates, DraftProposal.after, initial=self._base)
         self._states = list(states)
 
-    def trace(self, pairs: Mapping[int, Pair], allowance: float) -> dict[int, dict[int, Pair]]:
+    def trace(self, pairs: Mapping[int, Pair], call_limit: float) -> dict[int, dict[int, Pair]]:
         """Bisect each of these, and return by an op's number the examples that it changes."""
         found = attribute(
             self._sampler,
@@ -60,7 +60,7 @@ class Tracer:
             len(self.candidates),
             pairs,
             step=STEP,
-            allowance=allowance,
+            call_limit=call_limit,
         )
         by_number = {self.candidates[index].number: own for index, own in found.items()}
         for number, own in by_number.items():
@@ -83,17 +83,17 @@ class Tracer:
         ]
         drawn = self._sampler.draw(batches, STEP)
         for candidate, was, now in zip(self.candidates, drawn[::2], drawn[1::2], strict=True):
-            pairs = {p: (was[p], now[p]) for p in was if _mends(before[p], was[p], now[p])}
+            pairs = {p: (was[p], now[p]) for p in was if _fixes(before[p], was[p], now[p])}
             self.traced[candidate.number] |= changes_in(pairs)
             self._tally(candidate.number, pairs, before)
 
-    def trace_gains(self, gains: Mapping[int, Pair], allowance: float) -> None:
+    def trace_gains(self, gains: Mapping[int, Pair], call_limit: float) -> None:
         """Bisect a few of each kind of fix, and take the rest as read.
 
         Each of the rest goes to the op behind the most similar of its kind. Confirming an op tests
         that guess.
         """
-        until = self._sampler.asked + allowance
+        until = self._sampler.asked + call_limit
         kinds = {place: _kinds_of(*gains[place]) for place in self._measurer.shuffled(gains)}
         before = {place: was for place, (was, _) in gains.items()}
         for if_agreeing in (1, AGREEING, AGREEING):
@@ -114,7 +114,7 @@ class Tracer:
                     change = gains[place][1].mean - gains[place][0].mean
                     self.traced[number].setdefault(place, change / len(kinds[place]))
 
-    def trace_losses(self, suspects: Mapping[int, Pair], allowance: float) -> dict[int, list[int]]:
+    def trace_losses(self, suspects: Mapping[int, Pair], call_limit: float) -> dict[int, list[int]]:
         """By an op's number, the suspects that it may be behind, those that led to it first.
 
         It bisects one of each kind of new mistake, and then a second.
@@ -125,7 +125,7 @@ class Tracer:
         places = sorted(kinds, key=lambda p: -max((commonest[k] for k in kinds[p]), default=0))
         chosen = {place: suspects[place] for place in _covering(places, kinds, wanted)}
         blamed = {}
-        for number, own in self.trace(chosen, allowance).items():
+        for number, own in self.trace(chosen, call_limit).items():
             if losses := {p: pair for p, pair in own.items() if pair[1].mean <= pair[0].mean}:
                 made = {kind for pair in losses.values() for kind in _new_mistakes(*pair)}
                 alike = [place for place in places if made.intersection(kinds[place])]
@@ -156,7 +156,7 @@ def gains_in(moves: Mapping[int, Fraction]) -> list[int]:
     return [place for place, change in moves.items() if change > 0]
 
 
-def _mends(first: Result, was: Result, now: Result) -> bool:
+def _fixes(first: Result, was: Result, now: Result) -> bool:
     """Whether the score rises from `was` to `now`, and by a field that was wrong at first."""
     wrong = {name for name, fault in first.worst.grade.fields if fault}
     return now.mean > was.mean and (not wrong or any(f in wrong for f, _ in _kinds_of(was, now)))
@@ -181,10 +181,10 @@ def _covering(
 def _kinds_of(was: Result, now: Result) -> list[Kind]:
     """What was put right: each field with its fault, or else the answer with the one it gave."""
     before, after = was.worst.grade, dict(now.worst.grade.fields)
-    if mended := [
+    if repaired := [
         (name, fault) for name, fault in before.fields if fault and after.get(name) == ""
     ]:
-        return mended
+        return repaired
     if now.mean <= was.mean:
         return []
     return [_mistake(was)]

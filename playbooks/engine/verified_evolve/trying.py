@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from playbooks.engine.attribution import answers_differ
-from playbooks.engine.comparison import Comparison, Pair
+from playbooks.engine.comparison import Pair, PairedComparison
 from playbooks.engine.draws import Results
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import Result, total
@@ -34,7 +34,7 @@ class RoundTrial:
         self._measurer, self._sampler, self._step = measurer, measurer.sampler, step
         self._base, self._before, self._doubted = base, before, doubted
         self.results = dict(before)  # under `proposal`, once `run_all` has been called
-        self.harmful: dict[int, Comparison] = {}  # by number; these were rolled back
+        self.harmful: dict[int, PairedComparison] = {}  # by number; these were rolled back
         self.idle: list[Candidate] = []  # left out, as no train example was seen to need them
         self._tracer = Tracer(measurer, base, candidates)
         self.traced = self._tracer.traced
@@ -51,7 +51,7 @@ class RoundTrial:
         right = self._fixed | {p for p, result in self._before.items() if not result.failed}
         return any(self.results[p].failed for p in right & self._measurer.train)
 
-    def keep_what_helps(self, allowance: float) -> bool:
+    def keep_what_helps(self, call_limit: float) -> bool:
         """Run the failing examples, and keep only the ops behind a gain. False if there is none."""
         places = [place for place, result in self._before.items() if result.mean < 1]
         gains = self._run(places)
@@ -59,7 +59,7 @@ class RoundTrial:
             gains = {p: gains[p] for p, pair in self._redraw(gains).items() if _is_gain(*pair)}
         self._fixed = {place for place in gains if not self.results[place].failed}
         self._tracer.try_quoted({p: r for p, r in self._before.items() if p not in self._doubted})
-        self._tracer.trace_gains(gains, allowance)
+        self._tracer.trace_gains(gains, call_limit)
         self.idle = [one for one in self._tracer.candidates if not self._helps(one)]
         self._tracer.leave_out(self.idle)
         return bool(self._tracer.candidates)
@@ -80,15 +80,15 @@ class RoundTrial:
                 self.results[place] = pair[1]
         return len(self._suspects)
 
-    def trace_gains(self, allowance: float) -> None:
+    def trace_gains(self, call_limit: float) -> None:
         """Trace the gains that only show now that other ops are out."""
         gains = {p: pair for p, pair in self._pairs().items() if _is_gain(*pair)}
         # After the first round, what is left to trace is mostly noise.
-        self._tracer.trace_gains(gains, 0 if self._base.candidates else allowance)
+        self._tracer.trace_gains(gains, 0 if self._base.candidates else call_limit)
 
-    def roll_back_harm(self, allowance: float) -> None:
+    def roll_back_harm(self, call_limit: float) -> None:
         """Take out the ops that, in new draws, lose as much as they were seen to gain."""
-        until = self._sampler.asked + allowance
+        until = self._sampler.asked + call_limit
         for _ in range(HARM_CHECKS):
             blamed = self._tracer.trace_losses(self._suspects, until - self._sampler.asked)
             if not (harmful := self._confirmed_harm(blamed)):
@@ -99,13 +99,13 @@ class RoundTrial:
             pairs = self._pairs()
             self._suspects = {p: pairs[p] for p in self._suspects if _is_suspect(*pairs[p])}
 
-    def _confirmed_harm(self, blamed: Mapping[int, list[int]]) -> dict[int, Comparison]:
+    def _confirmed_harm(self, blamed: Mapping[int, list[int]]) -> dict[int, PairedComparison]:
         comparisons = {}
         for candidate in self._tracer.candidates:
             if places := blamed.get(candidate.number):
                 most = len(gains_in(self.traced[candidate.number])) + BEYOND_ITS_GAINS
                 without = self._tracer.without(candidate).content
-                comparison = Comparison(without, self.proposal.content, places[:most])
+                comparison = PairedComparison(without, self.proposal.content, places[:most])
                 comparisons[candidate.number] = comparison
         self._sampler.confirm(list(comparisons.values()), "Checking changes that may do harm")
         harmful = {}

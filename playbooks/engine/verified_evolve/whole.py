@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from playbooks.domain.evidence import Assumptions, ProposalEvidence, Verdict
 from playbooks.domain.statistics import SIGNIFICANCE, sign_test
-from playbooks.engine.comparison import Comparison
+from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draws import Sampler
 from playbooks.engine.gate import cases_of, moves_in, unseen_counts
 from playbooks.engine.results import change, score
@@ -13,14 +13,14 @@ FEW_MOVES = 40  # up to so many, noise could decide the verdict, and each is dra
 STEP = "Scoring the result on examples that the teacher never saw"
 
 
-def settle(sampler: Sampler, comparisons: Sequence[Comparison]) -> None:
+def settle(sampler: Sampler, comparisons: Sequence[PairedComparison]) -> None:
     """Draw the moves of these comparisons again, if they are few."""
     if sum(len(comparison.pairs) for comparison in comparisons) <= FEW_MOVES:
         sampler.confirm(comparisons, STEP)
 
 
 def grade(
-    comparisons: Sequence[Comparison],
+    comparisons: Sequence[PairedComparison],
     exposed: Collection[str],
     *,
     looks: int,

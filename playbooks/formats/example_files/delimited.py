@@ -13,7 +13,7 @@ from functools import partial
 from playbooks.domain.errors import Invalid
 from playbooks.formats.example_files import grid
 from playbooks.formats.example_files.column_names import is_known
-from playbooks.formats.example_files.table import MOST_COLUMNS, Reading, Table
+from playbooks.formats.example_files.table import MOST_COLUMNS, ReadOptions, Table
 from playbooks.formats.sizes import too_many_values
 
 SEPARATORS = ",;\t|"
@@ -31,7 +31,7 @@ class _BadQuotes(Invalid):
     pass
 
 
-def read(text: str, table: Table, reading: Reading) -> None:
+def read(text: str, table: Table, reading: ReadOptions) -> None:
     separator = reading.separator
     if len(separator) > 1 or separator in ('"', "\n", "\r"):
         raise Invalid("The separator must be one character, and no quote.", field="separator")
@@ -73,7 +73,7 @@ def _records(text: str, separator: str) -> Iterator[grid.Record]:
         for number, raw in enumerate(io.StringIO(text), 1):
             opened = "" if number == line else '"'  # only a quoted cell runs over lines
             if suspect.search(raw):
-                raw = _mended(opened + raw, separator, line).removeprefix(opened)
+                raw = _repaired(opened + raw, separator, line).removeprefix(opened)
             yield raw
 
     reader = csv.reader(lines(), delimiter=separator, strict=True, skipinitialspace=True)
@@ -96,7 +96,7 @@ def _unquoted_records(text: str) -> Iterator[grid.Record]:
             yield line, cells
 
 
-def _mended(raw: str, separator: str, line: int) -> str:
+def _repaired(raw: str, separator: str, line: int) -> str:
     """The line with quotes around its bare JSON, and without spaces after a closing quote."""
     cells, rest = [], raw.removesuffix("\n")
     for _ in range(MOST_COLUMNS):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from playbooks.domain.errors import Invalid
-from playbooks.domain.example_findings import Finding, at_lines, findings_in
+from playbooks.domain.example_findings import DatasetFinding, at_lines, findings_in
 from playbooks.domain.examples import (
     Example,
     Split,
@@ -40,7 +40,7 @@ class Lists(StrEnum):
 
 
 @dataclass(frozen=True)
-class Draft:
+class DatasetDraft:
     """Examples that are not stored yet."""
 
     columns: Columns
@@ -60,7 +60,7 @@ class Draft:
         return labels_of(self.examples) if self.is_label_task else []
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatasetFinding]:
         return findings_in(self.examples, is_label_task=self.is_label_task)
 
     @property
@@ -76,7 +76,7 @@ def draft(
     only_answers: Collection[str] = (),
     lists: Lists | None = None,
     instruction: str | None = None,
-) -> Draft:
+) -> DatasetDraft:
     """`label_task` overrules the guess; `only_answers` keeps just the rows that expect those.
 
     `instruction` is that of the dataset that the examples will join, if they will join one.
@@ -129,7 +129,7 @@ def draft(
     if label_task and (checked := [example.line for example in examples if example.checks]):
         raise Invalid(f"Checks are not labels: {at_lines(checked)}.", field="label_task")
     expected = table.answer_fields if is_dictated and table.answer_fields else columns.expected
-    return Draft(
+    return DatasetDraft(
         Columns(inputs.names, expected, columns.split),
         with_splits(examples, given_splits, by_label=label_task),
         label_task,

@@ -10,7 +10,7 @@ from playbooks.domain.limits import Limits
 from playbooks.domain.text import fold
 from playbooks.formats.example_files.answer_fields import fields_of, with_fields
 from playbooks.formats.example_files.columns import quoted
-from playbooks.formats.example_files.drafting import Draft, with_splits
+from playbooks.formats.example_files.drafting import DatasetDraft, with_splits
 
 
 def check_room(held: int, new: int, limits: Limits) -> None:
@@ -21,7 +21,7 @@ def check_room(held: int, new: int, limits: Limits) -> None:
         )
 
 
-def joined(held: Draft, new: Draft, limits: Limits) -> Draft:
+def joined(held: DatasetDraft, new: DatasetDraft, limits: Limits) -> DatasetDraft:
     """Both as one, the new examples last and numbered on. The notes are about those alone."""
     check_room(len(held.examples), len(new.examples), limits)
     names, old = held.columns.inputs, held.examples
@@ -74,7 +74,7 @@ def matched(names: Sequence[str], offered: Sequence[str]) -> dict[str, str]:
     return sources
 
 
-def _with_same_fields(held: Draft, new: Draft, limits: Limits) -> list[Example]:
+def _with_same_fields(held: DatasetDraft, new: DatasetDraft, limits: Limits) -> list[Example]:
     """The new examples. Where either side has several expected columns, the fields must agree."""
     names = held.columns.expected
     if len(names) < 2:

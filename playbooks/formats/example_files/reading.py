@@ -16,7 +16,7 @@ from playbooks.formats.example_files import (
     workbook,
     yaml_records,
 )
-from playbooks.formats.example_files.table import Counted, Reading, Table
+from playbooks.formats.example_files.table import Counted, ReadOptions, Table
 from playbooks.formats.sizes import check_size
 
 _FENCE = re.compile(r"\s*```\w*\n")  # around a file that was pasted from a chat
@@ -26,7 +26,7 @@ def check_quickly(data: bytes, limits: Limits) -> None:
     """Refuse a broken workbook, and what counting shows. Another reading may mend the rest."""
     try:
         with suppress(Counted):
-            _read(data, Table(limits, only_counts=True), Reading())
+            _read(data, Table(limits, only_counts=True), ReadOptions())
     except Invalid as error:
         if isinstance(error, TooLarge | workbook.Damaged):
             raise
@@ -35,7 +35,7 @@ def check_quickly(data: bytes, limits: Limits) -> None:
 def read_table(
     data: bytes,
     limits: Limits,
-    reading: Reading | None = None,
+    reading: ReadOptions | None = None,
     on_progress: Callable[[int], None] | None = None,
 ) -> Table:
     """The content decides the format: neither a file's name nor its MIME type can be trusted.
@@ -43,7 +43,7 @@ def read_table(
     `on_progress` is told the number of rows read, every few thousand.
     """
     table = Table(limits, on_progress)
-    _read(data, table, reading or Reading())
+    _read(data, table, reading or ReadOptions())
     if not table.rows or not table.columns:
         raise Invalid("The file has no rows of examples.", field="file")
     if exports.recognises(table):
@@ -55,7 +55,7 @@ def read_table(
     return table
 
 
-def _read(data: bytes, table: Table, reading: Reading) -> None:
+def _read(data: bytes, table: Table, reading: ReadOptions) -> None:
     check_size(len(data), table.limits)
     if workbook.recognises(data):
         workbook.read(data, table, reading)
@@ -63,7 +63,7 @@ def _read(data: bytes, table: Table, reading: Reading) -> None:
         _read_text(data, table, reading)
 
 
-def _read_text(data: bytes, table: Table, reading: Reading) -> None:
+def _read_text(data: bytes, table: Table, reading: ReadOptions) -> None:
     text, warnings = decode(data, encoding=reading.encoding)
     for warning in warnings:
         table.notes.add(warning)

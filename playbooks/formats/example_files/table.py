@@ -18,7 +18,7 @@ PROGRESS_ROWS = 5000
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the user said about a file. Whatever is left empty is worked out, or asked."""
 
     sheet: str = ""

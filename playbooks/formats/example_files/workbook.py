@@ -18,7 +18,7 @@ from playbooks.formats.example_files import grid, workbook_parts
 from playbooks.formats.example_files.cell_text import cell_text
 from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.columns import quoted
-from playbooks.formats.example_files.table import Notes, Reading, Table, check_width
+from playbooks.formats.example_files.table import Notes, ReadOptions, Table, check_width
 
 # openpyxl has no error of its own for a damaged file. XML's errors are SyntaxErrors.
 _DAMAGE = (
@@ -44,7 +44,7 @@ def recognises(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04")
 
 
-def read(data: bytes, table: Table, reading: Reading) -> None:
+def read(data: bytes, table: Table, reading: ReadOptions) -> None:
     try:
         with closing(workbook_parts.open_workbook(data, table.limits)) as book:
             sheet = _choose(book.worksheets, reading.sheet, table)

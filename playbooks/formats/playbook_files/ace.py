@@ -11,10 +11,10 @@ from playbooks.formats.playbook_files.draft import (
     COUNT_RULE,
     DEFAULT_SECTION,
     LARGEST_COUNT,
-    Draft,
+    DocumentBuilder,
     at_line,
 )
-from playbooks.formats.playbook_files.rows import Row, rows_by_section
+from playbooks.formats.playbook_files.rows import BulletLine, rows_by_section
 
 _START = re.compile(
     rf"(?P<lead>\s*+(?P<marker>{markup.LIST_MARKER}\s++)?)\[(?P<id>[^\]]*)\]"
@@ -63,7 +63,7 @@ def recognises(text: str) -> bool:
     return bracketed >= max(items, 1)
 
 
-def read(text: str, draft: Draft) -> Document:
+def read(text: str, draft: DocumentBuilder) -> Document:
     sections = _Reader(text.split("\n"), draft).sections()
     for section, following in zip(sections, [*sections[1:], None], strict=True):
         # A title, or a heading that only groups others, is no section.
@@ -95,7 +95,7 @@ def write(document: Document) -> str:
 class _Reader:
     """Sorts lines into headings, bullets, their further lines and the prose around them."""
 
-    def __init__(self, lines: list[str], draft: Draft) -> None:
+    def __init__(self, lines: list[str], draft: DocumentBuilder) -> None:
         self.lines, self.draft, self.code = lines, draft, _fenced(lines)
         self.has_subheadings = any(line.startswith("##") for line in lines)
         self.found = [_Section(0, 0, DEFAULT_SECTION)]
@@ -220,7 +220,7 @@ def _counters(start: re.Match[str], number: int) -> tuple[dict[str, int], str]:
     return {name: int(value) for name, value in counts.items()}, text
 
 
-def _write_bullet(row: Row) -> str:
+def _write_bullet(row: BulletLine) -> str:
     first, *further = clean_paragraph(row.content).split("\n")
     lines = [f"[{markup.write_id(row.id)}] helpful={row.helpful} harmful={row.harmful} :: {first}"]
     for line in further:

@@ -13,7 +13,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import clip
 from playbooks.formats import zips
-from playbooks.formats.playbook_files.draft import Draft, NotAPlaybook, first_few
+from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook, first_few
 
 ReadFile = Callable[[bytes, str, Limits], Document]
 
@@ -32,7 +32,7 @@ def read(data: bytes, limits: Limits, read_file: ReadFile) -> list[Document]:
         members = [member for member in archive.infolist() if not _is_junk(member)]
         members.sort(key=lambda member: str(_path(member)))
         zips.check_unpacked((m for m in members if not _is_hidden(_path(m))), limits)
-        whole, bullets = Draft(limits), 0
+        whole, bullets = DocumentBuilder(limits), 0
         for items in accumulate(_list_items(archive, m, limits.bullets) for m in members):
             whole.check_room(items)
         for member in members:

@@ -6,10 +6,10 @@ from typing import Any
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import Draft, extras_of
+from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import (
-    Row,
+    BulletLine,
     export_mark,
     last_touched,
     rows_by_section,
@@ -36,7 +36,7 @@ def count(value: dict[str, Any]) -> int:
     return sum(len(bullets) for bullets in lists if isinstance(bullets, list))
 
 
-def read(root: Node, draft: Draft) -> Document:
+def read(root: Node, draft: DocumentBuilder) -> Document:
     """The file's extras are grouped by where they stood: `snapshot`, `playbook` and `artifact`."""
     playbook, kept = root, {}
     if _is_snapshot(root.value):
@@ -106,7 +106,7 @@ def _entry(section: str, bullet: Node) -> Entry:
     )
 
 
-def _bullet(row: Row) -> dict[str, Any]:
+def _bullet(row: BulletLine) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "id": row.id,
         "section": row.section,

@@ -7,7 +7,7 @@ import re
 
 from playbooks.domain.documents import Document, Entry, Format
 from playbooks.formats.playbook_files import markup
-from playbooks.formats.playbook_files.draft import Draft, at_line
+from playbooks.formats.playbook_files.draft import DocumentBuilder, at_line
 
 _TITLE = re.compile(r"\s*##\sContext\sPlaybook[^\S\n]*\n")
 _SECTION = re.compile(r"^###[^\S\n]+(\S.*)", re.MULTILINE)
@@ -26,7 +26,7 @@ def recognises(text: str) -> bool:
     return any(map(_opens_section, openings))
 
 
-def read(text: str, draft: Draft) -> Document:
+def read(text: str, draft: DocumentBuilder) -> Document:
     description: list[str] = []
     bullets: list[tuple[int, str, str | None, list[str]]] = []
     left_out: list[int] = []

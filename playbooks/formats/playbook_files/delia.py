@@ -7,9 +7,15 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import Draft, extras_of, first_few
+from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of, first_few
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import Row, export_mark, last_touched, rows_of, with_kept
+from playbooks.formats.playbook_files.rows import (
+    BulletLine,
+    export_mark,
+    last_touched,
+    rows_of,
+    with_kept,
+)
 
 _DEFAULT_SECTION = "general_strategies"
 # Delia has no empty sections. It loads a file with this extra field, which lists all of ours.
@@ -29,7 +35,7 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("bullets"), list)
 
 
-def read(root: Node, draft: Draft) -> Document:
+def read(root: Node, draft: DocumentBuilder) -> Document:
     bullets, kept, mark = root, {}, None
     if isinstance(root.value, dict):
         mark = root.get(EXPORT_MARK).optional_text()
@@ -81,7 +87,7 @@ def _entry(bullet: Node, source: str | None) -> Entry:
     )
 
 
-def _bullet(row: Row) -> dict[str, Any]:
+def _bullet(row: BulletLine) -> dict[str, Any]:
     votes = row.helpful + row.harmful
     curated = row.kept.get("source") == _CURATOR and row.source is _SOURCES[_CURATOR]
     fields = {

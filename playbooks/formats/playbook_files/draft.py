@@ -22,7 +22,7 @@ class NotAPlaybook(Invalid):
     """The file may be sound, but it holds no playbook. In a zip, such a file is passed over."""
 
 
-class Draft:
+class DocumentBuilder:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.sections: dict[str, None] = {}

@@ -15,15 +15,15 @@ from playbooks.domain.documents import (
 )
 from playbooks.domain.text import clean_paragraph, one_line
 from playbooks.formats.playbook_files import ace, lead_ins, markdown_blocks, markup
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, at_line
-from playbooks.formats.playbook_files.markdown_blocks import Block, Section
+from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, at_line
+from playbooks.formats.playbook_files.markdown_blocks import Block, MarkdownSection
 from playbooks.formats.playbook_files.rows import rows_by_section
 
 _TOP_ITEM = re.compile(rf"^{markup.LIST_MARKER}[ \t]+\S", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?", re.MULTILINE)
 
 
-def read(text: str, draft: Draft, *, scope: str = "") -> Document:
+def read(text: str, draft: DocumentBuilder, *, scope: str = "") -> Document:
     """Make a bullet of each top-level list item, and with a warning of any other block.
 
     A bullet may be served alone, so it takes along all that governs it: the `scope` and the
@@ -73,13 +73,13 @@ def _indented(content: str) -> str:
     return re.sub(r"\n(?!\n)", "\n  ", clean_paragraph(content))
 
 
-def _markers(sections: Sequence[Section]) -> set[str]:
+def _markers(sections: Sequence[MarkdownSection]) -> set[str]:
     """Return the words in brackets that open several items, such as MUST. Those are no ids."""
     times = Counter(block.id for section in sections for block in section.blocks if block.id)
     return {word for word, n in times.items() if n > 1 and re.fullmatch(r"[^\d_-]{2,}", word)}
 
 
-def _is_export(sections: Sequence[Section], markers: set[str]) -> bool:
+def _is_export(sections: Sequence[MarkdownSection], markers: set[str]) -> bool:
     """Whether most items have ids. Then the title is only the playbook's name."""
     ids = [block.id for section in sections for block in section.blocks if block.is_item]
     if not ids:
@@ -88,7 +88,7 @@ def _is_export(sections: Sequence[Section], markers: set[str]) -> bool:
     return 2 * sum(key is not None and key not in markers for key in ids) >= len(ids)
 
 
-def _take_title(sections: list[Section]) -> Section | None:
+def _take_title(sections: list[MarkdownSection]) -> MarkdownSection | None:
     """Remove and return a first heading that stands above all the others, and has no list."""
     if len(sections) < 2:
         return None
@@ -100,26 +100,26 @@ def _take_title(sections: list[Section]) -> Section | None:
     return sections.pop(1) if heads_all and (rest or is_bare) else None
 
 
-def _is_quoted(title: Section) -> bool:
+def _is_quoted(title: MarkdownSection) -> bool:
     return [block.kind for block in title.blocks] == ["blockquote_open"]
 
 
-def _description(title: Section) -> str | None:
+def _description(title: MarkdownSection) -> str | None:
     text = "\n\n".join(block.text for block in title.blocks)
     return (_QUOTE_MARK.sub("", text) if _is_quoted(title) else text) or None
 
 
-def _parts(section: Section) -> list[str]:
+def _parts(section: MarkdownSection) -> list[str]:
     """Return what a section adds to the names of those under it: its heading and its lead-in."""
     lead_in = lead_ins.as_heading(section.blocks[-1]) if section.blocks else ""
     return [section.name, lead_in] if lead_in else [section.name]
 
 
 def _with_paths(
-    sections: Sequence[Section], above: Sequence[str]
-) -> Iterator[tuple[Section, list[str], bool]]:
+    sections: Sequence[MarkdownSection], above: Sequence[str]
+) -> Iterator[tuple[MarkdownSection, list[str], bool]]:
     """Yield each section, the headings down to its own, and whether others are under it."""
-    parents: list[Section] = []
+    parents: list[MarkdownSection] = []
     for section, following in zip(sections, [*sections[1:], None], strict=True):
         if not section.line:
             yield section, list(above) or [section.name], False

@@ -45,16 +45,16 @@ class Block:
 
 
 @dataclass
-class Section:
+class MarkdownSection:
     line: int
     level: int
     name: str
     blocks: list[Block] = field(default_factory=list)
 
 
-def parse(text: str) -> tuple[list[Section], list[int]]:
+def parse(text: str) -> tuple[list[MarkdownSection], list[int]]:
     """Return the sections, of which the first has no heading, and the lines that lost a comment."""
-    lines, sections = text.split("\n"), [Section(0, 0, DEFAULT_SECTION)]
+    lines, sections = text.split("\n"), [MarkdownSection(0, 0, DEFAULT_SECTION)]
     plain = _PASTED_MARKER.sub(lambda found: found[0][:-1].replace("•", "-") + " ", text)
     tokens = _PARSER.parse(plain)
     comments: list[int] = []
@@ -81,7 +81,7 @@ def parse(text: str) -> tuple[list[Section], list[int]]:
             if not lines[first].endswith(" #"):
                 name = _without_comments(name, first + 1, comments)
             if name := one_line(name):
-                sections.append(Section(first + 1, int(token.tag[1]), name))
+                sections.append(MarkdownSection(first + 1, int(token.tag[1]), name))
         else:
             source = "\n".join(lines[first:end])
             block = Block(token.type, first + 1, source.strip())

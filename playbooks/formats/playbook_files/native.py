@@ -7,7 +7,7 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, extras_of
+from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import export_mark, with_kept
 
@@ -34,7 +34,7 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and MARKER in value
 
 
-def read(root: Node, draft: Draft) -> Document:
+def read(root: Node, draft: DocumentBuilder) -> Document:
     version = root.get(MARKER).tally()
     if not version:
         raise root.get(MARKER).wrong(f"must be the format's version, {VERSION}")

@@ -24,7 +24,7 @@ from playbooks.formats.playbook_files import (
     skillbook,
     string_list,
 )
-from playbooks.formats.playbook_files.draft import Draft, NotAPlaybook
+from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.scopes import scope_in
 from playbooks.formats.sizes import check_json_values, check_size
@@ -55,7 +55,7 @@ def read_playbooks(
 
 
 def _read_file(data: bytes, file_name: str, limits: Limits, encoding: str) -> Document:
-    draft = Draft(limits)
+    draft = DocumentBuilder(limits)
     text, draft.warnings = decode(
         data, save_as="JSON, Markdown or plain text", compose=False, encoding=encoding
     )
@@ -77,7 +77,7 @@ def _unfenced(text: str) -> str:
     return text
 
 
-def _read_json(text: str, draft: Draft) -> Document:
+def _read_json(text: str, draft: DocumentBuilder) -> Document:
     check_json_values(text, draft.limits)
     value = json_text.decode(text, draft.limits)
     draft.check_room(_bullets_in(value))  # before each value is checked, which is slow
@@ -105,7 +105,7 @@ def _bullets_in(value: Any) -> int:
     return _bullets_in(value["bullets"]) if delia.recognises(value) else 0
 
 
-def _read_text(text: str, draft: Draft) -> Document:
+def _read_text(text: str, draft: DocumentBuilder) -> Document:
     if text.count("\n") > (most := draft.limits.playbook_lines):
         raise TooLarge(f"The file has more than the limit of {most:,} lines.", field="file")
     front_matter, text = markup.split_front_matter(text)

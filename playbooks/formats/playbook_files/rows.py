@@ -11,7 +11,7 @@ NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Row:
+class BulletLine:
     id: str
     section: str
     content: str
@@ -24,9 +24,9 @@ class Row:
     kept: dict[str, Any]  # the extras of the format being written
 
 
-def rows_by_section(document: Document, file_format: Format) -> dict[str, list[Row]]:
+def rows_by_section(document: Document, file_format: Format) -> dict[str, list[BulletLine]]:
     """Every section in order. Gaps are filled, so a document that was just read can be written."""
-    grouped: dict[str, list[Row]] = {name: [] for name in document.sections}
+    grouped: dict[str, list[BulletLine]] = {name: [] for name in document.sections}
     taken, written = {entry.id for entry in document.entries}, set[str]()
     for entry in document.entries:
         bullet_id = entry.id
@@ -36,7 +36,7 @@ def rows_by_section(document: Document, file_format: Format) -> dict[str, list[R
         written.add(bullet_id)
         created_at = entry.created_at or entry.touched_at or NO_TIME
         grouped[entry.section].append(
-            Row(
+            BulletLine(
                 id=bullet_id,
                 section=entry.section,
                 content=entry.content,
@@ -52,11 +52,11 @@ def rows_by_section(document: Document, file_format: Format) -> dict[str, list[R
     return grouped
 
 
-def rows_of(document: Document, file_format: Format) -> list[Row]:
+def rows_of(document: Document, file_format: Format) -> list[BulletLine]:
     return [row for rows in rows_by_section(document, file_format).values() for row in rows]
 
 
-def last_touched(rows: list[Row]) -> datetime:
+def last_touched(rows: list[BulletLine]) -> datetime:
     return max((row.touched_at for row in rows), default=NO_TIME)
 
 

@@ -7,9 +7,14 @@ from typing import Any
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip, counted
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft, extras_of, first_few
+from playbooks.formats.playbook_files.draft import (
+    DEFAULT_SECTION,
+    DocumentBuilder,
+    extras_of,
+    first_few,
+)
 from playbooks.formats.playbook_files.json_node import Node
-from playbooks.formats.playbook_files.rows import Row, export_mark, rows_of, with_kept
+from playbooks.formats.playbook_files.rows import BulletLine, export_mark, rows_of, with_kept
 
 _CONTEXT, _HARNESS = "context", "harness"
 # A skillbook has only those two sections, and lower-cases its keywords. What that would lose goes
@@ -43,7 +48,7 @@ def _is_removed(skill: dict[str, Any]) -> bool:
     return skill.get("active") is False or skill.get("status") == "invalid"
 
 
-def read(root: Node, draft: Draft) -> Document:
+def read(root: Node, draft: DocumentBuilder) -> Document:
     skills = dict(root.get("skills", "bullets").members())
     own_sections = root.get(_SECTIONS)
     for section in own_sections.items():
@@ -97,7 +102,7 @@ def write(document: Document) -> str:
     return json_text.dump(with_kept(fields, kept))
 
 
-def _kept(root: Node, draft: Draft) -> dict[str, Any]:
+def _kept(root: Node, draft: DocumentBuilder) -> dict[str, Any]:
     kept = root.without(_FILE_FIELDS)
     if decisions := root.get("similarity_decisions").fields():
         kept["similarity_decisions"] = decisions
@@ -148,7 +153,7 @@ def _section(skill: Node, listed_under: str) -> str:
     return name if name and name.strip().lower() != listed_under.lower() else listed_under
 
 
-def _skill(row: Row) -> dict[str, Any]:
+def _skill(row: BulletLine) -> dict[str, Any]:
     section, keywords = _peer_section(row.section), _keywords(row.section, row.tags)
     issue_only = section == _HARNESS and "insight" in row.kept and "issue" not in row.kept
     fields: dict[str, Any] = {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from playbooks.domain.documents import Document, Entry, Format
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, Draft
+from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder
 from playbooks.formats.playbook_files.json_node import Node
 
 
@@ -11,7 +11,7 @@ def recognises(value: Any) -> bool:
     return isinstance(value, list) and (not value or isinstance(value[0], str))
 
 
-def read(root: Node, draft: Draft) -> Document:
+def read(root: Node, draft: DocumentBuilder) -> Document:
     for item in root.items():
         draft.add(Entry(section=DEFAULT_SECTION, content=item.text()), item.where)
     return draft.finish(Format.LIST)

@@ -9,7 +9,7 @@ from playbooks.domain.limits import Limits
 from playbooks.domain.text import is_storable, make_storable
 from playbooks.formats.decoding import decode
 from playbooks.formats.example_files import delimited, records, workbook
-from playbooks.formats.example_files.table import Reading, Table
+from playbooks.formats.example_files.table import ReadOptions, Table
 from playbooks.formats.sizes import check_json_values, check_size
 from playbooks.formats.trace_files import langfuse, otel, rows
 from playbooks.formats.trace_files.traces import Choices, Record, Traces, objects
@@ -45,7 +45,7 @@ def read_traces(data: bytes, limits: Limits, choices: Choices | None = None) -> 
 def _records(data: bytes, limits: Limits, traces: Traces) -> list[Record]:
     table = Table(limits, notes=traces.notes)
     if workbook.recognises(data):
-        workbook.read(data, table, Reading())
+        workbook.read(data, table, ReadOptions())
     else:
         text, warnings = decode(data, save_as="JSON, JSONL or CSV")
         for warning in warnings:
@@ -56,9 +56,9 @@ def _records(data: bytes, limits: Limits, traces: Traces) -> list[Record]:
             traces.format = "JSON"
             return list(_json_records(text.rstrip(), limits))
         if rows.is_input_name(text.partition("\n")[0]):  # the header of a lone column
-            delimited.read(text, table, Reading(header=1, separator="\x1f"))
+            delimited.read(text, table, ReadOptions(header=1, separator="\x1f"))
         else:
-            delimited.read(text, table, Reading())
+            delimited.read(text, table, ReadOptions())
     traces.format = table.format
     return [(row.line, dict.fromkeys(table.columns, "") | row.cells) for row in table.rows]
 

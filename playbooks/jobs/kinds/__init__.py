@@ -23,7 +23,7 @@ KINDS: list[JobKind] = [
     tidy.TidyKind(),
     evaluate.EvaluateKind(),
     verify.VerifyKind(),
-    check.CheckKind(),
+    check.FileCheckKind(),
     update.UpdateKind(),
     learn_from_runs.LearnFromRunsKind(),
     check_judge.CheckJudgeKind(),

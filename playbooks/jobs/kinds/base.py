@@ -9,7 +9,7 @@ from playbooks.content.selectors import content
 from playbooks.datasets.selectors import datasets
 from playbooks.domain.bullets import Source
 from playbooks.domain.capacity import Lane
-from playbooks.domain.estimates import Estimate, JobSize, Plan, estimate
+from playbooks.domain.estimates import CallPlan, Estimate, JobSize, estimate
 from playbooks.domain.examples import Split
 from playbooks.domain.field_scores import FieldTable, field_table
 from playbooks.domain.job_options import JobInput, JobOptions
@@ -54,17 +54,17 @@ class JobKind(ABC):
 
     # Before it starts
 
-    def defaults(self, setup: ProgramConfig) -> dict[str, Any]:
+    def defaults(self, config: ProgramConfig) -> dict[str, Any]:
         """Return the options that differ from JobOptions' own. An agent changes behind its URL."""
-        return {"fresh": setup.student.is_agent}
+        return {"fresh": config.student.is_agent}
 
-    def suggestions(self, setup: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
+    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
         """Return the options that a fresh form shows."""
-        return self.defaults(setup)
+        return self.defaults(config)
 
-    def options(self, setup: ProgramConfig, given: Mapping[str, Any] | None) -> JobOptions:
+    def options(self, config: ProgramConfig, given: Mapping[str, Any] | None) -> JobOptions:
         stated = {name: value for name, value in (given or {}).items() if value is not None}
-        return JobOptions.parse(self.defaults(setup) | stated)
+        return JobOptions.parse(self.defaults(config) | stated)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions
@@ -77,23 +77,23 @@ class JobKind(ABC):
         return Split.TRAIN
 
     def models_called(
-        self, setup: ProgramConfig, assignment: JobInput, *, has_dataset: bool = True
+        self, config: ProgramConfig, job_input: JobInput, *, has_dataset: bool = True
     ) -> list[ModelChoice]:
         """Return the models that it calls, apart from a client's own functions."""
-        choices = [setup.student, setup.judge, assignment.rival] if has_dataset else []
+        choices = [config.student, config.judge, job_input.rival] if has_dataset else []
         if self.calls_teacher:
-            choices.append(setup.teacher)
+            choices.append(config.teacher)
         return [choice for choice in choices if choice and not choice.is_client]
 
     @abstractmethod
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         """Return the most that it asks of the models."""
 
     def estimate(
-        self, playbook: Playbook, setup: ProgramConfig, dataset: Dataset, options: JobOptions
+        self, playbook: Playbook, config: ProgramConfig, dataset: Dataset, options: JobOptions
     ) -> Estimate:
-        plan = self.plan(options, job_size(setup, dataset, playbook.bullet_count))
-        return estimate(plan, options, call_sizes(playbook, setup, dataset, plan))
+        plan = self.plan(options, job_size(config, dataset, playbook.bullet_count))
+        return estimate(plan, options, call_sizes(playbook, config, dataset, plan))
 
     # In the worker
 
@@ -140,7 +140,7 @@ def train_inputs(job: Job) -> set[str]:
     return {row.as_value().input_key for row in datasets.examples(job.dataset, split=Split.TRAIN)}
 
 
-def suggested_runs(setup: ProgramConfig, dataset: Dataset) -> dict[str, int]:
+def suggested_runs(config: ProgramConfig, dataset: Dataset) -> dict[str, int]:
     """On a small set one lucky answer can decide, so each example is run three times."""
-    is_noisy = dataset.count < FEW_EXAMPLES and not setup.student.is_builtin
+    is_noisy = dataset.count < FEW_EXAMPLES and not config.student.is_builtin
     return {"runs_per_task": 3 if is_noisy else 1}

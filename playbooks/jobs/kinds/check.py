@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from playbooks.domain.bullets import Bullet, Content
-from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.estimates import CallPlan, JobSize
 from playbooks.domain.examples import Split
 from playbooks.domain.field_scores import FieldTable, field_table
 from playbooks.domain.job_options import JobOptions
@@ -19,23 +19,23 @@ from playbooks.models import Job
 MOST_PASSES = 6  # three draws on each side, if every example moves
 
 
-class CheckKind(JobKind):
+class FileCheckKind(JobKind):
     name = "check"
     template = "jobs/kinds/check.html"
     needs_file = True
 
-    def defaults(self, setup: ProgramConfig) -> dict[str, Any]:
+    def defaults(self, config: ProgramConfig) -> dict[str, Any]:
         """It is asked how things stand now."""
         return {"fresh": True}
 
     def required_split(self, options: JobOptions) -> Split | None:
         return None
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=MOST_PASSES * size.total)
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
+        return CallPlan(answers=MOST_PASSES * size.total)
 
     def run(self, context: RunContext) -> JobOutput:
-        file, live = context.job.assignment.file, context.snapshot().content
+        file, live = context.job.input.file, context.snapshot().content
         assert file is not None
         candidate = _with_counts_of(live, file.content)
         live = live.without(bullet for bullet in live.bullets if bullet.id in file.withdrawn)

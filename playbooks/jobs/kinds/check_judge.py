@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from playbooks.domain.agreement import Agreement, Case
+from playbooks.domain.agreement import Agreement, JudgedCase
 from playbooks.domain.errors import Invalid
-from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.estimates import CallPlan, JobSize
 from playbooks.domain.examples import Example
 from playbooks.domain.job_options import MOST_RUNS, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput, JobResult, Ruling, Stop
@@ -28,7 +28,7 @@ class CheckJudgeKind(JobKind):
         self, actor: Actor, playbook: Playbook, options: JobOptions
     ) -> tuple[int, JobInput]:
         """Copy the latest labeled runs into the job, with each person's verdict as the score."""
-        if not is_judged(program_selectors.program(playbook).setup):
+        if not is_judged(program_selectors.program(playbook).config):
             raise Invalid("This playbook's metric is not a judge, so there is none to check.")
         found = [
             interactions.interaction_of(
@@ -42,15 +42,15 @@ class CheckJudgeKind(JobKind):
         return playbook.revision, JobInput(interactions=tuple(found))
 
     def models_called(
-        self, setup: ProgramConfig, assignment: JobInput, *, has_dataset: bool = True
+        self, config: ProgramConfig, job_input: JobInput, *, has_dataset: bool = True
     ) -> list[ModelChoice]:
-        return [setup.judge] if setup.judge else []
+        return [config.judge] if config.judge else []
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=0)
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
+        return CallPlan(answers=0)
 
     def run(self, context: RunContext) -> JobOutput:
-        labeled, progress = context.job.assignment.interactions, context.calls.progress
+        labeled, progress = context.job.input.interactions, context.calls.progress
         progress.begin("Asking the judge", len(labeled))
         batch = [Submission(Example(0, {"input": r.input}, r.expected), r.output) for r in labeled]
         grades = context.factory.grader(context.calls).grade(batch)
@@ -68,16 +68,16 @@ class CheckJudgeKind(JobKind):
         return f"Agreed on {agreed.points:g} of {agreed.count:,}"
 
 
-def is_judged(setup: ProgramConfig) -> bool:
+def is_judged(config: ProgramConfig) -> bool:
     """Whether a model or an endpoint scores the playbook's jobs."""
-    return setup.judge is not None and not setup.judge.is_client
+    return config.judge is not None and not config.judge.is_client
 
 
 def _agreement(job: Job, rulings: tuple[Ruling, ...]) -> Agreement:
-    passes_at = float(job.setup.passes_at)
+    passes_at = float(job.config.passes_at)
     return Agreement(
         [
-            Case(run, bool(run.score), ruling.score, ruling.score >= passes_at, ruling.reason)
-            for run, ruling in zip(job.assignment.interactions, rulings, strict=False)
+            JudgedCase(run, bool(run.score), ruling.score, ruling.score >= passes_at, ruling.reason)
+            for run, ruling in zip(job.input.interactions, rulings, strict=False)
         ]
     )

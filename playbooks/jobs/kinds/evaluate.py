@@ -4,7 +4,7 @@ from typing import Any
 
 from playbooks.content.selectors import content
 from playbooks.domain.errors import Invalid
-from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.estimates import CallPlan, JobSize
 from playbooks.domain.examples import Split
 from playbooks.domain.field_scores import FieldTable, field_table
 from playbooks.domain.job_options import JobInput, JobOptions
@@ -16,9 +16,9 @@ from playbooks.engine.draft import Draft
 from playbooks.engine.evaluate import Side, evaluate
 from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, suggested_runs
 from playbooks.jobs.preconditions import measurable_ops
-from playbooks.jobs.result_rows import marks_rows
+from playbooks.jobs.result_rows import example_result_rows
 from playbooks.jobs.run_context import RunContext
-from playbooks.models import Dataset, Job, Marks, Playbook
+from playbooks.models import Dataset, ExampleResult, Job, Playbook
 from playbooks.programs.programs import STUDENT_KINDS, connection_for
 
 
@@ -32,12 +32,12 @@ class EvaluateKind(JobKind):
         advanced=("runs_per_task", *LIMITS),
     )
 
-    def defaults(self, setup: ProgramConfig) -> dict[str, Any]:
+    def defaults(self, config: ProgramConfig) -> dict[str, Any]:
         """It is asked how things stand now."""
         return {"fresh": True}
 
-    def suggestions(self, setup: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(setup) | suggested_runs(setup, dataset)
+    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
+        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions
@@ -57,22 +57,22 @@ class EvaluateKind(JobKind):
     def required_split(self, options: JobOptions) -> Split | None:
         return options.split
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         examples = getattr(size, options.split) if options.split else size.total
-        return Plan(answers=2 * examples if options.compares else examples)
+        return CallPlan(answers=2 * examples if options.compares else examples)
 
     def run(self, context: RunContext) -> JobOutput:
         job, options = context.job, context.options
         examples = context.examples_by_position(options.split)
         sides = [Side(context.rollouts(), context.snapshot().content)]
         if options.compares:
-            assignment = job.assignment
+            job_input = job.input
             draft = Draft.of(context.snapshot(options.compare_revision))
-            ops = [op for _, op in sorted(assignment.ops.items())]
-            sides.append(Side(context.rollouts(assignment.rival), draft.after_ops(ops).content))
+            ops = [op for _, op in sorted(job_input.ops.items())]
+            sides.append(Side(context.rollouts(job_input.rival), draft.after_ops(ops).content))
         result, results = evaluate(sides, list(examples.values()))
         labels = sides[0].rollouts.prompter.answers.labels
-        context.findings[Marks] = marks_rows(job, list(examples), results, labels)
+        context.findings[ExampleResult] = example_result_rows(job, list(examples), results, labels)
         return JobOutput(result)
 
     def field_scores(self, job: Job) -> FieldTable | None:

@@ -5,7 +5,7 @@ from typing import Any
 from playbooks.content.selectors import content
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Invalid
-from playbooks.domain.estimates import JobSize, Plan, too_small, unscored
+from playbooks.domain.estimates import CallPlan, JobSize, too_small, unscored
 from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.domain.programs import ProgramConfig
@@ -36,22 +36,22 @@ class EvolveKind(JobKind):
     evolves = True
     source = Source.REFLECTOR
 
-    def suggestions(self, setup: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(setup) | suggested_runs(setup, dataset)
+    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
+        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions
     ) -> tuple[int, JobInput]:
-        revision, assignment = super().prepare(actor, playbook, options)
+        revision, job_input = super().prepare(actor, playbook, options)
         if not (options.allow_dynamic_sections or content.sections_at(playbook, revision)):
             raise Invalid(
                 "This playbook has no section to keep to. Add one, or allow new sections."
             )
-        return revision, assignment
+        return revision, job_input
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         scored, steps = size.validation or size.train, options.max_epochs * size.train
-        return Plan(
+        return CallPlan(
             answers=2 * size.total - scored + steps + options.max_epochs * scored,
             teacher_calls=steps * (options.max_reflector_rounds + 3),
             bullets_added=min(steps, 2 * options.max_section_size),

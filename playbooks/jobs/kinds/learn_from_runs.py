@@ -2,7 +2,7 @@
 
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Invalid
-from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.estimates import CallPlan, JobSize
 from playbooks.domain.job_options import MOST_RUNS, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.domain.learning import NEEDS_A_TEACHER
@@ -29,7 +29,7 @@ class LearnFromRunsKind(JobKind):
         self, actor: Actor, playbook: Playbook, options: JobOptions
     ) -> tuple[int, JobInput]:
         """Copy the chosen runs into the job, or without a choice, the worst of the latest."""
-        if program_selectors.program(playbook).setup.teacher.is_builtin:
+        if program_selectors.program(playbook).config.teacher.is_builtin:
             raise Invalid(NEEDS_A_TEACHER)
         if options.runs:
             rows = list(playbook.runs.filter(pk__in=options.runs).order_by("pk"))
@@ -45,17 +45,17 @@ class LearnFromRunsKind(JobKind):
             raise Invalid("There is no bad run with an input to learn from.", field="runs")
         return super().prepare(actor, playbook, options)[0], JobInput(interactions=tuple(found))
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=0, teacher_calls=2)
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
+        return CallPlan(answers=0, teacher_calls=2)
 
     def run(self, context: RunContext) -> JobOutput:
         learning = BadRuns(
             context.snapshot(), context.teacher(), context.calls.progress, context.options
         )
-        return learning.run(context.job.assignment.interactions)
+        return learning.run(context.job.input.interactions)
 
     def inputs_shown(self, job: Job) -> set[str]:
-        return {key for run in job.assignment.interactions for key in input_keys(run)}
+        return {key for run in job.input.interactions for key in input_keys(run)}
 
     def outcome(self, job: Job) -> str:
         return f"Proposed {counted(job.result.kept, 'change')}"

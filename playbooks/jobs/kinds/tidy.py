@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from playbooks.adapters.embeddings import embedder
-from playbooks.domain.estimates import JobSize, Plan, too_small
+from playbooks.domain.estimates import CallPlan, JobSize, too_small
 from playbooks.domain.job_options import MOST_PROPOSALS, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.domain.programs import ModelChoice, ProgramConfig
@@ -15,11 +15,11 @@ from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
 from playbooks.engine.tidy.twins import TwinCheck
 from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, suggested_runs, train_inputs
-from playbooks.jobs.result_rows import worth_rows
+from playbooks.jobs.result_rows import effect_rows
 from playbooks.jobs.run_context import RunContext
 from playbooks.jobs.selectors import effects
 from playbooks.jobs.selectors.estimates import job_size
-from playbooks.models import BulletWorth, Dataset, Job, Playbook
+from playbooks.models import BulletEffectRow, Dataset, Job, Playbook
 
 FEWEST_PASSES = 40
 
@@ -37,42 +37,42 @@ class TidyKind(JobKind):
     )
     needs_dataset = False
 
-    def defaults(self, setup: ProgramConfig) -> dict[str, Any]:
-        return super().defaults(setup) | {"max_proposals": MOST_PROPOSALS}
+    def defaults(self, config: ProgramConfig) -> dict[str, Any]:
+        return super().defaults(config) | {"max_proposals": MOST_PROPOSALS}
 
-    def suggestions(self, setup: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(setup) | suggested_runs(setup, dataset)
+    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
+        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions
     ) -> tuple[int, JobInput]:
         revision, _ = super().prepare(actor, playbook, options)
-        return revision, JobInput(spared=effects.defended_ids(playbook))
+        return revision, JobInput(excluded_ids=effects.defended_ids(playbook))
 
     def models_called(
-        self, setup: ProgramConfig, assignment: JobInput, *, has_dataset: bool = True
+        self, config: ProgramConfig, job_input: JobInput, *, has_dataset: bool = True
     ) -> list[ModelChoice]:
-        choices = super().models_called(setup, assignment, has_dataset=has_dataset)
-        return choices if setup.teacher.is_builtin else [*choices, setup.teacher]
+        choices = super().models_called(config, job_input, has_dataset=has_dataset)
+        return choices if config.teacher.is_builtin else [*choices, config.teacher]
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         """Its plan is its budget: by default, a third of leaving out each bullet in turn."""
         usual = max(size.bullets * size.gated // 3, FEWEST_PASSES * size.total)
         given = math.ceil((options.max_calls or 0) / size.calls_each(options))
-        return Plan(answers=max(usual, given), on_size=too_small(size))
+        return CallPlan(answers=max(usual, given), on_size=too_small(size))
 
     def run(self, context: RunContext) -> JobOutput:
         job, options, snapshot = context.job, context.options, context.snapshot()
-        given = TidyInput(snapshot, job.assignment.spared, job.created_at, options)
-        twins = TwinCheck(None if job.setup.teacher.is_builtin else context.teacher)
+        given = TidyInput(snapshot, job.input.excluded_ids, job.created_at, options)
+        twins = TwinCheck(None if job.config.teacher.is_builtin else context.teacher)
         if job.dataset is None:
             return tidy_by_votes(given, embedder(), twins, context.calls.progress)
-        size = job_size(job.setup, job.dataset, len(snapshot.content.bullets))
+        size = job_size(job.config, job.dataset, len(snapshot.content.bullets))
         planned = self.plan(options, size).answers * size.calls_each(options)
         context.calls.budget.max_calls = options.max_calls or planned
         tidy = Tidy(given, context.examples(), context.rollouts(), twins)
         output = tidy.run()
-        context.findings[BulletWorth] = worth_rows(job, tidy.worths)
+        context.findings[BulletEffectRow] = effect_rows(job, tidy.effects)
         return output
 
     def inputs_shown(self, job: Job) -> set[str]:

@@ -8,7 +8,7 @@ from playbooks.content.revisions import playbook_lock
 from playbooks.domain.answers import as_json
 from playbooks.domain.bullets import Source
 from playbooks.domain.capacity import Lane
-from playbooks.domain.estimates import JobSize, Plan
+from playbooks.domain.estimates import CallPlan, JobSize
 from playbooks.domain.examples import Example
 from playbooks.domain.job_options import Interaction, JobOptions
 from playbooks.domain.jobs import JobOutput
@@ -36,14 +36,14 @@ class UpdateKind(JobKind):
     lane = Lane.TRAFFIC
     source = Source.REFLECTOR
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=0, teacher_calls=options.max_reflector_rounds + 3)
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
+        return CallPlan(answers=0, teacher_calls=options.max_reflector_rounds + 3)
 
     def run(self, context: RunContext) -> JobOutput:
         job, progress = context.job, context.calls.progress
         snapshot = snapshot_of(job, store=False)  # it is over too soon to be worth storing
         snapshot = replace(snapshot, waiting=lessons_waiting(job.playbook))
-        return update(snapshot, job.assignment, context.teacher(), progress, context.options)
+        return update(snapshot, job.input, context.teacher(), progress, context.options)
 
     def record(self, job: Job, output: JobOutput) -> None:
         if output.kept:
@@ -51,8 +51,8 @@ class UpdateKind(JobKind):
             proposal_record(job, repeats_fold(job, output.kept), self.source)
 
     def inputs_shown(self, job: Job) -> set[str]:
-        assert job.assignment.interaction is not None
-        return input_keys(job.assignment.interaction)
+        assert job.input.interaction is not None
+        return input_keys(job.input.interaction)
 
 
 def input_keys(interaction: Interaction) -> set[str]:

@@ -5,8 +5,8 @@ import math
 from playbooks.domain.estimates import (
     FAILURES_SHOWN,
     LARGE_FIX,
+    CallPlan,
     JobSize,
-    Plan,
     too_small,
     unscored,
 )
@@ -44,7 +44,7 @@ class VerifiedEvolveKind(JobKind):
     calls_teacher = True
     evolves = True
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         if plans.is_one_by_one(options, teacher_is_builtin=size.teacher_is_builtin):
             return _plan_one_by_one(options, size)
         return _plan_rounds(options, size)
@@ -60,14 +60,14 @@ class VerifiedEvolveKind(JobKind):
         ).run()
 
 
-def _plan_rounds(options: JobOptions, size: JobSize) -> Plan:
+def _plan_rounds(options: JobOptions, size: JobSize) -> CallPlan:
     folds = plans.uses_folds(options, size.splits, has_own_splits=size.has_own_splits)
     # A teacher that cannot manage a list is asked for one bullet at a time, after two tries.
     requests = max(plans.rounds_requests(options, folds=folds), 2 * options.max_proposals + 2)
     read = 2 * plans.drafts(options, folds=folds) * (size.gated if folds else size.train)
     usual = USUAL_PASSES[folds] * size.total * size.calls_each(options)
     is_tight = options.verify and (options.max_calls or usual) < usual
-    return Plan(
+    return CallPlan(
         answers=plans.rounds_answers(options, size.splits, folds=folds),
         teacher_calls=requests,
         bullets_added=options.max_proposals,
@@ -78,8 +78,8 @@ def _plan_rounds(options: JobOptions, size: JobSize) -> Plan:
     )
 
 
-def _plan_one_by_one(options: JobOptions, size: JobSize) -> Plan:
-    return Plan(
+def _plan_one_by_one(options: JobOptions, size: JobSize) -> CallPlan:
+    return CallPlan(
         answers=plans.one_by_one_answers(options, size.splits),
         teacher_calls=2 * options.max_proposals,
         bullets_added=options.max_proposals,

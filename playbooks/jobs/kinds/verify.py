@@ -8,7 +8,7 @@ from playbooks.content.selectors import content
 from playbooks.domain.audit import Action
 from playbooks.domain.capacity import Lane
 from playbooks.domain.errors import Conflict, Invalid
-from playbooks.domain.estimates import JobSize, Plan, too_small
+from playbooks.domain.estimates import CallPlan, JobSize, too_small
 from playbooks.domain.evidence import Evidence
 from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
@@ -47,12 +47,12 @@ class VerifyKind(JobKind):
             earlier=tuple(one.model_copy(update={"cases": (), "quotes": ()}) for one in earlier),
         )
 
-    def plan(self, options: JobOptions, size: JobSize) -> Plan:
-        return Plan(answers=plans.verify_answers(size.gated), on_size=too_small(size))
+    def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
+        return CallPlan(answers=plans.verify_answers(size.gated), on_size=too_small(size))
 
     def run(self, context: RunContext) -> JobOutput:
-        assignment = context.job.assignment
-        ops = dict(sorted(assignment.ops.items()))
+        job_input = context.job.input
+        ops = dict(sorted(job_input.ops.items()))
         return verify(
             context.snapshot(),
             ops,
@@ -60,14 +60,14 @@ class VerifyKind(JobKind):
             context.examples(),
             context.rollouts(),
             context.options,
-            earlier=assignment.earlier,
+            earlier=job_input.earlier,
         )
 
     def record(self, job: Job, output: JobOutput) -> None:
         """An op that was reworded, redone or verified since the job began keeps what it has."""
         if not output.trials or (evidence := output.trials[0].evidence) is None:
             return
-        playbook, measured = playbook_lock(job.playbook, even_archived=True), job.assignment.ops
+        playbook, measured = playbook_lock(job.playbook, even_archived=True), job.input.ops
         rows = list(operations.operations(job_actor(job)).filter(pk__in=measured))
         passed_over = []
         for op in rows:

@@ -7,13 +7,15 @@ from django.db.models import Count, Min, Q, QuerySet
 from playbooks.db import one
 from playbooks.domain import word_search
 from playbooks.domain.calls import Fault, ModelRole
-from playbooks.models import Job, Rollout
+from playbooks.models import Job, ModelCall
 
 INPUTS_NAMED = 5
 
 
-def calls(job: Job, *, part: str = "", troubled: bool = False, text: str = "") -> QuerySet[Rollout]:
-    rows = job.rollouts.order_by("pk")
+def calls(
+    job: Job, *, part: str = "", troubled: bool = False, text: str = ""
+) -> QuerySet[ModelCall]:
+    rows = job.model_calls.order_by("pk")
     if part:
         rows = rows.filter(part=part)
     if troubled:
@@ -23,13 +25,13 @@ def calls(job: Job, *, part: str = "", troubled: bool = False, text: str = "") -
     return rows
 
 
-def call(job: Job, call_id: int) -> Rollout:
-    return one(job.rollouts.filter(pk=call_id), f"call {call_id} in {job}")
+def call(job: Job, call_id: int) -> ModelCall:
+    return one(job.model_calls.filter(pk=call_id), f"call {call_id} in {job}")
 
 
-def system_messages(job: Job, rows: list[Rollout]) -> list[str]:
+def system_messages(job: Job, rows: list[ModelCall]) -> list[str]:
     digests = {digest for row in rows for digest in (row.preamble, row.playbook)}
-    texts = dict(job.passages.filter(digest__in=digests).values_list("digest", "text"))
+    texts = dict(job.prompt_parts.filter(digest__in=digests).values_list("digest", "text"))
     return [texts.get(row.preamble, "") + texts.get(row.playbook, "") for row in rows]
 
 
@@ -37,13 +39,13 @@ def system_messages(job: Job, rows: list[Rollout]) -> list[str]:
 class Faults:
     fault: Fault
     count: int
-    first_calls: list[Rollout]  # one for each of the first inputs, if the input is the cause
+    first_calls: list[ModelCall]  # one for each of the first inputs, if the input is the cause
 
 
 def student_faults(job: Job) -> list[Faults]:
-    rows = job.rollouts.filter(part=ModelRole.STUDENT).exclude(fault="")
+    rows = job.model_calls.filter(part=ModelRole.STUDENT).exclude(fault="")
 
-    def first_calls(fault: str) -> list[Rollout]:
+    def first_calls(fault: str) -> list[ModelCall]:
         if fault not in (Fault.REFUSED, Fault.REJECTED):
             return []
         firsts = rows.filter(fault=fault).values("input").annotate(first=Min("pk")).values("first")

@@ -4,11 +4,11 @@ from collections import Counter
 
 from django.db.models import Count, F, Q, QuerySet
 
+from playbooks.domain.effects import EffectFinding
 from playbooks.domain.ops import OpType
-from playbooks.domain.worth import Finding
 from playbooks.models import (
+    BulletEffectRow,
     BulletVersion,
-    BulletWorth,
     Job,
     OperationTarget,
     OpStatus,
@@ -17,19 +17,21 @@ from playbooks.models import (
 )
 
 
-def worths(job: Job, finding: str = "") -> QuerySet[BulletWorth]:
+def effects(job: Job, finding: str = "") -> QuerySet[BulletEffectRow]:
     """The most harmful first."""
-    rows = job.worths.filter(finding=finding) if finding in list(Finding) else job.worths.all()
+    rows = (
+        job.effects.filter(finding=finding) if finding in list(EffectFinding) else job.effects.all()
+    )
     order = (F("effect").asc(nulls_last=True), "-version__tokens", "pk")
     return rows.select_related("version__bullet").order_by(*order)
 
 
-def finding_counts(job: Job) -> Counter[Finding]:
-    rows = job.worths.values_list("finding").annotate(Count("pk"))
-    return Counter({Finding(finding): count for finding, count in rows})
+def finding_counts(job: Job) -> Counter[EffectFinding]:
+    rows = job.effects.values_list("finding").annotate(Count("pk"))
+    return Counter({EffectFinding(finding): count for finding, count in rows})
 
 
-def proposed_for(job: Job, rows: list[BulletWorth]) -> list[OperationTarget | None]:
+def proposed_for(job: Job, rows: list[BulletEffectRow]) -> list[OperationTarget | None]:
     """For each row, its place in the job's op about that bullet."""
     targets = OperationTarget.objects.filter(
         operation__proposal__job=job, version__in=[row.version_id for row in rows]
@@ -39,10 +41,10 @@ def proposed_for(job: Job, rows: list[BulletWorth]) -> list[OperationTarget | No
     return [by_version.get(row.version_id) for row in rows]
 
 
-def latest_worth(version: BulletVersion) -> BulletWorth | None:
+def latest_effect(version: BulletVersion) -> BulletEffectRow | None:
     """Of these very words."""
     same = Q(version__bullet=version.bullet_id, version__digest=version.digest)
-    rows = BulletWorth.objects.filter(same).exclude(finding=Finding.UNMEASURED)
+    rows = BulletEffectRow.objects.filter(same).exclude(finding=EffectFinding.UNMEASURED)
     return rows.select_related("job__dataset").order_by("job_id").last()
 
 

@@ -5,7 +5,7 @@ from statistics import fmean
 from playbooks.datasets.selectors import datasets
 from playbooks.datasets.selectors.datasets import SAMPLED, answer_form
 from playbooks.domain.calls import ModelRole
-from playbooks.domain.estimates import CallSize, JobSize, Plan
+from playbooks.domain.estimates import CallPlan, CallSize, JobSize
 from playbooks.domain.examples import Split
 from playbooks.domain.instructions import variables
 from playbooks.domain.programs import ModelChoice, Price, ProgramConfig
@@ -18,7 +18,7 @@ INSTRUCTION_TOKENS = 600  # of the teacher's or the judge's instructions and hou
 TEACHER_REPLY_TOKENS = 400
 
 
-def job_size(setup: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
+def job_size(config: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
     train, validation, test = (dataset.splits[split] for split in Split)
     return JobSize(
         train,
@@ -26,13 +26,13 @@ def job_size(setup: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
         test,
         has_own_splits=dataset.has_own_splits,
         bullets=bullets,
-        judged=bool(setup.judge),
-        teacher_is_builtin=setup.teacher.is_builtin,
+        judged=bool(config.judge),
+        teacher_is_builtin=config.teacher.is_builtin,
     )
 
 
 def call_sizes(
-    playbook: Playbook, setup: ProgramConfig, dataset: Dataset, plan: Plan
+    playbook: Playbook, config: ProgramConfig, dataset: Dataset, plan: CallPlan
 ) -> dict[ModelRole, CallSize]:
     """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
     sample = datasets.example_slice(dataset, slice(SAMPLED))
@@ -40,10 +40,12 @@ def call_sizes(
     answered = 20 + 2 * round(fmean([estimate_tokens(e.expected) for e in sample] or [0]))
     whole = playbook.tokens + plan.bullets_added * _largest(playbook)
     served = whole
-    if setup.serving.mode is ServingMode.TOP_K:
-        served = min(whole, setup.serving.max_tokens or whole, setup.serving.k * _largest(playbook))
-    task = estimate_tokens(setup.instruction or dataset.instruction)
-    if variables(setup.instruction):  # the inputs may then be in the prompt twice
+    if config.serving.mode is ServingMode.TOP_K:
+        served = min(
+            whole, config.serving.max_tokens or whole, config.serving.k * _largest(playbook)
+        )
+    task = estimate_tokens(config.instruction or dataset.instruction)
+    if variables(config.instruction):  # the inputs may then be in the prompt twice
         task += asked
     shown = plan.examples_shown * min(asked + 2 * answered, FIELD_CHARS)
     shown += min(whole, PLAYBOOK_CHARS // 4)
@@ -57,15 +59,15 @@ def call_sizes(
 
     preamble = task + estimate_tokens(answer_form(dataset).request)
     sizes = {
-        ModelRole.STUDENT: size(setup.student, preamble + served + asked, answered),
+        ModelRole.STUDENT: size(config.student, preamble + served + asked, answered),
         ModelRole.TEACHER: size(
-            setup.teacher, INSTRUCTION_TOKENS + task + shown, TEACHER_REPLY_TOKENS
+            config.teacher, INSTRUCTION_TOKENS + task + shown, TEACHER_REPLY_TOKENS
         ),
     }
-    if setup.judge:
-        rubric = estimate_tokens(setup.metric_options.rubric)
+    if config.judge:
+        rubric = estimate_tokens(config.metric_options.rubric)
         sizes[ModelRole.JUDGE] = size(
-            setup.judge, INSTRUCTION_TOKENS // 2 + rubric + asked + 2 * answered, 60
+            config.judge, INSTRUCTION_TOKENS // 2 + rubric + asked + 2 * answered, 60
         )
     return sizes
 

@@ -7,30 +7,32 @@ from enum import StrEnum
 
 from django.db.models import Count, F, Q, QuerySet
 
-from playbooks.models import Job, Marks
+from playbooks.models import ExampleResult, Job
 
 LABELS_SHOWN = 20
 SHADES = 4
 
 
-class Show(StrEnum):
+class ResultFilter(StrEnum):
     ALL = ""
     WRONG = "wrong"
     FIXED = "fixed"
     BROKEN = "broken"
 
 
-def marks(job: Job, show: str = Show.ALL) -> QuerySet[Marks]:
-    threshold = float(job.setup.passes_at)
+def example_results(job: Job, show: str = ResultFilter.ALL) -> QuerySet[ExampleResult]:
+    threshold = float(job.config.passes_at)
     wanted = {
-        Show.WRONG.value: Q(a_score__lt=threshold) | Q(b_score__lt=threshold),
-        Show.FIXED.value: Q(b_score__gt=F("a_score")),
-        Show.BROKEN.value: Q(b_score__lt=F("a_score")),
+        ResultFilter.WRONG.value: Q(a_score__lt=threshold) | Q(b_score__lt=threshold),
+        ResultFilter.FIXED.value: Q(b_score__gt=F("a_score")),
+        ResultFilter.BROKEN.value: Q(b_score__lt=F("a_score")),
     }.get(show, Q())
-    return job.marks.filter(wanted).select_related("example__dataset").order_by("pk")
+    return job.example_results.filter(wanted).select_related("example__dataset").order_by("pk")
 
 
-def in_cell(rows: QuerySet[Marks], side: str, expected: str, answered: str) -> QuerySet[Marks]:
+def in_cell(
+    rows: QuerySet[ExampleResult], side: str, expected: str, answered: str
+) -> QuerySet[ExampleResult]:
     label = Q(b_label=answered) if side == "b" else Q(a_label=answered)
     return rows.filter(label, example__expected=expected)
 
@@ -52,7 +54,9 @@ class Matrix:
 
 def confusion(job: Job, side: str) -> Matrix:
     """Of a long list of labels, those that take part in the largest confusions."""
-    pairs = job.marks.values_list("example__expected", "b_label" if side == "b" else "a_label")
+    pairs = job.example_results.values_list(
+        "example__expected", "b_label" if side == "b" else "a_label"
+    )
     counts = Counter({(row, column): n for row, column, n in pairs.annotate(n=Count("pk"))})
     by_trouble = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair], pair))
     labels = list(dict.fromkeys(label for pair in by_trouble for label in pair if label))

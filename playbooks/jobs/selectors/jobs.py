@@ -12,7 +12,7 @@ from playbooks.domain.jobs import JobStatus, Outcome
 from playbooks.domain.roles import Actor
 from playbooks.engine.draft import Draft
 from playbooks.engine.teacher import PlaybookSnapshot
-from playbooks.models import Dataset, Job, Operation, Playbook, Proposal, Trial
+from playbooks.models import Dataset, Job, Operation, Playbook, Proposal, TrialRow
 from playbooks.review.selectors.operations import operations
 
 
@@ -37,11 +37,11 @@ def job(actor: Actor, job_id: int) -> Job:
     return one(jobs(actor).filter(pk=job_id), f"job {job_id}")
 
 
-def trial(job: Job, number: int) -> Trial:
+def trial(job: Job, number: int) -> TrialRow:
     return one(job.trials.filter(number=number), f"proposal {number} in {job}")
 
 
-def trials_with_ops(job: Job) -> list[tuple[Trial, Operation | None]]:
+def trials_with_ops(job: Job) -> list[tuple[TrialRow, Operation | None]]:
     """Each op that the job weighed, with its row if it reached the review queue."""
     rows = Operation.objects.filter(proposal__job=job).defer("evidence_data")
     ops = {op.position: op for op in rows}

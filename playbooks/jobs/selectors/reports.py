@@ -4,14 +4,14 @@ from typing import Any
 
 from playbooks.domain.evidence import ProposalEvidence, Score, Scores
 from playbooks.domain.statistics import score_interval
-from playbooks.jobs.selectors.effects import worths
+from playbooks.jobs.selectors.effects import effects
 from playbooks.jobs.selectors.jobs import trials_with_ops
-from playbooks.models import BulletWorth, Job, Operation, Trial
+from playbooks.models import BulletEffectRow, Job, Operation, TrialRow
 
 
 def job_report(job: Job) -> dict[str, Any]:
-    result, dataset, setup = job.result, job.dataset, job.setup
-    models = {"student": setup.student, "teacher": setup.teacher, "judge": setup.judge}
+    result, dataset, config = job.result, job.dataset, job.config
+    models = {"student": config.student, "teacher": config.teacher, "judge": config.judge}
     return {
         "job": job.pk,
         "kind": job.kind,
@@ -23,7 +23,7 @@ def job_report(job: Job) -> dict[str, Any]:
         "finished_at": job.finished_at,
         "playbook": {"slug": job.playbook.slug, "revision": job.revision},
         "dataset": dataset and {"slug": dataset.slug, "version": dataset.version, **dataset.splits},
-        "program": setup.described(),
+        "program": config.described(),
         "models": {
             part: _named(str(choice), choice.is_builtin)
             for part, choice in models.items()
@@ -44,7 +44,7 @@ def job_report(job: Job) -> dict[str, Any]:
         "check": result.check and result.check.model_dump(mode="json"),
         "evidence": _evidence(job.proposal.evidence) if hasattr(job, "proposal") else None,
         "decisions": [_decision(trial, op) for trial, op in trials_with_ops(job)],
-        "bullets": [_worth(row) for row in worths(job)],
+        "bullets": [_effects(row) for row in effects(job)],
     }
 
 
@@ -55,7 +55,7 @@ def _evidence(evidence: ProposalEvidence | None) -> dict[str, Any] | None:
     return evidence.model_dump(mode="json", exclude={"cases", "assumed"}) | scores
 
 
-def _worth(row: BulletWorth) -> dict[str, Any]:
+def _effects(row: BulletEffectRow) -> dict[str, Any]:
     return {
         "id": row.version.bullet.key,
         "tokens": row.version.tokens,
@@ -84,7 +84,7 @@ def _score(score: Score | None) -> dict[str, Any] | None:
     return described | {"fields": fields, "wholly_right": score.wholly_right_share}
 
 
-def _decision(row: Trial, op: Operation | None) -> dict[str, Any]:
+def _decision(row: TrialRow, op: Operation | None) -> dict[str, Any]:
     trial, evidence = row.record, row.record.evidence
     counts = {"verdict", "fixed", "broke", "unchanged", "unrun", "p_value", "quotes", "left_out"}
     return trial.model_dump(mode="json", exclude={"evidence", "shown"}) | {

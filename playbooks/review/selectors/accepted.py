@@ -57,12 +57,12 @@ def undoable(actor: Actor, proposal: Proposal | None = None) -> list[Operation]:
     own = own.filter(proposal=proposal) if proposal else own
     decisions = own.values_list("decision_id").annotate(at=Max("decided_at")).order_by("-at")
     for decision_id, _ in decisions.prefetch_related(None)[:DECISIONS_SEARCHED]:
-        if ops := standing(actor, decision_id):
+        if ops := still_accepted(actor, decision_id):
             return ops
     return []
 
 
-def standing(actor: Actor, decision_id: UUID) -> list[Operation]:
+def still_accepted(actor: Actor, decision_id: UUID) -> list[Operation]:
     """Those ops of one of the actor's decisions that nothing has overridden since."""
     rows = operations.operations(actor).filter(decided_by_key=actor.key, decision_id=decision_id)
     ops = operations.without_cases(rows)

@@ -14,7 +14,7 @@ from playbooks.domain.text import clip
 from playbooks.engine.teacher import Rejection
 from playbooks.models import (
     Ban,
-    Example,
+    ExampleRow,
     Operation,
     OperationTarget,
     OpStatus,
@@ -34,7 +34,7 @@ def _input_keys(evidence: Evidence | ProposalEvidence, proposed_by: int | None) 
     keys = {case.key for case in evidence.cases if case.key}
     lines = {case.line for case in evidence.cases if not case.key}
     if lines and (job_id := evidence.assumed.job or proposed_by):
-        rows = Example.objects.filter(dataset__jobs=job_id, line__in=lines)
+        rows = ExampleRow.objects.filter(dataset__jobs=job_id, line__in=lines)
         keys.update(row.as_value().input_key for row in rows.select_related("dataset"))
     return keys
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from playbooks.domain.evidence import Evidence, FieldScore, ProposalEvidence, Score
 from playbooks.domain.jobs import Outcome
 from playbooks.domain.text import counted
-from playbooks.models import Operation, OpStatus, Proposal, Trial
+from playbooks.models import Operation, OpStatus, Proposal, TrialRow
 from playbooks.programs import selectors as program_selectors
-from playbooks.review.selectors.review import Queue, departure, program_caveats
+from playbooks.review.selectors.review import Queue, program_caveats, why_left_out
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,13 @@ def whole_result(proposal: Proposal, ops: Sequence[Operation]) -> WholeResult | 
     """`ops` are all of the proposal's. None if they were never measured as a whole."""
     if (evidence := proposal.evidence) is None:
         return None
-    unkept = Trial.objects.filter(job=proposal.job_id).exclude(data__outcome=Outcome.KEPT)
+    unkept = TrialRow.objects.filter(job=proposal.job_id).exclude(data__outcome=Outcome.KEPT)
     sent_later = set(unkept.values_list("number", flat=True))
     measured = [op for op in ops if op.position not in sent_later]
-    fates = Counter(filter(None, map(departure, measured)))
+    outcomes = Counter(filter(None, map(why_left_out, measured)))
     voided_by = [
-        f"{count:,} of the {counted(len(measured), 'change')} {_were(count)} {fate}."
-        for fate, count in sorted(fates.items())
+        f"{count:,} of the {counted(len(measured), 'change')} {_were(count)} {outcome}."
+        for outcome, count in sorted(outcomes.items())
     ]
     if added := sum(op.position in sent_later and op.status != OpStatus.REJECTED for op in ops):
         voided_by.append(f"{counted(added, 'change')} that it left out {_were(added)} sent here.")
@@ -56,8 +56,8 @@ def whole_result(proposal: Proposal, ops: Sequence[Operation]) -> WholeResult | 
         doubts.append(
             f"It is for all {len(measured):,} changes, with {accepted:,} accepted so far."
         )
-    setup = program_selectors.program(proposal.playbook).setup.scoring_digest
-    doubts += program_caveats(evidence.assumed, setup)
+    config = program_selectors.program(proposal.playbook).config.scoring_digest
+    doubts += program_caveats(evidence.assumed, config)
     if edits := _other_revisions(proposal, ops, evidence.assumed.revision):
         doubts.append(
             f"The playbook has had {counted(edits, 'other change')} since it was measured."

@@ -165,7 +165,7 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
     siblings = {(op.proposal_id, op.position): op for op in rows.defer("evidence_data", "exposed")}
     together = {pk for assumed in measured.values() for pk in assumed.together}
     companions = Operation.objects.defer("evidence_data").in_bulk(together)
-    setup = program_selectors.program(playbook).setup.scoring_digest
+    config = program_selectors.program(playbook).config.scoring_digest
     found: dict[int, list[str]] = {}
     for op, assumed in measured.items():
         notes = found[op.pk] = []
@@ -175,45 +175,45 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
             if earlier is None:
                 notes.append(f"It was measured {how} an op that was not sent to review.")
             elif earlier.status == OpStatus.REJECTED or earlier.edited_content:
-                fate = "edited" if earlier.edited_content else "rejected"
+                outcome = "edited" if earlier.edited_content else "rejected"
                 what = f"“{clip(earlier.content, 50)}”" if earlier.content else "a removal"
-                notes.append(f"It was measured {how} {earlier} ({what}), which was {fate}.")
+                notes.append(f"It was measured {how} {earlier} ({what}), which was {outcome}.")
         beside = [siblings.get((op.proposal_id, at)) for at in assumed.beside if at != op.position]
         if note := _beside_note(beside):
             notes.append(note)
         for other in (companions[pk] for pk in assumed.together if pk != op.pk):
             if other.status == OpStatus.REJECTED or other.was_edited_since:
-                fate = "edited" if other.was_edited_since else "rejected"
-                notes.append(f"It was measured together with {other}, which was {fate}.")
-        notes += program_caveats(assumed, setup)
+                outcome = "edited" if other.was_edited_since else "rejected"
+                notes.append(f"It was measured together with {other}, which was {outcome}.")
+        notes += program_caveats(assumed, config)
     return found
 
 
-def program_caveats(assumed: Assumptions, setup: str) -> list[str]:
+def program_caveats(assumed: Assumptions, config: str) -> list[str]:
     """Why evidence may not hold for the program whose scoring digest is now `setup`."""
     if assumed.student.startswith(CLIENT):
         return ["It comes from a client's own process, which the server cannot check."]
-    if setup != assumed.setup:
+    if config != assumed.setup:
         return ["The program's student, instruction, metric or serving is not as it was measured."]
     return []
 
 
 def _beside_note(beside: Sequence[Operation | None]) -> str:
     """One sentence on the ops that stayed in while another was measured, and have not since."""
-    fates = {op: fate for op in beside if op and (fate := departure(op))}
+    outcomes = {op: outcome for op in beside if op and (outcome := why_left_out(op))}
     unsent = beside.count(None)
-    if len(fates) == 1 and not unsent:
-        ((op, fate),) = fates.items()
+    if len(outcomes) == 1 and not unsent:
+        ((op, outcome),) = outcomes.items()
         what = f"“{clip(op.content, 50)}”" if op.content else "a removal"
-        return f"It was measured beside {op} ({what}), which was {fate}."
-    if not (count := len(fates) + unsent):
+        return f"It was measured beside {op} ({what}), which was {outcome}."
+    if not (count := len(outcomes) + unsent):
         return ""
-    how = sorted({*fates.values(), *(["not sent to review"] if unsent else [])})
+    how = sorted({*outcomes.values(), *(["not sent to review"] if unsent else [])})
     were = "was" if count == 1 else "were"
     return f"It was measured beside {counted(count, 'op')} that {were} {' or '.join(how)}."
 
 
-def departure(op: Operation) -> str:
+def why_left_out(op: Operation) -> str:
     """How a job's op has left what the job measured: rejected, edited, redone, or not at all."""
     if op.status == OpStatus.REJECTED:
         return "rejected"

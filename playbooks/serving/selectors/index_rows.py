@@ -13,20 +13,20 @@ from numpy.typing import NDArray
 from playbooks import models
 from playbooks.db import fetch
 from playbooks.domain.bullets import Bullet, Source
-from playbooks.domain.ranking import STANDING
+from playbooks.domain.ranking import RANKING_FIELDS
 from playbooks.models import BulletVersion, Embedding, Playbook
 from playbooks.models.content import valid_at
 
 CHUNK = 5000
 _PLACE = [("version", "i8"), ("bullet", "i8"), ("section", "i8"), ("position", "i8")]
-ROW = np.dtype([*_PLACE, *STANDING, ("reworded", "f8"), ("embedded", "?")], align=True)
+ROW = np.dtype([*_PLACE, *RANKING_FIELDS, ("reworded", "f8"), ("embedded", "?")], align=True)
 CHANGING = ("helpful", "harmful", "touched")
 _CHANGE = np.dtype([(name, ROW[name]) for name in ("bullet", *CHANGING)])
-_BULLETS, _VERSIONS = models.Bullet._meta.db_table, BulletVersion._meta.db_table
+_BULLETS, _VERSIONS = models.BulletRow._meta.db_table, BulletVersion._meta.db_table
 
 
 @dataclass(frozen=True)
-class Horizon:
+class TransactionSnapshot:
     """The transactions that a query could not see: those under way, and all from `later` on.
 
     Neither a time nor a serial number can stand in for this. Transactions commit in another order
@@ -37,7 +37,9 @@ class Horizon:
     under_way: Sequence[int] = ()
 
 
-def changes_since(playbook: Playbook, seen: Horizon) -> tuple[NDArray[np.void], Horizon]:
+def changes_since(
+    playbook: Playbook, seen: TransactionSnapshot
+) -> tuple[NDArray[np.void], TransactionSnapshot]:
     """The bullets that those transactions have updated, by rising id, and the new horizon."""
     # The upper bound passes over the numbers that a dump brought along from another server.
     query = f"""
@@ -54,13 +56,15 @@ def changes_since(playbook: Playbook, seen: Horizon) -> tuple[NDArray[np.void], 
     rows = fetch(query, playbook.pk, list(seen.under_way) or [-1], seen.later)
     snapshot, own = rows[0][:2]
     _, later, under_way = snapshot.split(":")
-    horizon = Horizon(int(later), [int(xid) for xid in (*under_way.split(","), own) if xid])
+    snapshot = TransactionSnapshot(
+        int(later), [int(xid) for xid in (*under_way.split(","), own) if xid]
+    )
     changes = [
         (pk, helpful, harmful, touched.timestamp())
         for _, _, pk, helpful, harmful, touched in rows
         if pk is not None
     ]
-    return np.array(changes, dtype=_CHANGE), horizon
+    return np.array(changes, dtype=_CHANGE), snapshot
 
 
 def versions_at(

@@ -10,7 +10,7 @@ from playbooks.content.selectors.withdrawals import hidden
 from playbooks.domain.bullets import Bullet
 from playbooks.models import BulletVersion
 from playbooks.models.content import valid_at
-from playbooks.serving.selectors.serving import Edition
+from playbooks.serving.selectors.serving import ResolvedRevision
 
 HIGH_UTILITY, LOW_UTILITY = 0.7, 0.3
 
@@ -23,23 +23,23 @@ class Utilities:
     low: int  # under LOW_UTILITY
 
 
-def versions(edition: Edition) -> QuerySet[BulletVersion]:
-    rows = BulletVersion.objects.filter(valid_at(edition.revision), playbook=edition.playbook)
-    return rows.exclude(hidden(edition.playbook)) if edition.hides_withdrawn else rows
+def versions(resolved: ResolvedRevision) -> QuerySet[BulletVersion]:
+    rows = BulletVersion.objects.filter(valid_at(resolved.revision), playbook=resolved.playbook)
+    return rows.exclude(hidden(resolved.playbook)) if resolved.hides_withdrawn else rows
 
 
-def stretch(edition: Edition, offset: int, limit: int) -> list[Bullet]:
+def stretch(resolved: ResolvedRevision, offset: int, limit: int) -> list[Bullet]:
     """Oldest first, so that what is added between two stretches moves nothing."""
-    names = sections_at(edition.playbook, edition.revision)
-    rows = versions(edition).select_related("bullet").order_by("bullet_id")
+    names = sections_at(resolved.playbook, resolved.revision)
+    rows = versions(resolved).select_related("bullet").order_by("bullet_id")
     return [row.as_value(names[row.section_id]) for row in rows[offset : offset + limit]]
 
 
-def utilities(edition: Edition) -> Utilities:
+def utilities(resolved: ResolvedRevision) -> Utilities:
     votes = NullIf(F("bullet__helpful") + F("bullet__harmful"), 0)
     utility = Coalesce(Cast("bullet__helpful", FloatField()) / Cast(votes, FloatField()), 0.5)
     sums = (
-        versions(edition)
+        versions(resolved)
         .annotate(utility=utility)
         .aggregate(
             bullets=Count("pk"),

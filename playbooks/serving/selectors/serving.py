@@ -48,7 +48,7 @@ class _Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Edition:
+class ResolvedRevision:
     """A playbook at one revision. Under a label, withdrawn bullets are hidden."""
 
     playbook: Playbook
@@ -79,26 +79,26 @@ _instructions: Recent[str] = Recent()
 _hidden: Recent[list[int]] = Recent()
 
 
-def edition(
+def resolve(
     actor: Actor,
     slug: str,
     *,
     revision: int | None = None,
     label: str | None = None,
     unit: str | None = None,
-) -> Edition:
+) -> ResolvedRevision:
     """The head, unless a revision or a label is asked for. `unit` picks an experiment's side."""
-    return editions(actor, [slug], revision=revision, label=label, unit=unit)[0]
+    return resolve_all(actor, [slug], revision=revision, label=label, unit=unit)[0]
 
 
-def editions(
+def resolve_all(
     actor: Actor,
     slugs: Sequence[str] | None = None,
     *,
     revision: int | Mapping[str, int] | None = None,
     label: str | None = None,
     unit: str | None = None,
-) -> list[Edition]:
+) -> list[ResolvedRevision]:
     """Of the playbooks named, in that order; or of all unarchived ones, that have the label if any.
 
     `revision` is one number for all, or numbers by slug.
@@ -110,59 +110,59 @@ def editions(
     asked = revision if isinstance(revision, Mapping) else dict.fromkeys(found, revision)
     if stray := asked.keys() - found.keys():
         raise Invalid(f"A revision is given for “{clip(min(stray), 80)}”, which is not asked for.")
-    return [_edition(row, asked.get(slug), label, unit) for slug, row in found.items()]
+    return [_resolved(row, asked.get(slug), label, unit) for slug, row in found.items()]
 
 
-def rendering(edition: Edition) -> Rendering:
+def rendering(resolved: ResolvedRevision) -> Rendering:
     """Every bullet, as it goes into a prompt. Each process remembers the latest few."""
-    if (found := _renderings.get(edition.key)) is None:
+    if (found := _renderings.get(resolved.key)) is None:
         text = content.rendered(
-            edition.playbook, edition.revision, hide_withdrawn=edition.hides_withdrawn
+            resolved.playbook, resolved.revision, hide_withdrawn=resolved.hides_withdrawn
         )
-        found = _remembered(edition.key, edition, text)
+        found = _remembered(resolved.key, resolved, text)
     return found
 
 
-def rendering_as_json(edition: Edition) -> Rendering:
+def rendering_as_json(resolved: ResolvedRevision) -> Rendering:
     """The text with its instruction, and with all that a client needs to pick a side itself."""
-    key = (*edition.key, "json", running := edition.experiment)
+    key = (*resolved.key, "json", running := resolved.experiment)
     if (found := _renderings.get(key)) is None:
         candidate = running and running._asdict() | _parts(
-            replace(edition, revision=running.revision)
+            replace(resolved, revision=running.revision)
         )
-        parts = _parts(edition) | {"experiment": candidate}
-        found = _remembered(key, edition, json.dumps(parts, ensure_ascii=False))
+        parts = _parts(resolved) | {"experiment": candidate}
+        found = _remembered(key, resolved, json.dumps(parts, ensure_ascii=False))
     return found
 
 
-def instruction(edition: Edition) -> str:
-    if (found := _instructions.get(edition.key)) is None:
-        found = content.instruction(edition.playbook, edition.revision)
+def instruction(resolved: ResolvedRevision) -> str:
+    if (found := _instructions.get(resolved.key)) is None:
+        found = content.instruction(resolved.playbook, resolved.revision)
         _instructions.put(
-            edition.key, found, size=sys.getsizeof(found), budget=INSTRUCTIONS_KEPT_BYTES
+            resolved.key, found, size=sys.getsizeof(found), budget=INSTRUCTIONS_KEPT_BYTES
         )
     return found
 
 
-def _parts(edition: Edition) -> dict[str, Any]:
+def _parts(resolved: ResolvedRevision) -> dict[str, Any]:
     return {
-        "revision": edition.revision,
-        "instruction": (text := instruction(edition)),
+        "revision": resolved.revision,
+        "instruction": (text := instruction(resolved)),
         "variables": variables(text),
-        "text": rendering(edition).text,
+        "text": rendering(resolved).text,
     }
 
 
-def _remembered(key: tuple[Any, ...], edition: Edition, text: str) -> Rendering:
-    found = Rendering(text, f'"{edition.revision}-{digest(text)[:32]}"')
+def _remembered(key: tuple[Any, ...], resolved: ResolvedRevision, text: str) -> Rendering:
+    found = Rendering(text, f'"{resolved.revision}-{digest(text)[:32]}"')
     _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
     return found
 
 
-def hidden_versions(edition: Edition) -> list[int]:
+def hidden_versions(resolved: ResolvedRevision) -> list[int]:
     """The ids of the versions that the edition must not serve."""
-    playbook = edition.playbook
-    if not (edition.hides_withdrawn and playbook.withdrawals):
+    playbook = resolved.playbook
+    if not (resolved.hides_withdrawn and playbook.withdrawals):
         return []
     if (found := _hidden.get(key := (playbook.pk, playbook.withdrawals))) is None:
         found = list(withdrawals.hidden_versions(playbook).values_list("pk", flat=True))
@@ -196,11 +196,13 @@ def _find(actor: Actor, label: str | None, condition: str, *values: Any) -> dict
     return {row.playbook.slug: row for row in found}
 
 
-def _edition(row: _Found, revision: int | None, label: str | None, unit: str | None) -> Edition:
+def _resolved(
+    row: _Found, revision: int | None, label: str | None, unit: str | None
+) -> ResolvedRevision:
     if label and row.labelled is None:
         raise NotFound(f"There is no label “{clip(label, 80)}” on playbook {row.playbook.slug}.")
     number = content.revision_number(row.playbook, row.labelled if label else revision)
     experiment = Allocation(*row.experiment) if row.experiment else None
     if experiment and experiment.takes(unit):
         number = experiment.revision
-    return Edition(row.playbook, number, bool(label), row.k, row.max_tokens, experiment)
+    return ResolvedRevision(row.playbook, number, bool(label), row.k, row.max_tokens, experiment)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from playbooks.domain.agreement import Agreement, Case
+from playbooks.domain.agreement import Agreement, JudgedCase
 from playbooks.domain.labeling import Decision
 from playbooks.domain.runs import FAILED_BELOW, ScoreSource
 from playbooks.jobs.selectors import interactions
@@ -25,7 +25,7 @@ def score_agreement(playbook: Playbook) -> ScoreAgreement:
         "at", "pk"
     )
     latest = {(score.run_key, score.source): score for score in scores}
-    cases: dict[ScoreSource, list[Case]] = {source: [] for source in ScoreSource}
+    cases: dict[ScoreSource, list[JudgedCase]] = {source: [] for source in ScoreSource}
     for item, run in labeled:
         late = {source: latest[run.key, source] for source in cases if (run.key, source) in latest}
         said = {source: (score.score, score.comment) for source, score in late.items()}
@@ -35,7 +35,7 @@ def score_agreement(playbook: Playbook) -> ScoreAgreement:
             shown = interactions.interaction_of(run, expected=item.answer)
             is_right = item.decision == Decision.RIGHT
             cases[source].append(
-                Case(shown, is_right, score, score >= FAILED_BELOW, comment, run.pk)
+                JudgedCase(shown, is_right, score, score >= FAILED_BELOW, comment, run.pk)
             )
     return ScoreAgreement(
         len(items), *(Agreement(cases[s]) for s in (ScoreSource.JUDGE, ScoreSource.APP))

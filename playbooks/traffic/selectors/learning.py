@@ -9,26 +9,26 @@ from django.utils import timezone
 
 from playbooks.content.selectors.feedback import successors_of
 from playbooks.domain.jobs import ACTIVE, JobStatus, Outcome, Stop
-from playbooks.domain.learning import LearningSettings, Standing
+from playbooks.domain.learning import LearningSettings, UpdateStatus
 from playbooks.domain.ops import OpType
 from playbooks.models import (
-    Backing,
-    Bullet,
+    BulletRow,
     BulletVersion,
+    Endorsement,
     Job,
     LearningPolicy,
     Operation,
     OpStatus,
     Playbook,
-    Trial,
+    TrialRow,
     Update,
 )
 from playbooks.models.content import LIVE
 
 
 @dataclass(frozen=True)
-class Fate:
-    standing: Standing
+class UpdateOutcome:
+    status: UpdateStatus
     ops: Sequence[Operation] = ()  # that the update proposed or strengthened
     why: str = ""  # it failed, or its ops were dropped
 
@@ -52,37 +52,39 @@ def updates(playbook: Playbook) -> QuerySet[Update]:
     return playbook.updates.select_related("job").order_by("-at", "-pk")
 
 
-def fates(of: Iterable[Update | None]) -> dict[int, Fate]:
+def update_outcomes(of: Iterable[Update | None]) -> dict[int, UpdateOutcome]:
     """By the id of each update. They need their jobs loaded."""
     jobs = {update.pk: update.job for update in of if update}
     ops = _ops_by_update(jobs)
-    standing_of = _standings([op for found in ops.values() for op in found])
+    status_of = _statuses([op for found in ops.values() for op in found])
     dropped = defaultdict(list)
-    for trial in Trial.objects.filter(job__in=jobs.keys() - ops.keys()):
+    for trial in TrialRow.objects.filter(job__in=jobs.keys() - ops.keys()):
         if trial.record.outcome is Outcome.DROPPED:
             dropped[trial.job_id].append(trial)
 
-    def fate(job: Job) -> Fate:
+    def outcome(job: Job) -> UpdateOutcome:
         if job.is_active:
-            return Fate(Standing.UNDER_WAY)
+            return UpdateOutcome(UpdateStatus.UNDER_WAY)
         if found := ops.get(job.pk):
-            standings = {standing_of[op.pk] for op in found if op.pk in standing_of}
-            return Fate(min(standings, key=list(Standing).index, default=Standing.NOTHING), found)
+            statuses = {status_of[op.pk] for op in found if op.pk in status_of}
+            return UpdateOutcome(
+                min(statuses, key=list(UpdateStatus).index, default=UpdateStatus.NOTHING), found
+            )
         if job.status != JobStatus.SUCCEEDED:
-            return Fate(Standing.FAILED, why=job.error or "It was cancelled.")
+            return UpdateOutcome(UpdateStatus.FAILED, why=job.error or "It was cancelled.")
         records = [trial.record for trial in dropped[job.pk]]
         was_unread = bool(records) and not any(record.type for record in records)
         has_failed = was_unread or job.result.stop is Stop.BUDGET
         why = records[0].reason if records else job.result.summary
-        return Fate(Standing.FAILED if has_failed else Standing.NOTHING, why=why)
+        return UpdateOutcome(UpdateStatus.FAILED if has_failed else UpdateStatus.NOTHING, why=why)
 
-    return {pk: fate(job) for pk, job in jobs.items()}
+    return {pk: outcome(job) for pk, job in jobs.items()}
 
 
 def _ops_by_update(ids: Collection[int]) -> dict[int, list[Operation]]:
     rows = Operation.objects.select_related("proposal", "made").defer("evidence_data")
     rows = rows.prefetch_related("targets__version__bullet").order_by("pk")
-    links = list(Backing.objects.filter(update__in=ids).values_list("update", "operation"))
+    links = list(Endorsement.objects.filter(update__in=ids).values_list("update", "operation"))
     links += Operation.objects.filter(proposal__job__in=ids).values_list("proposal__job", "pk")
     by_id = rows.in_bulk([op_id for _, op_id in links])
     ops = defaultdict(list)
@@ -91,10 +93,13 @@ def _ops_by_update(ids: Collection[int]) -> dict[int, list[Operation]]:
     return ops
 
 
-def _standings(ops: Sequence[Operation]) -> dict[int, Standing]:
+def _statuses(ops: Sequence[Operation]) -> dict[int, UpdateStatus]:
     """By the id of each op but an accepted vote or removal, which leaves no lesson to follow."""
-    undecided = {OpStatus.PENDING.value: Standing.WAITING, OpStatus.REJECTED: Standing.REJECTED}
-    standings = {op.pk: undecided[op.status] for op in ops if op.status in undecided}
+    undecided = {
+        OpStatus.PENDING.value: UpdateStatus.WAITING,
+        OpStatus.REJECTED: UpdateStatus.REJECTED,
+    }
+    statuses = {op.pk: undecided[op.status] for op in ops if op.status in undecided}
     written = successors_of(
         {
             str(op.pk): op.made or op.targets.all()[0].version.bullet
@@ -105,9 +110,9 @@ def _standings(ops: Sequence[Operation]) -> dict[int, Standing]:
     versions = BulletVersion.objects.filter(LIVE, bullet__in=list(written.values()))
     live = set(versions.values_list("bullet_id", flat=True))
 
-    def standing(bullet: Bullet) -> Standing:
+    def status(bullet: BulletRow) -> UpdateStatus:
         if bullet.pk in live:
-            return Standing.LIVE
-        return Standing.REJECTED if bullet.withdrawn_at else Standing.LAPSED
+            return UpdateStatus.LIVE
+        return UpdateStatus.REJECTED if bullet.withdrawn_at else UpdateStatus.LAPSED
 
-    return standings | {int(op_id): standing(bullet) for op_id, bullet in written.items()}
+    return statuses | {int(op_id): status(bullet) for op_id, bullet in written.items()}

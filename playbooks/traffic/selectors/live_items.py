@@ -9,7 +9,7 @@ from playbooks.db import one
 from playbooks.domain.learning import Prompted
 from playbooks.models import Operation, Playbook, Run, Signature, Update
 from playbooks.traffic.selectors import learning
-from playbooks.traffic.selectors.learning import Fate
+from playbooks.traffic.selectors.learning import UpdateOutcome
 
 UPDATES_SHOWN = 10
 
@@ -18,7 +18,7 @@ UPDATES_SHOWN = 10
 class Failure:
     signature: Signature
     run: Run | None  # the latest that is still kept
-    fate: Fate | None  # of its latest update, if it has had one
+    outcome: UpdateOutcome | None  # of its latest update, if it has had one
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Support:
 def signatures(playbook: Playbook) -> QuerySet[Signature]:
     """The last seen first."""
     rows = playbook.signatures.select_related("update__job")
-    return rows.defer("update__job__assignment_data").order_by("-last_at", "-pk")
+    return rows.defer("update__job__input_data").order_by("-last_at", "-pk")
 
 
 def signature(playbook: Playbook, signature_id: int) -> Signature:
@@ -45,9 +45,9 @@ def failures(rows: Sequence[Signature]) -> list[Failure]:
     listed = Signature.objects.filter(pk__in=[row.pk for row in rows])
     latest = dict(listed.values_list("pk", Subquery(links.values("run_id")[:1])))
     runs = Run.objects.defer("output", "signals", "bullet_ids").in_bulk(latest.values())
-    fates = learning.fates(row.update for row in rows)
+    outcomes = learning.update_outcomes(row.update for row in rows)
     return [
-        Failure(row, runs.get(latest.get(row.pk)), fates.get(row.update_id or 0)) for row in rows
+        Failure(row, runs.get(latest.get(row.pk)), outcomes.get(row.update_id or 0)) for row in rows
     ]
 
 
@@ -62,7 +62,7 @@ def update(playbook: Playbook, update_id: int) -> Update:
 
 
 def support(op: Operation) -> Support | None:
-    backers = list(op.backings.values_list("update", flat=True))
+    backers = list(op.endorsements.values_list("update", flat=True))
     behind = Q(pk__in=[pk for pk in backers if pk]) | Q(pk=op.proposal.job_id)
     updates = list(learning.updates(op.proposal.playbook).filter(behind)[:UPDATES_SHOWN])
     if not (updates or backers):

@@ -62,7 +62,7 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Card:
+class QueueCard:
     item: QueueItem
     input: Any
     output: str
@@ -115,11 +115,11 @@ def labeling_of(dataset: Dataset, position: int) -> QueueItem | None:
     return items.filter(example_in=dataset.slug, example_position=position).first()
 
 
-def card(actor: Actor, row: QueueItem) -> Card:
+def card(actor: Actor, row: QueueItem) -> QueueCard:
     if row.doubt_id:
         doubt = doubts.doubt(actor, row.doubt_id)
         example = doubt.example
-        return Card(
+        return QueueCard(
             row, example.inputs, example.expected, [doubt.row.reason], doubt.suggested, doubt
         )
     assert row.run is not None
@@ -127,7 +127,7 @@ def card(actor: Actor, row: QueueItem) -> Card:
     errors = [signal["message"] for signal in row.run.signals[:3]]
     output = answer_of(row.run.output).strip()
     suggested = "" if remarks.expected == output else remarks.expected
-    return Card(row, row.run.input, output, [*remarks.comments, *errors], suggested)
+    return QueueCard(row, row.run.input, output, [*remarks.comments, *errors], suggested)
 
 
 def progress(where: Destination) -> QueueProgress:

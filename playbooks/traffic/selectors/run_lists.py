@@ -16,7 +16,7 @@ SCANNED = 5000  # runs that one request may look through
 _CURSOR = re.compile(r"(\d{1,18})(?:_([01](?:\.\d+)?|\d(?:\.\d+)?e-\d+))?")
 
 
-class Show(StrEnum):
+class OutcomeFilter(StrEnum):
     FAILED = "failed"
     GOOD = "good"
     UNKNOWN = "unknown"
@@ -24,10 +24,10 @@ class Show(StrEnum):
 
 
 _SHOWN = {
-    Show.FAILED: Q(outcome__lt=FAILED_BELOW),
-    Show.GOOD: Q(outcome__gte=FAILED_BELOW),
-    Show.UNKNOWN: Q(outcome=None),
-    Show.LABELED: ~Q(example_in=""),
+    OutcomeFilter.FAILED: Q(outcome__lt=FAILED_BELOW),
+    OutcomeFilter.GOOD: Q(outcome__gte=FAILED_BELOW),
+    OutcomeFilter.UNKNOWN: Q(outcome=None),
+    OutcomeFilter.LABELED: ~Q(example_in=""),
 }
 
 
@@ -72,7 +72,7 @@ def run_page(
 
 def failed_without_signals(playbook: Playbook) -> QuerySet[Run]:
     """Among the worst runs, those that only a score tells of."""
-    worst = playbook.runs.filter(_SHOWN[Show.FAILED]).order_by("outcome", "-pk")
+    worst = playbook.runs.filter(_SHOWN[OutcomeFilter.FAILED]).order_by("outcome", "-pk")
     return Run.objects.filter(pk__in=worst.values("pk")[:SCANNED], signals=[])
 
 
@@ -87,7 +87,7 @@ def _cursor(run: Run) -> str:
 
 
 def _condition(filters: RunFilters) -> Q:
-    found = _SHOWN[Show(filters.show)] if filters.show else Q()
+    found = _SHOWN[OutcomeFilter(filters.show)] if filters.show else Q()
     if filters.revision is not None:
         found &= Q(revision=filters.revision)
     if filters.unit:

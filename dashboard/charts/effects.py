@@ -6,18 +6,18 @@ from typing import Any
 import plotly.graph_objects as go
 
 from dashboard.charts.common import HARMFUL, HELPFUL, MUTED, as_text, layout
+from playbooks.domain.effects import EffectFinding
 from playbooks.domain.text import clip
-from playbooks.domain.worth import Finding
-from playbooks.models import BulletWorth
+from playbooks.models import BulletEffectRow
 
 _LOOKS = {
-    Finding.NO_EFFECT: (MUTED, "circle-open"),
-    Finding.HELPFUL: (HELPFUL, "triangle-up"),
-    Finding.HARMFUL: (HARMFUL, "triangle-down"),
+    EffectFinding.NO_EFFECT: (MUTED, "circle-open"),
+    EffectFinding.HELPFUL: (HELPFUL, "triangle-up"),
+    EffectFinding.HARMFUL: (HARMFUL, "triangle-down"),
 }
 
 
-def worth_chart(rows: Sequence[BulletWorth]) -> dict[str, Any] | None:
+def effect_chart(rows: Sequence[BulletEffectRow]) -> dict[str, Any] | None:
     """Bullets without an effect get no bars, which would hide the others'."""
     if not rows:
         return None
@@ -41,7 +41,7 @@ def worth_chart(rows: Sequence[BulletWorth]) -> dict[str, Any] | None:
             f"{as_text(clip(row.version.content, 60))}<br>{row.effect:+.3g} of {row.examples:,}"
             for row in group
         ]
-        if finding is not Finding.NO_EFFECT:
+        if finding is not EffectFinding.NO_EFFECT:
             trace["error_y"] = {
                 "array": [(row.high or 0) - (row.effect or 0) for row in group],
                 "arrayminus": [(row.effect or 0) - (row.low or 0) for row in group],

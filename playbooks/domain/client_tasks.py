@@ -8,12 +8,12 @@ from playbooks.domain.evidence import Record
 from playbooks.domain.signals import Signal
 
 
-class ErrandKind(StrEnum):
+class ClientTaskKind(StrEnum):
     RUN = "run"  # call the user's function
     SCORE = "score"  # call the user's metric
 
 
-class Answer(Record):
+class ClientTaskAnswer(Record):
     output: str = ""
     signals: tuple[Signal, ...] = Field(default=(), max_length=50)
     trace: str = ""

@@ -6,24 +6,24 @@ from django.db.models.functions import Now
 from playbooks.models.jobs import Job
 
 
-class Mailbox(models.Model):
+class ClientSession(models.Model):
     """Where a job's worker meets the client that runs its student and its metric."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    job = models.OneToOneField(Job, models.CASCADE, related_name="mailbox")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="session")
     holder = models.CharField(max_length=200)  # the key of the one actor who may answer
     seen_at = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:
-        return f"mailbox of {self.job}"
+        return f"session of {self.job}"
 
 
-class Errand(models.Model):
+class ClientTask(models.Model):
     """One call in flight. The row goes when the worker has its answer."""
 
-    mailbox = models.ForeignKey(Mailbox, models.CASCADE, related_name="errands")
+    session = models.ForeignKey(ClientSession, models.CASCADE, related_name="tasks")
     request = models.JSONField()
     answer = models.JSONField(null=True)
 
     def __str__(self) -> str:
-        return f"errand {self.pk}"
+        return f"task {self.pk}"

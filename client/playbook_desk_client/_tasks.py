@@ -22,7 +22,7 @@ Examples = str | Iterable[Mapping[str, Any]]
 
 
 @dataclass
-class Loan:
+class TaskContext:
     """The playbook that one call of the function is given, and what the call did with it."""
 
     snapshot: Snapshot
@@ -31,7 +31,7 @@ class Loan:
 
 
 @dataclass
-class Program:
+class UserProgram:
     """The user's side of a job."""
 
     examples: str | list[Mapping[str, Any]]
@@ -39,7 +39,7 @@ class Program:
     run: Callable[..., Any]
     metric: Callable[..., Any] | None
     stop_on: tuple[type[Exception], ...]
-    lend: Callable[[Loan], Any]
+    bind: Callable[[TaskContext], Any]
     mistakes: tuple[type[Exception], ...] = ()
     retry: bool = True
     instruction: str = ""  # of the job's revision
@@ -85,38 +85,40 @@ class Program:
         ]
         return {"data": names, "files": {"examples": ("examples.json", json.dumps(rows).encode())}}
 
-    def answer(self, errand: Any, wait: Callable[[Awaitable[Any]], Any]) -> dict[str, Any]:
+    def answer(self, task: Any, wait: Callable[[Awaitable[Any]], Any]) -> dict[str, Any]:
         def call(function: Callable[..., Any], *arguments: Any) -> Any:
             result = function(*arguments)
             return wait(result) if inspect.isawaitable(result) else result
 
         if not self._stop:  # once the job is bound to fail, nothing more is spent on it
             try:
-                return (self._run if errand["kind"] == "run" else self._score)(errand, call)
+                return (self._run if task["kind"] == "run" else self._score)(task, call)
             except Exception as error:
-                who = "function" if errand["kind"] == "run" else "metric"
+                who = "function" if task["kind"] == "run" else "metric"
                 cause = clipped(described(error), 300).rstrip(".")
                 self.failure = error
-                self._stop = f"its {who} failed on example {errand['example'] + 1}. {cause}."
+                self._stop = f"its {who} failed on example {task['example'] + 1}. {cause}."
         return {"stop": self._stop}
 
     def _inputs(self, example: Mapping[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in example.items() if k not in (self.expected, SPLIT)}
 
-    def _example(self, errand: Any) -> Mapping[str, Any]:
+    def _example(self, task: Any) -> Mapping[str, Any]:
         if isinstance(self.examples, str):
-            return {**errand["inputs"], self.expected or "expected": errand["expected"]}
-        example: Mapping[str, Any] = self.examples[errand["example"]]
+            return {**task["inputs"], self.expected or "expected": task["expected"]}
+        example: Mapping[str, Any] = self.examples[task["example"]]
         return example
 
-    def _run(self, errand: Any, call: Callable[..., Any]) -> dict[str, Any]:
+    def _run(self, task: Any, call: Callable[..., Any]) -> dict[str, Any]:
         is_stored = isinstance(self.examples, str)
-        inputs = errand["inputs"] if is_stored else self._inputs(self._example(errand))
-        ids = tuple(errand["bullet_ids"])
-        loan = Loan(Snapshot(text=errand["playbook"], bullet_ids=ids, instruction=self.instruction))
-        signals = loan.signals
+        inputs = task["inputs"] if is_stored else self._inputs(self._example(task))
+        ids = tuple(task["bullet_ids"])
+        context = TaskContext(
+            Snapshot(text=task["playbook"], bullet_ids=ids, instruction=self.instruction)
+        )
+        signals = context.signals
         try:
-            output = call(self.run, inputs, self.lend(loan))
+            output = call(self.run, inputs, self.bind(context))
         except Exception as error:
             is_mistake = isinstance(error, self.mistakes)
             if isinstance(error, (Abandoned, Unavailable, self.stop_on)):
@@ -124,7 +126,7 @@ class Program:
             if not (is_mistake or self.retry):
                 raise
             return self._raised(error, signals) | {"final": is_mistake}
-        self._note_reading(loan)
+        self._note_reading(context)
         text = _packed(output) if self.metric else as_text(output)
         if len(text) > LONGEST_TEXT:
             raise ValueError(
@@ -145,16 +147,16 @@ class Program:
         trace = plain("".join(traceback.format_exception(error))[-TRACE_CHARS:])
         return {"raised": True, "signals": signals[-_runs.MOST_SIGNALS :], "trace": trace}
 
-    def _note_reading(self, loan: Loan) -> None:
-        self._unread_runs += math.inf if loan.was_read else 1
+    def _note_reading(self, context: TaskContext) -> None:
+        self._unread_runs += math.inf if context.was_read else 1
         if self._unread_runs == UNREAD_RUNS:
             logger.warning(
                 "The function has not read the playbook that it is given as its second argument, "
                 "so no bullet can change its answers."
             )
 
-    def _score(self, errand: Any, call: Callable[..., Any]) -> dict[str, Any]:
-        given = call(self.metric, _unpacked(errand["output"]), self._example(errand))
+    def _score(self, task: Any, call: Callable[..., Any]) -> dict[str, Any]:
+        given = call(self.metric, _unpacked(task["output"]), self._example(task))
         said = plain(given if isinstance(given, Mapping) else {"score": given})
         if not (isinstance(score := said.get("score"), int | float) and 0 <= score <= 1):
             raise ValueError(f"It gave {given!r}, not a score from 0 to 1")

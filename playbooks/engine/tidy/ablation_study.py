@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from playbooks.domain.bullets import Bullet
+from playbooks.domain.effects import BulletEffect, EffectFinding, is_voted_down
 from playbooks.domain.text import counted
-from playbooks.domain.worth import BulletEffect, Finding, is_voted_down
 from playbooks.engine.attribution import answers_differ, attribute
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.comparison import Moves
@@ -18,15 +18,15 @@ TRACED_AT_ONCE = 32  # examples
 TRACINGS = 3
 
 
-class Survey:
+class AblationStudy:
     """It stops once it has asked for `allowance` answers, to leave some for the checks."""
 
-    def __init__(self, ablation: Ablation, coverage: Coverage, allowance: float) -> None:
-        self._ablation, self._coverage, self._allowance = ablation, coverage, allowance
+    def __init__(self, ablation: Ablation, coverage: Coverage, call_limit: float) -> None:
+        self._ablation, self._coverage, self._call_limit = ablation, coverage, call_limit
         self._content, self._progress = ablation.content, ablation.sampler.rollouts.progress
         bullets = self._content.bullets
         self.samples = {b.id: coverage.sample(b, ablation.results) for b in bullets}
-        self.worths = dict.fromkeys(self.samples, BulletEffect(finding=Finding.UNMEASURED))
+        self.effects = dict.fromkeys(self.samples, BulletEffect(finding=EffectFinding.UNMEASURED))
         self.moves: dict[str, Moves] = {}  # by leaving each out
 
     def run(self) -> None:
@@ -35,14 +35,18 @@ class Survey:
         near = [b for b in bullets if self.samples[b.id].is_exercised or is_voted_down(b)]
         far = [b for b in bullets if not (self.samples[b.id].is_exercised or is_voted_down(b))]
         if not self._together(far):
-            self.worths |= {bullet.id: BulletEffect(finding=Finding.UNEXERCISED) for bullet in far}
+            self.effects |= {
+                bullet.id: BulletEffect(finding=EffectFinding.UNEXERCISED) for bullet in far
+            }
             far = []
         for number, bullet in enumerate((*near, *far)):
             self._progress.enter(number, 2 * (len(near) + len(far)))
             self._probe(bullet)
         for _ in range(TRACINGS):
             far = [
-                bullet for bullet in far if self.worths[bullet.id].finding is Finding.UNEXERCISED
+                bullet
+                for bullet in far
+                if self.effects[bullet.id].finding is EffectFinding.UNEXERCISED
             ]
             if not self._trace(far):
                 break
@@ -88,19 +92,19 @@ class Survey:
         after = self._ablation.run(without, sample.places, step)
         moves = self.moves[bullet.id] = self._ablation.repeated(without, after)
         if not (moves.by_place or sample.is_exercised):
-            self.worths[bullet.id] = BulletEffect(finding=Finding.UNEXERCISED)
+            self.effects[bullet.id] = BulletEffect(finding=EffectFinding.UNEXERCISED)
             return
-        finding = Finding.HARMFUL if moves.net > 0 else Finding.HELPFUL
+        finding = EffectFinding.HARMFUL if moves.net > 0 else EffectFinding.HELPFUL
         effect = change(
             [after[place] for place in sample.nearest],
             [self._ablation.results[place] for place in sample.nearest],
         )
-        self.worths[bullet.id] = BulletEffect(
-            finding=finding if moves.net else Finding.NO_EFFECT, effect=effect
+        self.effects[bullet.id] = BulletEffect(
+            finding=finding if moves.net else EffectFinding.NO_EFFECT, effect=effect
         )
 
     def _spend(self, examples: int) -> None:
         """By what is asked for, not what is paid, so that a replay stops at the same place."""
-        self._allowance -= self._ablation.sampler.rollouts.most_calls(examples)
-        if self._allowance < 0:
+        self._call_limit -= self._ablation.sampler.rollouts.most_calls(examples)
+        if self._call_limit < 0:
             raise BudgetSpent

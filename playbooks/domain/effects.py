@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from playbooks.domain.bullets import Bullet
-from playbooks.domain.evidence import Change, Record
+from playbooks.domain.evidence import Record, ScoreChange
 
 LOW_UTILITY = 0.3
 
 
-class Finding(StrEnum):
+class EffectFinding(StrEnum):
     HARMFUL = "harmful"
     HELPFUL = "helpful"
     NO_EFFECT = "no_effect"
@@ -20,15 +20,15 @@ class Finding(StrEnum):
     @property
     def described(self) -> str:
         return {
-            Finding.NO_EFFECT: "No effect alone",
-            Finding.UNEXERCISED: "Not exercised",
-            Finding.UNMEASURED: "Not measured",
+            EffectFinding.NO_EFFECT: "No effect alone",
+            EffectFinding.UNEXERCISED: "Not exercised",
+            EffectFinding.UNMEASURED: "Not measured",
         }.get(self, self.capitalize())
 
 
 class BulletEffect(Record):
-    finding: Finding
-    effect: Change | None = None  # the score with the bullet, less the score without it
+    finding: EffectFinding
+    effect: ScoreChange | None = None  # the score with the bullet, less the score without it
 
 
 def is_voted_down(bullet: Bullet) -> bool:
