@@ -3,8 +3,8 @@
     .venv/bin/python -m benchmarks.operations.isolation [--runs 200000]
 
 The other team keeps up 40 Try it requests and eight jobs on a model that hangs, and 40 bodies that
-stall. It also erases a text from its runs, while failing ones arrive. It exits 1 if a target is
-missed.
+stall. It also erases three texts from its runs, one after another, while failing ones arrive. It
+exits 1 if a target is missed.
 """
 
 import argparse
@@ -29,7 +29,8 @@ from dashboard.launcher.processes import wait_until
 HELD, JOBS = 40, 8
 PHASE_SECONDS, RETRY_SECONDS = 20, 2
 MOST_RATIO, MOST_SECONDS = 3, 5
-PRIVATE = "jane@example.com"  # in one run of a hundred
+# Each is in one run of a hundred. Three erasures in a row give a p99 enough requests.
+PRIVATE = [f"jane.{letter}@example.com" for letter in "abc"]
 P = "/api/v1/playbooks/main"
 EXAMPLES = "text,label\n" + "".join(f"Ticket {n},{'ab'[n % 2]}\n" for n in range(40))
 
@@ -70,12 +71,16 @@ class TeamClient(Product):
     def wait_for(self, job_id: int) -> None:
         harness.ended_job(self._api, job_id)
 
+    def erase(self, texts: list[str]) -> int:
+        return sum(self.call("POST", "/erasures", json={"text": text})["count"] for text in texts)
+
     def release(self) -> None:
         self.call("PUT", f"{self.path}/labels/live", json={"revision": 1})
 
 
 def failing_run(number: int) -> dict[str, Any]:
-    sender = PRIVATE if number % 100 == 0 else f"customer{number}@example.org"
+    place = number % 100
+    sender = PRIVATE[place] if place < len(PRIVATE) else f"customer{number}@example.org"
     signal = {"kind": "tool_error", "tool": "lookup", "message": f"No parcel #{number}"}
     return {"input": f"From {sender}: where is my parcel?", "output": "a", "signals": [signal]}
 
@@ -94,7 +99,7 @@ def held_by(team: TeamClient) -> Iterator[dict[str, list[tuple[int, float]]]]:
 
     trying = wire.request(f"{P}/try", team.token, {"inputs": {"text": "Ticket"}})
     stalled = wire.request(f"{P}/context", team.token, {"query": "Cut off"})[:-5]
-    failing = wire.request(f"{P}/runs", team.token, failing_run(1))
+    failing = wire.request(f"{P}/runs", team.token, failing_run(99))
     senders = [("Try it", trying, RETRY_SECONDS), ("Stalled", stalled, RETRY_SECONDS)] * HELD
     with ThreadPoolExecutor(len(senders) + 1) as pool:
         sending = [pool.submit(keep_sending, "Failing run", failing, 0.2)]
@@ -154,7 +159,7 @@ def measure(
         with held_by(noisy) as answers:
             try:
                 began = time.monotonic()
-                erasure = eraser.submit(noisy.call, "POST", "/erasures", json={"text": PRIVATE})
+                erasure = eraser.submit(noisy.erase, PRIVATE)
                 first = sampling(5)
                 job = seconds_until(lambda: quiet.start_job(quiet.path), model)
                 event = seconds_until(quiet.release, receiver)
@@ -162,7 +167,7 @@ def measure(
                 busy.append(first.result())
                 while not erasure.done():
                     busy.append(sampling(2).result())
-                print(f"{erasure.result()['count']:,} erased in {time.monotonic() - began:.0f} s")
+                print(f"{erasure.result():,} erased in {time.monotonic() - began:.0f} s")
                 print(f"{len(hanging.requests)} calls reached the model that hangs")
             finally:
                 released.set()

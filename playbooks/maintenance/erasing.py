@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pgtrigger
@@ -27,6 +28,7 @@ from playbooks.maintenance.occurrences import (
     batches,
     files_holding,
     hits,
+    offload_if_large,
 )
 from playbooks.maintenance.stored_text import TABLES, TextTable
 from playbooks.models import (
@@ -48,11 +50,13 @@ _REPORTS = (Run, RunScore, Feedback)
 
 
 def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences:
-    """Returns where the text was. If it was nowhere, that is audited and nothing else changes.
-
-    The search and the bulk of the reports come first, so that the team's locks are held briefly.
-    """
+    """Erase the text and return where it was. If it was nowhere, only that is audited."""
     actor.require(Ability.ADMINISTER)
+    return offload_if_large(actor.team_id, partial(_erase, actor, eraser, reason))
+
+
+def _erase(actor: Actor, eraser: Eraser, reason: str) -> Occurrences:
+    """The search and the bulk of the reports come first, so that locks are held briefly."""
     team_id = actor.team_id
     found, traces, search = (
         Occurrences(eraser),

@@ -1,6 +1,7 @@
 """Where a text occurs in what a team stores."""
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,17 +15,18 @@ from django.db.models import BooleanField, Model, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
-from playbooks.adapters.row_search import matching_ids
 from playbooks.db import fetch
 from playbooks.domain.erasing import Eraser, Excerpt
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.signals import by_signature
 from playbooks.formats.searching import might_hold
+from playbooks.maintenance.offloading import offload
 from playbooks.maintenance.stored_text import TABLES, TextTable
 from playbooks.models import Job, Signature, TrialRow
 
 BATCH = 500
-SEARCHED_HERE = 5000  # rows; more are searched in a process of their own
+SEARCHED_HERE = 5000  # rows of a table; a team with more is searched in another process
+REST = 2  # times as long as a batch took to search
 EXCERPTS = 3
 _OLDEST_UNDER_WAY = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text"
 _AUDIT_PAYLOAD = '{"after":'
@@ -104,6 +106,10 @@ class Occurrences:
 def occurrences(actor: Actor, eraser: Eraser) -> Occurrences:
     """What erasing would do now."""
     actor.require(Ability.ADMINISTER)
+    return offload_if_large(actor.team_id, partial(_find, actor, eraser))
+
+
+def _find(actor: Actor, eraser: Eraser) -> Occurrences:
     found, search = Occurrences(eraser), Search(actor.team_id, eraser)
     for table in TABLES:
         files = files_holding(table, actor.team_id, eraser)
@@ -150,21 +156,31 @@ class Search:
         self._oldest_unseen[model] = fetch(_OLDEST_UNDER_WAY)[0][0]
         as_text = [Cast(column, TextField()) for column in table.erased]
         holds = partial(self._eraser.finds_any, or_masked=model in (Signature, Job, TrialRow))
-        # Another process would not see what a transaction of ours has written.
-        if not connection.in_atomic_block and rows.count() > SEARCHED_HERE:
-            self._found[model].update(_search_apart(rows.values_list("pk", *as_text), holds))
-        else:
-            for batch in batches(list(rows.values_list("pk", flat=True))):
-                read = model._default_manager.filter(pk__in=batch).values_list("pk", *as_text)
-                self._found[model].update(pk for pk, *texts in read if holds(texts))
+        for page in _paced_pages(rows.values_list("pk", *as_text).order_by("pk")):
+            self._found[model].update(pk for pk, *texts in page if holds(texts))
         return self._found[model]
 
 
-def _search_apart(rows: QuerySet[Any, Any], holds: Callable[[Sequence[Any]], bool]) -> list[Any]:
-    database = connection.get_connection_params()
-    del database["context"], database["cursor_factory"]  # Django's, which that process does without
-    query = connection.ops.compose_sql(*rows.query.sql_with_params())  # type: ignore[attr-defined]
-    return matching_ids(database, query, holds)
+def _paced_pages(rows: QuerySet[Any, tuple[Any, ...]]) -> Iterator[list[tuple[Any, ...]]]:
+    """Yield the rows a batch at a time, and rest in between unless locks may be held.
+
+    A low priority does not reach Postgres, and so is not enough to leave serving a free core.
+    """
+    began, page = time.monotonic(), list(rows[:BATCH])
+    while len(page) == BATCH:
+        yield page
+        if not connection.in_atomic_block:
+            time.sleep(REST * (time.monotonic() - began))
+        began, page = time.monotonic(), list(rows.filter(pk__gt=page[-1][0])[:BATCH])
+    yield page
+
+
+def offload_if_large(team_id: int, work: Callable[[], Occurrences]) -> Occurrences:
+    # Another process would not see what a transaction of ours has written.
+    is_large = not connection.in_atomic_block and any(
+        table.rows(team_id).order_by()[SEARCHED_HERE:].exists() for table in TABLES if table.erased
+    )
+    return offload(work) if is_large else work()
 
 
 def is_shared(signature_id: int, eraser: Eraser) -> bool:

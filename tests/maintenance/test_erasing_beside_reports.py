@@ -3,9 +3,10 @@
 import pytest
 from django.db import connection
 
+from playbooks.domain.audit import Action
 from playbooks.domain.erasing import MARK, Eraser
 from playbooks.maintenance import erasing, occurrences
-from playbooks.models import Run, Signature
+from playbooks.models import AuditEvent, Run, Signature
 from tests.support.desk import at_once
 from tests.support.live import fail
 
@@ -24,7 +25,6 @@ def erase(desk):
 def small_batches(monkeypatch):
     monkeypatch.setattr(erasing, "BATCH", 2)
     monkeypatch.setattr(occurrences, "BATCH", 2)
-    monkeypatch.setattr(occurrences, "SEARCHED_HERE", 6)
 
 
 def test_a_failing_run_does_not_wait_for_the_search_and_is_erased_too(desk, monkeypatch):
@@ -64,3 +64,16 @@ def test_a_large_erasure_that_was_cut_off_is_finished_by_another(desk, monkeypat
     erase(desk)
     left = [*Run.objects.values_list("input", "signals"), *Signature.objects.values_list("text")]
     assert "jane" not in str(left).lower()
+
+
+def test_a_large_team_is_searched_and_erased_in_another_process(desk, monkeypatch):
+    for message in ["Cannot bill Jane Quill"] * 3 + ["Cannot bill anyone"]:
+        failing(desk, message)
+    monkeypatch.setattr(occurrences, "SEARCHED_HERE", 3)
+    monkeypatch.setattr(Eraser, "finds_any", lambda *args, **kwargs: 1 / 0)  # in this one
+    preview = occurrences.occurrences(desk.operator, Eraser("Jane Quill"))
+    assert preview.places["Runs"].count == 3 + 1  # and their signature
+    assert Run.objects.filter(input="Cannot bill Jane Quill").count() == 3
+    assert erase(desk).count == preview.count
+    assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 3
+    assert AuditEvent.objects.filter(action=Action.TEXT_ERASED).count() == 1
