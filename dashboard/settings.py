@@ -1,4 +1,4 @@
-"""Settings, from the environment. docs/operating.md and docs/deploying.md list the variables."""
+"""Settings, from the environment. docs/deploying.md lists the variables."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""How much the product takes in, and how often. docs/limits.md explains each limit."""
+"""How much the product takes in, and how often. docs/deploying.md lists each limit."""
 
 from dataclasses import dataclass, fields
 from datetime import timedelta

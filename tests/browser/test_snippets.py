@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from tests.support import snippets
 
 PAGES = ["docs/api.md", "docs/serving.md", "docs/client.md", "client/README.md"]
-PAGES += ["docs/tutorial.md", "docs/checks.md"]
+PAGES += ["docs/tutorial.md"]
 BULLET = "Look up the order before saying where it is."
 
 

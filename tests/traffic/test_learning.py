@@ -61,7 +61,7 @@ def test_an_update_proposes_and_the_text_waits_for_a_decision(desk, teacher):
 
 
 def test_the_manuals_requests_start_updates(desk, teacher):
-    manual = (Path(__file__).parents[2] / "docs/learning.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/traffic.md").read_text()
     sent = re.findall(r"curl .* \$P(/\w+) --json[\s\\]+'([^']+)'", manual)
     assert [desk.api("app").post(P + path, body).status_code for path, body in sent] == [202, 200]
     assert (Job.objects.count(), f"`{Signature.objects.get()}`" in manual) == (2, True)

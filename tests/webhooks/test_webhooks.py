@@ -76,7 +76,7 @@ def woken(monkeypatch):
 @pytest.fixture(scope="module")
 def verify():
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/webhooks.md").read_text(), re.S)[1], names)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)[1], names)
     return names["verify"]
 
 
