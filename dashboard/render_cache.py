@@ -17,7 +17,7 @@ from playbooks.domain.limits import MB
 from playbooks.domain.recent import Recent
 
 KEPT_BYTES = 64 * MB
-KEPT_SECONDS = 5  # which bounds how long a change made by hand in the database goes unseen
+KEPT_SECONDS = 60  # which bounds how long a change made by hand in the database goes unseen
 
 _RENDER = re.compile(r"/api/v1/playbooks/[^/]+/render")
 _ASKED = ("PATH_INFO", "QUERY_STRING", "HTTP_HOST", "HTTP_AUTHORIZATION", "HTTP_IF_NONE_MATCH")

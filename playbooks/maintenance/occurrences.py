@@ -26,7 +26,6 @@ from playbooks.models import Job, Signature, TrialRow
 
 BATCH = 500
 SEARCHED_HERE = 5000  # rows of a table; a team with more is searched in another process
-REST = 2  # times as long as a batch took to search
 EXCERPTS = 3
 _OLDEST_UNDER_WAY = "SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text"
 _AUDIT_PAYLOAD = '{"after":'
@@ -156,23 +155,23 @@ class Search:
         self._oldest_unseen[model] = fetch(_OLDEST_UNDER_WAY)[0][0]
         as_text = [Cast(column, TextField()) for column in table.erased]
         holds = partial(self._eraser.finds_any, or_masked=model in (Signature, Job, TrialRow))
-        for page in _paced_pages(rows.values_list("pk", *as_text).order_by("pk")):
-            self._found[model].update(pk for pk, *texts in page if holds(texts))
+        read = _stream(rows.values_list("pk", *as_text))
+        self._found[model].update(pk for pk, *texts in read if holds(texts))
         return self._found[model]
 
 
-def _paced_pages(rows: QuerySet[Any, tuple[Any, ...]]) -> Iterator[list[tuple[Any, ...]]]:
-    """Yield the rows a batch at a time, and rest in between unless locks may be held.
+def _stream(rows: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
+    """Yield the rows, and rest after each batch for as long as it took, unless locks may be held.
 
     A low priority does not reach Postgres, and so is not enough to leave serving a free core.
     """
-    began, page = time.monotonic(), list(rows[:BATCH])
-    while len(page) == BATCH:
-        yield page
-        if not connection.in_atomic_block:
-            time.sleep(REST * (time.monotonic() - began))
-        began, page = time.monotonic(), list(rows.filter(pk__gt=page[-1][0])[:BATCH])
-    yield page
+    began = time.thread_time()
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        for count, row in enumerate(cursor.stream(*rows.query.sql_with_params()), 1):
+            yield row
+            if count % BATCH == 0 and not connection.in_atomic_block:
+                time.sleep(time.thread_time() - began)
+                began = time.thread_time()
 
 
 def offload_if_large(team_id: int, work: Callable[[], Occurrences]) -> Occurrences:
