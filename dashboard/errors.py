@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from dashboard.unsaved import form_read, typed_texts
+from dashboard.ui.unsaved import form_read, typed_texts
 from playbooks.domain import errors
 from playbooks.domain.limits import MB, RateLimited, SenderStalled
 

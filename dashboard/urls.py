@@ -5,7 +5,6 @@ from dashboard import errors
 from dashboard.api import api
 from dashboard.mcp import view as mcp
 from dashboard.views import (
-    api_docs,
     audit,
     browse,
     bulk_edits,
@@ -226,7 +225,7 @@ urlpatterns = [
     path("password/<secret>/", entry.set_password, name="password-reset"),
     path("join/<secret>/", members.join, name="join"),
     path("healthz", entry.healthz, name="healthz"),
-    path("api-docs/", api_docs.show, name="api-docs"),
+    path("api-docs/", entry.api_docs, name="api-docs"),
     path("t/<slug:team>/", include(team_pages)),
     re_path(r"^mcp/?$", mcp.endpoint, name="mcp"),
     path("api/v1/", api.urls),

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from ninja import Field, File, Form, Query, Router, Schema, Status, UploadedFile
 
 from dashboard.api.common import EDIT, READ, ApiRequest, Listing, NewSlug, Paging
-from dashboard.dataset_downloads import dataset_download
+from dashboard.downloads import dataset_download
 from playbooks.datasets import edits, renaming
 from playbooks.datasets.datasets import dataset_create
 from playbooks.datasets.selectors import datasets

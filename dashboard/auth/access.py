@@ -13,8 +13,8 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.errors import error_response
-from dashboard.outdated import send_back, sent_back
-from dashboard.unsaved import fields_to_repeat, typed_texts
+from dashboard.ui.outdated import send_back, sent_back
+from dashboard.ui.unsaved import fields_to_repeat, typed_texts
 from playbooks.accounts.selectors import memberships_of
 from playbooks.domain.errors import DeskError, Invalid, NotFound
 from playbooks.domain.roles import Ability, Actor

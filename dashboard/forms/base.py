@@ -66,3 +66,9 @@ class Form(forms.Form):
 
 def text_area(rows: int, **attributes: Any) -> forms.Textarea:
     return forms.Textarea({"rows": rows, **attributes})
+
+
+class RenameForm(Form):
+    slug = forms.CharField(
+        help_text="Everything here follows the new slug. Scripts that name the old one do not."
+    )

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from dashboard.forms.base import Form
+from dashboard.forms.providers import PROVIDERS
 from dashboard.forms.versions import VersionedForm
-from dashboard.providers import PROVIDERS
 from playbooks.domain.programs import ConnectionKind
 from playbooks.programs.connections import ConnectionDetails
 

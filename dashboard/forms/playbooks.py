@@ -10,6 +10,7 @@ from dashboard.forms.base import Form, text_area
 from dashboard.forms.versions import VersionedForm
 from playbooks.domain.errors import Invalid
 from playbooks.domain.policy import Rule
+from playbooks.domain.versions import version_of
 from playbooks.formats.decoding import ENCODINGS
 
 
@@ -113,3 +114,16 @@ class ImportForm(Form):
                     f"{place}/{member}" if member in archive.namelist() else member, data
                 )
         return f"{first.name} and {len(others)} more", packed.getvalue()
+
+
+class InstructionForm(VersionedForm):
+    instruction = forms.CharField(
+        required=False,
+        widget=text_area(10),
+        help_text="It opens the prompt, before the bullets. Write {{name}} where the input of "
+        "that name goes.",
+    )
+
+    def __init__(self, *args: Any, instruction: str) -> None:
+        initial = {"instruction": instruction}
+        super().__init__(*args, initial=initial, version=version_of(instruction))

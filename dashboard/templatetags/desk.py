@@ -8,7 +8,7 @@ from django import template
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard import navigation
+from dashboard.ui import navigation
 from playbooks.domain import text
 from playbooks.domain.documents import Format
 from playbooks.domain.evidence import Score

@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
-from dashboard.audit_entries import entry_for
 from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.filters import AuditFilterForm
+from dashboard.ui.audit_entries import entry_for
 from dashboard.views.common import page_of
 from playbooks.audit import selectors as audit_selectors
 from playbooks.content.selectors import playbooks

@@ -5,12 +5,12 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.forms.bullets import OutlineForm, PlacedBulletForm, ticked_bullets
 from dashboard.forms.versions import posted_version
-from dashboard.outdated import naming_changes
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
+from dashboard.ui.outdated import naming_changes
 from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.content.selectors import content, playbooks
 from playbooks.domain.errors import Conflict, Invalid

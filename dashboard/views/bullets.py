@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.bullets import BulletEditForm, BulletForm
 from dashboard.forms.versions import posted_version
-from dashboard.unsaved import is_text_elsewhere
+from dashboard.ui.unsaved import is_text_elsewhere
 from dashboard.views.common import go_back, posted, tell_outcome
 from playbooks.content.selectors import browsing, content, playbooks
 from playbooks.content.votes import vote_cast

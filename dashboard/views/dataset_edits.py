@@ -4,10 +4,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.forms.datasets import ExampleForm
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import number, posted
 from playbooks.datasets.edits import (
     example_add_typed,

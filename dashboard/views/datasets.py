@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, team_page
-from dashboard.dataset_downloads import dataset_download
+from dashboard.downloads import dataset_download
 from dashboard.forms.answers import MOST_ANSWERS_LISTED
 from dashboard.views.common import number, page_of
 from dashboard.views.dataset_uploads import upload_page

@@ -77,3 +77,9 @@ def healthz(request: HttpRequest) -> HttpResponse:
     except DatabaseError:
         return JsonResponse({"status": "no database"}, status=503)
     return JsonResponse({"status": "ok"})
+
+
+@require_safe
+def api_docs(request: HttpRequest) -> HttpResponse:
+    """Open to all, as the schema is: it holds nothing of any team's."""
+    return render(request, "api_docs.html")

@@ -4,12 +4,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.charts.experiments import both_sides
-from dashboard.confirmations import ask
 from dashboard.forms.experiments import ExperimentForm, ShareForm
 from dashboard.forms.versions import posted_version
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import number, page_of, posted
 from playbooks.content.selectors import playbooks, versions
 from playbooks.domain.experiments import ExperimentVerdict

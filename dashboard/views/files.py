@@ -10,7 +10,7 @@ from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.downloads import playbook_download
 from dashboard.forms.playbooks import ImportForm
 from dashboard.forms.versions import posted_version
-from dashboard.outdated import naming_changes
+from dashboard.ui.outdated import naming_changes
 from dashboard.views.common import posted
 from playbooks.content import imports
 from playbooks.content.selectors import playbooks

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.forms.instructions import InstructionForm
+from dashboard.forms.playbooks import InstructionForm
 from dashboard.forms.versions import posted_version
 from dashboard.views.common import posted
 from playbooks.content.instructions import instruction_accept, instruction_reject, instruction_set

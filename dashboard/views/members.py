@@ -12,12 +12,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.errors import error_response
 from dashboard.forms.teams import JoinForm, RoleForm
 from dashboard.forms.versions import posted_version
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import posted
 from playbooks.accounts import members, passwords
 from playbooks.accounts import selectors as account_selectors

@@ -10,10 +10,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
-from dashboard.forms.renaming import RenameForm
+from dashboard.forms.base import RenameForm
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import posted
 from playbooks.datasets import renaming
 from playbooks.datasets.selectors import datasets

@@ -5,12 +5,12 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.forms.playbooks import LabelForm
 from dashboard.forms.versions import posted_version
-from dashboard.outdated import naming_changes
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
+from dashboard.ui.outdated import naming_changes
 from dashboard.views.common import number, page_of, posted
 from playbooks.content.history import playbook_revert
 from playbooks.content.selectors import content, history, playbooks, versions

@@ -17,8 +17,7 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from dashboard.auth import openid
 from dashboard.errors import error_response
-from dashboard.forms.sign_on import LinkForm
-from dashboard.forms.teams import SignInForm
+from dashboard.forms.teams import LinkForm, SignInForm
 from dashboard.views.common import posted
 from playbooks.accounts import selectors as account_selectors
 from playbooks.accounts.sign_on import identity_link, person_admit

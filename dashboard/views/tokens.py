@@ -2,10 +2,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.forms.teams import TokenForm
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import posted
 from playbooks.accounts import selectors as account_selectors
 from playbooks.accounts.teams import token_create, token_revoke

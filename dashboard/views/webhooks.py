@@ -2,10 +2,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from dashboard import questions
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.confirmations import ask
 from dashboard.forms.webhooks import WebhookEditForm, WebhookForm
+from dashboard.ui import questions
+from dashboard.ui.confirmations import ask
 from dashboard.views.common import page_of, posted
 from playbooks.domain.roles import Ability
 from playbooks.domain.versions import version_of

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dashboard.providers import PROVIDERS
+from dashboard.forms.providers import PROVIDERS
 from playbooks.adapters.http_peers import Agent
 from playbooks.adapters.openai_chat import HARMLESS_INPUT, Chat
 from playbooks.adapters.remote import Endpoint

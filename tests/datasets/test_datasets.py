@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from dashboard.dataset_downloads import dataset_download
+from dashboard.downloads import dataset_download
 from playbooks.datasets.datasets import dataset_from_examples, upload_stage
 from playbooks.datasets.edits import (
     dataset_append,

@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
 from dashboard.errors import came_from
-from dashboard.unsaved import fields_to_repeat
+from dashboard.ui.unsaved import fields_to_repeat
 from playbooks.domain.audit import digest
 
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from dashboard import navigation
+from dashboard.ui import navigation
 from playbooks.content import withdrawals
 from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
-from tests.dashboard.test_access import PAGES
+from tests.dashboard.auth.test_access import PAGES
 from tests.support.routes import url_table
 
 T = "/t/acme"

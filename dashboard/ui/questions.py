@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dashboard.confirmations import Question
+from dashboard.ui.confirmations import Question
 from playbooks.accounts import selectors as account_selectors
 from playbooks.datasets.edits import example_version
 from playbooks.datasets.selectors import datasets
