@@ -5,16 +5,19 @@ whether an answer still holds: its token is not revoked, and its team's audit ha
 """
 
 import re
+import threading
 import time
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+from cachetools import LRUCache
 from django.http import HttpRequest, HttpResponse
 
 from dashboard.middleware import REFUSAL, Handler
 from playbooks.audit.selectors import head_for_secret
 from playbooks.domain.audit import digest
+from playbooks.domain.caches import sized_cache
 from playbooks.domain.limits import MB
-from playbooks.domain.recent import Recent
 
 KEPT_BYTES = 64 * MB
 KEPT_SECONDS = 60  # which bounds how long a change made by hand in the database goes unseen
@@ -33,7 +36,8 @@ class _Kept(NamedTuple):
     for_the_log: dict[str, Any]  # the request's route and token
 
 
-_answers: Recent[_Kept] = Recent()
+_answers: LRUCache[Hashable, _Kept] = sized_cache(KEPT_BYTES, lambda kept: len(kept.content))
+_lock = threading.Lock()
 
 
 def repeat_renders(get_response: Handler) -> Handler:
@@ -46,7 +50,9 @@ def repeat_renders(get_response: Handler) -> Handler:
         if head is None:
             return get_response(request)
         key, now = digest(repr([meta.get(name) for name in _ASKED])), time.monotonic()
-        if (kept := _answers.get(key)) and kept.head == head and now < kept.until:
+        with _lock:
+            kept = _answers.get(key)
+        if kept and kept.head == head and now < kept.until:
             vars(request).update(kept.for_the_log)
             response = HttpResponse(kept.content, status=kept.status, headers=kept.headers)
             if kept.status == 304:
@@ -56,8 +62,8 @@ def repeat_renders(get_response: Handler) -> Handler:
         if (status := response.status_code) in (200, 304):
             known = {name: vars(request)[name] for name in ("resolver_match", "auth")}
             headers, content = dict(response.headers), response.content
-            kept = _Kept(head, now + KEPT_SECONDS, status, headers, content, known)
-            _answers.put(key, kept, size=len(content), budget=KEPT_BYTES)
+            with _lock:
+                _answers[key] = _Kept(head, now + KEPT_SECONDS, status, headers, content, known)
         return response
 
     return middleware

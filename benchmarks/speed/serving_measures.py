@@ -29,7 +29,7 @@ from playbooks.domain.roles import Actor, Role
 from playbooks.models import Embedding
 from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
-from playbooks.serving import vectors
+from playbooks.serving import index, vectors
 from playbooks.traffic import feedback
 
 LARGE, LARGEST = 10_000, 100_000
@@ -221,10 +221,8 @@ def _after_edits(bench: ServingBench) -> None:
 
 
 def _memory(bench: ServingBench) -> None:
-    """Tracing is slow, so the index is built once more for it, after another has evicted it."""
-    budget, settings.INDEX_MB = settings.INDEX_MB, 0
-    ServingBench(100).context(task(0))
-    settings.INDEX_MB = budget
+    """Tracing is slow, so the index is built once more for it."""
+    index._indexes.clear()
     tracemalloc.start()
     bench.context(task(0))
     held, peak = tracemalloc.get_traced_memory()

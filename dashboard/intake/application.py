@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import IO
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from cachetools import LRUCache
 from django.db import DatabaseError, close_old_connections
 from django.urls import Resolver404, resolve
 from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, HTTPScope
@@ -17,8 +18,7 @@ from dashboard.intake.lanes import RequestLane
 from dashboard.middleware import REFUSAL, body_limits
 from playbooks.accounts.selectors import team_slug_for_secret
 from playbooks.domain.audit import digest
-from playbooks.domain.limits import MB, RateLimited, SenderStalled
-from playbooks.domain.recent import Recent
+from playbooks.domain.limits import RateLimited, SenderStalled
 
 
 class Kind(Enum):
@@ -42,7 +42,7 @@ KINDS_BY_VIEW = {
     "connection-test": Kind.MODEL,
 }
 PROBES = ("/healthz", "/readyz", "/metrics")
-TOKENS_KEPT_BYTES = 64 * MB  # as Recent counts: 16,000 tokens, which take far less
+TOKENS_KEPT = 16_000
 LONGEST_KEPT_PATH = 200
 
 
@@ -68,7 +68,8 @@ class Intake:
     def __init__(self, application: WSGIApplication, lanes: Mapping[Kind, RequestLane]) -> None:
         self._application, self._lanes = application, lanes
         self._receiver = Receiver()
-        self._teams: Recent[str] = Recent()  # by a token's digest; it admits nobody
+        # By a token's digest. It admits nobody, and only the event loop's thread uses it.
+        self._teams = LRUCache[str, str](TOKENS_KEPT)
 
     async def __call__(
         self, scope: HTTPScope, receive: ASGIReceiveCallable, send: ASGISendCallable
@@ -115,7 +116,7 @@ class Intake:
             with suppress(RateLimited, DatabaseError):
                 team = await self._lanes[Kind.OWN].run("tokens", partial(_look_up, secret))
             if team:
-                self._teams.put(key, team, size=0, budget=TOKENS_KEPT_BYTES)
+                self._teams[key] = team
         return team
 
 

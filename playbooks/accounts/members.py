@@ -38,20 +38,13 @@ def member_set_role(
     require_version(
         version, member.role, f"The role of {member.user.username}", f"It is now {member.role}."
     )
-    before = {"role": member.role}
     if member.role != _for_people(role):
-        member.role = role
-        member.save(update_fields=["role"])
-        subject = f"member {member.user.username}"
-        audit_record(actor, Action.MEMBER_CHANGED, subject, before=before, after={"role": role})
+        role_write(actor, member, role)
 
 
 @transaction.atomic
 def member_remove(*, actor: Actor, member: Membership) -> None:
-    member = _lock(actor, member, staying_admin=False)
-    member.delete()
-    subject = f"member {member.user.username}"
-    audit_record(actor, Action.MEMBER_REMOVED, subject, before={"role": member.role})
+    role_write(actor, _lock(actor, member, staying_admin=False), None)
 
 
 @transaction.atomic
@@ -90,6 +83,18 @@ def invitation_accept(
     )
     user = user or user_create(username, password)
     return _join(inviter, user, Role(invitation.role), by=str(invitation))
+
+
+def role_write(actor: Actor, member: Membership, role: Role | None) -> None:
+    """Store and audit a member's new role. None removes them. The caller has locked the team."""
+    subject, before = f"member {member.user.username}", {"role": member.role}
+    if role:
+        member.role = role
+        member.save(update_fields=["role"])
+        audit_record(actor, Action.MEMBER_CHANGED, subject, before=before, after={"role": role})
+    else:
+        member.delete()
+        audit_record(actor, Action.MEMBER_REMOVED, subject, before=before)
 
 
 def links_revoke_made_by(member: Membership) -> None:

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from playbooks.accounts import selectors as account_selectors
 from playbooks.accounts.members import links_revoke_made_by
+from playbooks.accounts.selectors import open_password_links
 from playbooks.accounts.users import check_new_password
 from playbooks.audit.record import audit_record
 from playbooks.domain.audit import Action, digest
@@ -71,7 +71,7 @@ def password_link_revoke(*, actor: Actor, link: PasswordLink) -> None:
 def password_link_use(*, link: PasswordLink, password: str) -> User:
     user = link.member.user
     check_new_password(user, password)
-    if not account_selectors.open_password_links().filter(pk=link.pk).delete()[0]:
+    if not open_password_links().filter(pk=link.pk).delete()[0]:
         raise NotFound("This link has been used.")
     _set_password(user, password)
     audit_record(link.member.actor, Action.PASSWORD_LINK_USED, str(link))

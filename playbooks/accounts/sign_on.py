@@ -6,7 +6,7 @@ from itertools import count
 
 from django.db import transaction
 
-from playbooks.accounts.members import links_revoke_made_by
+from playbooks.accounts.members import links_revoke_made_by, role_write
 from playbooks.accounts.users import lock_usernames, taken_usernames
 from playbooks.audit.record import audit_record
 from playbooks.db import unless_taken
@@ -79,17 +79,6 @@ def _follow(identity: Identity, roles: dict[int, Role]) -> None:
             subject = f"member {user.username}"
             audit_record(actor, Action.MEMBER_ADDED, subject, after={"role": role})
         elif member and member.role != role and identity.granted.contains(member):
-            _change(actor, member, role)
-
-
-def _change(actor: Actor, member: Membership, role: Role | None) -> None:
-    """Even a team's last admin goes: a role that the provider took away must not linger."""
-    subject, before = f"member {member.user.username}", {"role": member.role}
-    links_revoke_made_by(member)
-    if role:
-        member.role = role
-        member.save(update_fields=["role"])
-        audit_record(actor, Action.MEMBER_CHANGED, subject, before=before, after={"role": role})
-    else:
-        member.delete()
-        audit_record(actor, Action.MEMBER_REMOVED, subject, before=before)
+            # Even a team's last admin goes: a role that the provider took away must not linger.
+            links_revoke_made_by(member)
+            role_write(actor, member, role)

@@ -3,8 +3,9 @@
 import regex
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import transaction
 
+from playbooks.db import key_lock
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.models import User
 
@@ -44,8 +45,7 @@ def lock_usernames() -> None:
 
     No constraint keeps "Admin" from joining "admin", since an older database may hold both.
     """
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('playbooks.usernames'))")
+    key_lock("usernames")
 
 
 def taken_usernames() -> set[str]:

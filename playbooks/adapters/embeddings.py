@@ -5,19 +5,20 @@ import logging
 import os
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from cachetools import LRUCache
 from django.conf import settings
 
 from playbooks.adapters.lexical_vectors import lexical_vector
 from playbooks.adapters.scripts import UnreadScripts
+from playbooks.domain.caches import sized_cache
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.passages import passages
-from playbooks.domain.recent import Recent
 from playbooks.domain.vectors import Vector, stacked
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 MODEL_FILE = "onnx/model.onnx"
-REMEMBERED_BYTES = 280_000_000  # as Recent counts: 50,000 English vectors, which take 75 MB
+REMEMBERED_BYTES = 280_000_000  # as the cache counts: 50,000 English vectors, which take 75 MB
 LONGEST_LEXICAL = 4000  # characters, about as a model's window bounds a text
 
 
@@ -59,7 +60,9 @@ class LocalEmbedder:
         self.name = name
         self._cache_dir = cache_dir
         self._model: _Model | None = None
-        self._vectors = Recent[Vector]()
+        self._vectors: LRUCache[Hashable, Vector] = sized_cache(
+            REMEMBERED_BYTES, lambda vector: vector.nbytes
+        )
         self._lock = threading.Lock()
 
     def is_at_hand(self) -> bool:
@@ -86,8 +89,7 @@ class LocalEmbedder:
             if new := list(set(texts) - found.keys()):
                 self._model = self._model or _Model(self._load(download=True))
                 for text, vector in zip(new, self._model.embed(new, batch_size=32), strict=True):
-                    found[text] = vector
-                    self._vectors.put(text, vector, size=vector.nbytes, budget=REMEMBERED_BYTES)
+                    found[text] = self._vectors[text] = vector
             return [found[text] for text in texts]
 
     def _load(self, *, download: bool) -> "TextEmbedding":

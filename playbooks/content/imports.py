@@ -16,6 +16,7 @@ from playbooks.content.playbooks import playbook_create
 from playbooks.content.quality import prompt_text
 from playbooks.content.revisions import (
     playbook_lock,
+    require_may_accept,
     require_room,
     require_unarchived,
     revision_write,
@@ -29,7 +30,7 @@ from playbooks.domain.audit import Action, digest
 from playbooks.domain.comparison import changes_between
 from playbooks.domain.counting import Copy
 from playbooks.domain.documents import Document, mark_of
-from playbooks.domain.errors import Conflict, Forbidden
+from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph, make_storable
@@ -156,8 +157,8 @@ def import_accept(
     actor.require(Ability.REVIEW, staged.team_id)
     staged = _claim_waiting(staged)
     locked = _locked_destinations(staged)
-    if any(playbook.bars(actor, staged.author_key) for playbook, _ in locked):
-        raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
+    for playbook, _ in locked:
+        require_may_accept(actor, playbook, staged.author_key)
     _require_previewed(staged, version)
     staged.counts_from |= counts_from or {}
     return _apply(actor, staged, locked)
@@ -304,7 +305,7 @@ def _locked_destinations(staged: StagedImport) -> list[tuple[Playbook, Document]
 
 def _claim(staged: StagedImport) -> StagedImport:
     """The stored row, locked, so that two clicks apply it once. A draft has no row to lock."""
-    if staged._state.adding:
+    if not staged.created_at:
         return staged
     if (row := StagedImport.objects.select_for_update().filter(pk=staged.pk).first()) is None:
         raise Conflict("This import has already been applied or rejected.")

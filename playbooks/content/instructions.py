@@ -4,10 +4,10 @@ from django.db import transaction
 
 from playbooks.audit.record import audit_record
 from playbooks.content.quality import prompt_text
-from playbooks.content.revisions import playbook_lock, revision_write
+from playbooks.content.revisions import playbook_lock, require_may_accept, revision_write
 from playbooks.content.selectors import content
 from playbooks.domain.audit import Action
-from playbooks.domain.errors import Conflict, Forbidden
+from playbooks.domain.errors import Conflict
 from playbooks.domain.ops import Changes
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
@@ -44,8 +44,7 @@ def instruction_accept(
 ) -> Playbook:
     """Apply a waiting edit. `version` is that of the instruction that the actor saw it replace."""
     playbook, edit = _lock_waiting(actor, edit)
-    if playbook.bars(actor, edit.author_key):
-        raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
+    require_may_accept(actor, playbook, edit.author_key)
     current = _seen_instruction(playbook, version)
     if version is None and current != content.instruction(playbook, edit.revision):
         raise Conflict(

@@ -14,7 +14,7 @@ from playbooks.db import insert_many
 from playbooks.domain.audit import digest
 from playbooks.domain.bullets import POSITION_STEP, Bullet, fingerprint
 from playbooks.domain.comparison import arrange
-from playbooks.domain.errors import Conflict, TooLarge
+from playbooks.domain.errors import Conflict, Forbidden, TooLarge
 from playbooks.domain.ops import Changes
 from playbooks.domain.quality import wording_flags
 from playbooks.domain.rendering import bullet_tokens
@@ -49,6 +49,11 @@ def playbook_lock(playbook: Playbook, *, even_archived: bool = False) -> Playboo
 def require_unarchived(playbook: Playbook) -> None:
     if playbook.archived_at:
         raise Conflict(f"Playbook {playbook.slug} is archived. Unarchive it to change it.")
+
+
+def require_may_accept(actor: Actor, playbook: Playbook, author_key: str) -> None:
+    if playbook.bars(actor, author_key):
+        raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
 
 
 def require_room(playbook: Playbook, growth: int) -> None:
@@ -105,6 +110,17 @@ def revision_write(
     if len(changes.put) > ANALYZED_PAST:
         _refresh_statistics()
     return number
+
+
+def derived_columns(bullet: Bullet) -> dict[str, str | int]:
+    """Return the columns of a `BulletVersion` that are computed from its text."""
+    return {
+        "fingerprint": fingerprint(bullet.content),
+        "digest": digest(bullet.content),
+        "tokens": bullet_tokens(bullet),
+        "length": len(bullet.content),
+        "flags": " ".join(wording_flags(bullet.content)),
+    }
 
 
 def _refuse_withdrawn(playbook: Playbook, bullets: Sequence[Bullet]) -> None:
@@ -231,11 +247,7 @@ def _write_versions(
             "section_id": sections[bullet.section],
             "position": position_of(bullet),
             "content": bullet.content,
-            "fingerprint": fingerprint(bullet.content),
-            "digest": digest(bullet.content),
-            "tokens": bullet_tokens(bullet),
-            "length": len(bullet.content),
-            "flags": " ".join(wording_flags(bullet.content)),
+            **derived_columns(bullet),
             "tags": list(bullet.tags),
             "pinned": bullet.pinned,
             "reworded_at": reworded_at(bullet),

@@ -39,7 +39,7 @@ def write_changes(
     If a job has used it, the object becomes the next version, and the job's row stays as it was.
     """
     if dataset.jobs.exists():
-        dataset.pk, dataset._state.adding = None, True
+        dataset.pk = None
         dataset.version, dataset.created_by = dataset.version + 1, actor.name
         before = {}
     dataset.positions_used = max(dataset.positions_used, max(before | after) + 1)

@@ -52,7 +52,9 @@ def traffic_install(actor: Actor, playbook: Playbook) -> None:
         if chance.random() < SCORED:
             comment = "" if is_right else "It had to be passed on to another queue."
             later = at + timedelta(minutes=5)
-            scores.append(ScoreReport(run_key=key, score=is_right * 1.0, comment=comment, at=later))
+            scores.append(
+                ScoreReport(run_key=key, score=float(is_right), comment=comment, at=later)
+            )
     scores_record(actor=actor, playbook=playbook, reports=scores)
     runs_record(actor=actor, playbook=playbook, reports=runs)
     experiment_refresh(playbook.experiments.get())

@@ -45,11 +45,13 @@ def dataset_for(
 
 def check_budgets(team_id: int, choices: Sequence[ModelChoice], options: JobOptions) -> None:
     """A budget is hard only if each call has a known worst case."""
-    field = "max_cost" if options.max_cost else "max_tokens" if options.max_tokens else None
-    ids = [choice.connection_id or 0 for choice in choices] if field else []
-    for connection in Connection.objects.filter(team_id=team_id, pk__in=ids):
-        if connection.kind != ConnectionKind.CHAT:
-            continue
+    if not (options.max_cost or options.max_tokens):
+        return
+    field = "max_cost" if options.max_cost else "max_tokens"
+    ids = [choice.connection_id or 0 for choice in choices]
+    for connection in Connection.objects.filter(
+        team_id=team_id, pk__in=ids, kind=ConnectionKind.CHAT
+    ):
         if not connection.max_tokens:
             message = f"This budget needs a limit on a reply's tokens in connection {connection}."
             raise Invalid(message, field=field)

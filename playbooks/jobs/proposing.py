@@ -7,9 +7,8 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.evidence import ProposalEvidence
 from playbooks.domain.jobs import Trial
 from playbooks.domain.roles import Actor, Role
-from playbooks.models import BulletVersion, Job, Operation, OperationTarget, Proposal
-from playbooks.models.content import valid_at
-from playbooks.review.proposals import audit_proposal
+from playbooks.models import Job, Operation, Proposal
+from playbooks.review.proposals import audit_proposal, ops_insert
 from playbooks.review.rules import rule_run
 
 
@@ -38,18 +37,8 @@ def trials_queue(
     """Each op names its bullets as the job saw them, so one that was edited meanwhile is stale."""
     defaults = {"playbook": job.playbook, "author": str(job)}
     proposal = Proposal.objects.get_or_create(job=job, defaults=defaults)[0]
-    rows = Operation.objects.bulk_create(
-        _op_from(proposal, job, trial, source, needs_person) for trial in trials
-    )
-    named = job.playbook.bullets.filter(key__in={key for t in trials for key in t.bullet_ids})
-    seen = BulletVersion.objects.filter(valid_at(job.revision), bullet__in=list(named))
-    version_of = dict(seen.values_list("bullet__key", "pk"))
-    OperationTarget.objects.bulk_create(
-        OperationTarget(operation=row, version_id=version_of[key])
-        for row, trial in zip(rows, trials, strict=True)
-        for key in trial.bullet_ids
-    )
-    return rows
+    rows = [(_op_from(proposal, job, t, source, needs_person), t.bullet_ids) for t in trials]
+    return ops_insert(job.playbook, job.revision, rows)
 
 
 def _op_from(

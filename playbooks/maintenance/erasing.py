@@ -19,7 +19,7 @@ from playbooks.domain.jobs import JobStatus
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
 from playbooks.jobs.lifecycle import LEASE, wake_worker
-from playbooks.maintenance.erased_traces import DerivedData, update_column
+from playbooks.maintenance.derived_data import DerivedData, update_column
 from playbooks.maintenance.occurrences import (
     BATCH,
     Hit,
@@ -58,7 +58,7 @@ def text_erase(*, actor: Actor, eraser: Eraser, reason: str = "") -> Occurrences
 def _erase(actor: Actor, eraser: Eraser, reason: str) -> Occurrences:
     """The search and the bulk of the reports come first, so that locks are held briefly."""
     team_id = actor.team_id
-    found, traces, search = (
+    found, derived, search = (
         Occurrences(eraser),
         DerivedData(team_id, eraser),
         Search(team_id, eraser),
@@ -68,26 +68,26 @@ def _erase(actor: Actor, eraser: Eraser, reason: str) -> Occurrences:
         suspects = search.suspects(table)
         if table.model in _REPORTS:
             for ids in batches(sorted(suspects)[BATCH:]):
-                done[table.model] |= _erase_reports(table, eraser, ids, found, traces)
+                done[table.model] |= _erase_reports(table, eraser, ids, found, derived)
         found.note_kept(table, team_id)
     for table in TABLES:  # what was written meanwhile
         search.suspects(table)
     _erase_the_rest(
-        actor, eraser, reason, lambda t: search.suspects(t) - done[t.model], found, traces
+        actor, eraser, reason, lambda t: search.suspects(t) - done[t.model], found, derived
     )
     return found
 
 
 @transaction.atomic
 def _erase_reports(
-    table: TextTable, eraser: Eraser, ids: Sequence[Any], found: Occurrences, traces: DerivedData
+    table: TextTable, eraser: Eraser, ids: Sequence[Any], found: Occurrences, derived: DerivedData
 ) -> set[Any]:
     """Erase these rows and return their ids, but for the first run of each erased signature.
 
     That one goes with its signature, so that an erasure that fails can be repeated in full.
     """
     [suspects] = hits(table, eraser, ids, lock=True)
-    ready = [hit for hit in suspects if not traces.note_signatures(hit)]
+    ready = [hit for hit in suspects if not derived.note_signatures(hit)]
     found.note(table, ready)
     _write(table, [hit for hit in ready if hit.new])
     return {hit.pk for hit in ready}
@@ -100,7 +100,7 @@ def _erase_the_rest(
     reason: str,
     left_in: Callable[[TextTable], set[Any]],
     found: Occurrences,
-    traces: DerivedData,
+    derived: DerivedData,
 ) -> None:
     team_id = actor.team_id
     _lock(team_id)
@@ -114,11 +114,11 @@ def _erase_the_rest(
         for suspects in hits(table, eraser, left_in(table), lock=True):
             found.note(table, suspects)
             batch = [hit for hit in suspects if hit.new]
-            _write(table, [replace(h, new=h.new | traces.follow(table.model, h)) for h in batch])
+            _write(table, [replace(h, new=h.new | derived.follow(table.model, h)) for h in batch])
             if table.model is AuditPayload:
                 rewritten |= _digests_by_sequence(batch)
     if found.count:
-        traces.remove()
+        derived.remove()
         Playbook.objects.filter(team_id=team_id).update(erasures=F("erasures") + 1)
         _restart_jobs(team_id)
     after = {

@@ -9,6 +9,7 @@ from playbooks.models.content import (
     BulletRow,
     BulletVersion,
     DescriptionVersion,
+    Embedding,
     ImportRecord,
     InstructionEdit,
     InstructionVersion,
@@ -21,17 +22,23 @@ from playbooks.models.content import (
 )
 from playbooks.models.datasets import Dataset, ExampleRow, Upload
 from playbooks.models.doubts import LabelDoubt
-from playbooks.models.embeddings import Embedding
 from playbooks.models.experiments import Experiment, ExperimentUnit, UncountedRun
-from playbooks.models.identities import Identity
 from playbooks.models.imports import Export, ImportedCopy, StagedImport
 from playbooks.models.jobs import ExampleResult, Job, JobSnapshot, TrialRow
 from playbooks.models.labeling import QueueItem
 from playbooks.models.learning import Endorsement, LearningPolicy, Signature, Update
 from playbooks.models.proposals import Comment, Operation, OperationTarget, OpStatus, Proposal
-from playbooks.models.rate_limits import RateLimitBucket
 from playbooks.models.runs import Run, RunScore
-from playbooks.models.teams import Invitation, Membership, PasswordLink, Team, Token, User
+from playbooks.models.teams import (
+    Identity,
+    Invitation,
+    Membership,
+    PasswordLink,
+    RateLimitBucket,
+    Team,
+    Token,
+    User,
+)
 from playbooks.models.tidying import BulletEffectRow, TidySchedule
 from playbooks.models.votes import Feedback, SectionDay, Vote, VoteDay, VoteKind
 from playbooks.models.webhooks import Delivery, Webhook

@@ -5,8 +5,7 @@ from typing import Any
 from django.db import models
 
 from playbooks.domain.checks import Check, CheckKind
-from playbooks.domain.examples import Example as ExampleValue
-from playbooks.domain.examples import Split
+from playbooks.domain.examples import Example, Split
 from playbooks.models.common import choices
 from playbooks.models.teams import Team
 
@@ -32,7 +31,7 @@ class Dataset(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)  # the row then stays only for its jobs
 
-    unsaved_examples: Sequence[ExampleValue] = ()  # of a preview, which has no rows
+    unsaved_examples: Sequence[Example] = ()  # of a preview, which has no rows
 
     class Meta:
         constraints = [
@@ -58,9 +57,9 @@ class Dataset(models.Model):
         split: str,
         alternatives: list[str],
         checks: list[dict[str, Any]],
-    ) -> ExampleValue:
-        """From the fields named in `Example.VALUE_FIELDS`, as they are stored."""
-        return ExampleValue(
+    ) -> Example:
+        """From the fields named in `ExampleRow.VALUE_FIELDS`, as they are stored."""
+        return Example(
             line,
             {name: inputs[name] for name in self.input_columns},
             expected,
@@ -93,7 +92,7 @@ class ExampleRow(models.Model):
     def __str__(self) -> str:
         return f"line {self.line} of {self.dataset}"
 
-    def as_value(self) -> ExampleValue:
+    def as_value(self) -> Example:
         return self.dataset.example_from(*(getattr(self, name) for name in self.VALUE_FIELDS))
 
 

@@ -81,3 +81,32 @@ class PasswordLink(models.Model):
 
     def __str__(self) -> str:
         return f"the password link of {self.member.user.username}"
+
+
+class RateLimitBucket(models.Model):
+    """How much of a rate someone has used. Past `whole_at`, the row is as good as none."""
+
+    key = models.CharField(max_length=200, primary_key=True)
+    whole_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Identity(models.Model):
+    """Who a user is to a sign-on provider. A name or an email address never stands in for it."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities", db_index=False)
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+    granted = models.ManyToManyField(Membership, related_name="+")  # those that rules gave
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_an_identity"),
+            models.UniqueConstraint(fields=["user", "issuer"], name="one_identity_a_provider"),
+        ]
+
+    def __str__(self) -> str:
+        return f"identity of {self.user}"

@@ -164,7 +164,7 @@ def connect(
         temperature=connection.temperature,
         max_tokens=connection.max_tokens,
         timeout=connection.timeout,
-        retries=settings.MODEL_RETRIES * may_retry,
+        retries=settings.MODEL_RETRIES if may_retry else 0,
         target=target,
         price=connection.price or Price(),
     )

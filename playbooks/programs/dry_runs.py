@@ -76,11 +76,8 @@ def input_try(
     """`dataset` supplies what a job on it would add to the prompt: its labels, or its JSON keys."""
     actor.require(Ability.EDIT, playbook.team_id)
     model_use_count(actor)
-    config, served = (
-        program_selectors.program(playbook).config,
-        content.content_at(playbook, revision),
-    )
-    return _try(actor, served, config, dataset, [example])[0]
+    config = program_selectors.program(playbook).config
+    return _try(actor, content.content_at(playbook, revision), config, dataset, [example])[0]
 
 
 def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: str) -> list[DryRun]:
@@ -119,8 +116,9 @@ def _try(
     instruction = config.instruction if served.instruction is None else served.instruction
     check_variables(config.student, instruction, examples[0].inputs)
     is_graded = all(example.expected for example in examples)
-    for example in examples if is_graded else ():
-        check_gradable(config.metric, config.metric_options, example)
+    if is_graded:
+        for example in examples:
+            check_gradable(config.metric, config.metric_options, example)
     calls = Calls(
         _Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
     )

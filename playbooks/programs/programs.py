@@ -151,17 +151,17 @@ def _set_metric(
 
 
 def connection_for(
-    actor: Actor, slug: str, part: str, kinds: tuple[ConnectionKind, ...]
+    actor: Actor, slug: str, role: str, kinds: tuple[ConnectionKind, ...]
 ) -> Connection | None:
-    """The connection that is to play this part. None is `builtin`."""
+    """The connection that is to play this role. None is `builtin`."""
     known = {connection.slug: connection for connection in program_selectors.connections(actor)}
     fitting = {name: connection for name, connection in known.items() if connection.kind in kinds}
     if slug != BUILTIN and slug not in fitting:
         fault = f"There is no connection “{slug}”."
         if slug in known:
-            fault = f"Connection {slug} is of kind {known[slug].kind}, and cannot be the {part}."
-        names = ", ".join([BUILTIN] * (part != "judge") + list(fitting)) or "none so far"
-        raise Invalid(f"{fault} Choose from: {names}.", field=part)
+            fault = f"Connection {slug} is of kind {known[slug].kind}, and cannot be the {role}."
+        names = ", ".join(fitting if role == "judge" else [BUILTIN, *fitting]) or "none so far"
+        raise Invalid(f"{fault} Choose from: {names}.", field=role)
     return fitting.get(slug)
 
 

@@ -44,9 +44,10 @@ def program(playbook: Playbook) -> Program:
 
 
 def playbooks_choosing(connection: Connection) -> list[Playbook]:
-    parts = ("student", "teacher", "judge")
-    chosen = Q(*((f"program__{part}", connection) for part in parts), _connector=Q.OR)
-    return list(Playbook.objects.filter(chosen).order_by("slug"))
+    chosen = Program.objects.filter(
+        Q(student=connection) | Q(teacher=connection) | Q(judge=connection)
+    )
+    return list(Playbook.objects.filter(program__in=chosen).order_by("slug"))
 
 
 def playbooks_on_the_default(team_id: int) -> list[Playbook]:

@@ -3,15 +3,14 @@
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
 from django.utils import timezone
 
 from playbooks.audit.record import audit_record
 from playbooks.content.applying import Applied, ops_apply
 from playbooks.content.quality import passed_content
-from playbooks.content.revisions import playbook_lock
+from playbooks.content.revisions import playbook_lock, require_may_accept
 from playbooks.domain.audit import Action
-from playbooks.domain.errors import Conflict, Forbidden, Invalid
+from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.ops import OpType
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_paragraph
@@ -27,34 +26,17 @@ _ACTIONS = {
 }
 
 
-@transaction.atomic
 def accept(
-    *,
-    actor: Actor,
-    op: Operation,
-    version: int | None = None,
-    content: str | None = None,
-    override_reason: str = "",
-    decision_id: UUID | None = None,
-) -> Operation:
-    playbook, op = lock_pending(actor, op, version)
-    return accept_locked(
-        actor, playbook, op, decision_id, content=content, override_reason=override_reason
-    )
-
-
-def accept_locked(
     actor: Actor,
     playbook: Playbook,
     op: Operation,
-    decision_id: UUID | None,
+    decision_id: UUID | None = None,
     *,
     content: str | None = None,
     override_reason: str = "",
-) -> Operation:
+) -> None:
     """Apply a pending op that was read under the playbook's lock."""
-    if playbook.bars(actor, op.author_key):
-        raise Forbidden("This playbook's policy is that someone else accepts what you propose.")
+    require_may_accept(actor, playbook, op.author_key)
     if content is not None and reword(playbook, op, content, override_reason):
         op.decision_reason = override_reason.strip()
     elif repeat := operations.repeats(playbook, op.as_value()):
@@ -69,7 +51,6 @@ def accept_locked(
         op.made = playbook.bullets.get(key=applied.after[0].id)
     op.revision = applied.revision
     record(actor, op, OpStatus.ACCEPTED, decision_id, applied)
-    return op
 
 
 def reword(playbook: Playbook, op: Operation, content: str, override_reason: str) -> bool:

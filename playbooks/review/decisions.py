@@ -39,13 +39,9 @@ def op_accept(
 
     `version` is the one that the actor saw. If the op has another by now, that is a Conflict.
     """
-    op = decision_steps.accept(
-        actor=actor,
-        op=op,
-        version=version,
-        content=content,
-        override_reason=override_reason,
-        decision_id=decision_id,
+    playbook, op = decision_steps.lock_pending(actor, op, version)
+    decision_steps.accept(
+        actor, playbook, op, decision_id, content=content, override_reason=override_reason
     )
     if op.evidence:  # the rule may have been holding back ops that were measured on top of it
         rule_run(op.proposal.playbook, op.proposal)
@@ -73,7 +69,7 @@ def proposal_accept(
     decision_id = uuid4()
     for op in waiting:
         try:
-            decision_steps.accept_locked(actor, playbook, op, decision_id)
+            decision_steps.accept(actor, playbook, op, decision_id)
         except (Conflict, Forbidden, Invalid) as error:
             error.args = (f"Nothing was accepted, because of {op}. {error}",)
             raise

@@ -10,14 +10,15 @@ from playbooks import background
 from playbooks.audit.record import audit_record
 from playbooks.content.quality import passed_content
 from playbooks.content.revisions import EMBEDDED_ON_DEMAND, playbook_lock
-from playbooks.content.selectors.content import live_bullets, live_versions_of, without_echo
+from playbooks.content.selectors.content import live_bullets, without_echo
 from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Bullet, Source
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.ops import Op, OpType, apply
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clean_name, clean_paragraph
-from playbooks.models import Operation, OperationTarget, Playbook, Proposal
+from playbooks.models import BulletVersion, Operation, OperationTarget, Playbook, Proposal
+from playbooks.models.content import valid_at
 from playbooks.review.rules import rule_run
 from playbooks.webhooks import outbox
 
@@ -62,12 +63,32 @@ def proposal_of_edits(
     return _queue(actor, playbook, ops, f"A manual edit.{overridden}", needs_person=True)
 
 
+def ops_insert(
+    playbook: Playbook, revision: int, ops: Sequence[tuple[Operation, Sequence[str]]]
+) -> list[Operation]:
+    """Store new ops, each given with the ids of its bullets, and return them.
+
+    An op targets its bullets as they read at `revision`, so a later edit makes it stale.
+    """
+    rows = Operation.objects.bulk_create(row for row, _ in ops)
+    named = playbook.bullets.filter(key__in={key for _, keys in ops for key in keys})
+    seen = BulletVersion.objects.filter(valid_at(revision), bullet__in=list(named))
+    version_ids = dict(seen.values_list("bullet__key", "pk"))
+    OperationTarget.objects.bulk_create(
+        OperationTarget(operation=row, version_id=version_ids[key])
+        for row, keys in ops
+        for key in keys
+    )
+    return rows
+
+
 def _queue(
     actor: Actor, playbook: Playbook, ops: Sequence[Op], reason: str, *, needs_person: bool
 ) -> Proposal:
     proposal = Proposal.objects.create(playbook=playbook, reason=reason, author=actor.name)
-    rows = Operation.objects.bulk_create(
-        Operation(
+    rows = []
+    for position, op in enumerate(ops, 1):
+        row = Operation(
             proposal=proposal,
             position=position,
             type=op.type,
@@ -80,15 +101,8 @@ def _queue(
             author_key=actor.key,
             needs_person=needs_person,
         )
-        for position, op in enumerate(ops, 1)
-    )
-    named = live_versions_of(playbook, [seen.id for op in ops for seen in op.seen])
-    version_of = dict(named.values_list("bullet__key", "pk"))
-    OperationTarget.objects.bulk_create(
-        OperationTarget(operation=row, version_id=version_of[seen.id])
-        for row, op in zip(rows, ops, strict=True)
-        for seen in op.seen
-    )
+        rows.append((row, [bullet.id for bullet in op.seen]))
+    ops_insert(playbook, playbook.revision, rows)
     audit_proposal(actor, proposal, len(rows))
     if len(rows) > EMBEDDED_ON_DEMAND:
         background.after_commit(background.EMBED_PLAYBOOK, playbook.pk)

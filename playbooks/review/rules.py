@@ -9,7 +9,7 @@ from playbooks.domain.policy import Rule
 from playbooks.domain.roles import Actor, Role
 from playbooks.models import Operation, OpStatus, Playbook, Proposal
 from playbooks.programs import selectors as program_selectors
-from playbooks.review.decision_steps import accept
+from playbooks.review.decision_steps import accept, lock_pending
 from playbooks.review.selectors import operations
 
 Prerequisites = Mapping[Operation, set[int]]  # positions of the ops that each must not go without
@@ -65,7 +65,8 @@ def _accept_together(actor: Actor, ops: Prerequisites) -> set[int]:
     refused = set()
     for op in ops:
         try:
-            accept(actor=actor, op=op)
+            with transaction.atomic():
+                accept(actor, *lock_pending(actor, op))
         except (Conflict, Invalid):  # stale, a duplicate or withdrawn: a person will see
             refused.add(op.position)
     if any(needs & refused for op, needs in ops.items() if op.position not in refused):

@@ -7,18 +7,19 @@ already held is read, and of the counts only those that have changed since the l
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from cachetools import LRUCache
 from django.conf import settings
 from numpy.typing import NDArray
 
 from playbooks.adapters.embeddings import embedder
 from playbooks.content.selectors import content
+from playbooks.domain.caches import sized_cache
 from playbooks.domain.limits import MB
 from playbooks.domain.ranking import relevance_to
-from playbooks.domain.recent import Recent
 from playbooks.domain.vectors import stacked
 from playbooks.domain.word_index import WordIndex
 from playbooks.models import BulletVersion, Playbook
@@ -238,8 +239,8 @@ def _has_worker_reached(versions: NDArray[np.int64]) -> bool:
     return any(index_rows.stored_vectors(embedder().name, sample))
 
 
-_indexes: Recent[_Index] = Recent()
-_creating = threading.Lock()
+_indexes: LRUCache[Hashable, _Index] = sized_cache(settings.INDEX_MB * MB, lambda index: index.size)
+_indexes_lock = threading.Lock()
 
 
 def at_revision(
@@ -250,11 +251,12 @@ def at_revision(
     Up to `waits_for` texts that lack a vector are embedded now; more go to a worker. Of those,
     the likeliest to suit a `query` are embedded now all the same.
     """
-    key, budget = (embedder().name, playbook.pk, playbook.erasures), settings.INDEX_MB * MB
-    with _creating:
+    key = (embedder().name, playbook.pk, playbook.erasures)
+    with _indexes_lock:
         if (index := _indexes.get(key)) is None:
-            _indexes.put(key, index := _Index(), size=0, budget=budget)
+            index = _indexes[key] = _Index()
     with index.lock:
         snapshot = index.snapshot(playbook, revision, waits_for, query)
-        _indexes.put(key, index, size=index.size, budget=budget)
+        with _indexes_lock:
+            _indexes[key] = index  # again, so that the cache counts its new size
     return snapshot

@@ -15,8 +15,7 @@ from playbooks.domain.neighbours import Neighbour
 from playbooks.domain.vectors import stacked
 from playbooks.models import BulletVersion, Operation, Playbook
 from playbooks.models.content import LIVE
-from playbooks.serving import index
-from playbooks.serving import vectors as store
+from playbooks.serving import index, vectors
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def search(
     playbooks = list(playbooks)
     if not playbooks:
         return Matches([], 0)
-    store.require_model(playbooks[0])
+    vectors.require_model(playbooks[0])
     query = embedder().embed([text])[0]
     scored: list[tuple[float, int]] = []
     unindexed = 0
@@ -76,15 +75,17 @@ def neighbours_of(
 def paraphrases(ops: Sequence[Operation]) -> list[list[Operation]]:
     """Ops of one playbook, in groups that say the same. One not yet embedded stands alone."""
     playbook, keys = ops[0].proposal.playbook, [digest(op.content) for op in ops]
-    vectors = store.stored(keys)
-    if absent := {key: op.content for key, op in zip(keys, ops, strict=True) if key not in vectors}:
+    embedded = vectors.stored(keys)
+    if absent := {
+        key: op.content for key, op in zip(keys, ops, strict=True) if key not in embedded
+    }:
         if len(absent) <= EMBEDDED_ON_DEMAND and embedder().is_at_hand():
-            vectors |= store.embed(absent)
+            embedded |= vectors.embed(absent)
         else:
-            store.ask_worker(playbook)
-    ready = [(op, vectors[key]) for key, op in zip(keys, ops, strict=True) if key in vectors]
+            vectors.ask_worker(playbook)
+    ready = [(op, embedded[key]) for key, op in zip(keys, ops, strict=True) if key in embedded]
     groups = neighbours.paraphrase_groups(
         [op.content for op, _ in ready], stacked([vector for _, vector in ready])
     )
-    alone = [[op] for key, op in zip(keys, ops, strict=True) if key not in vectors]
+    alone = [[op] for key, op in zip(keys, ops, strict=True) if key not in embedded]
     return [[ready[place][0] for place in group] for group in groups] + alone

@@ -36,7 +36,7 @@ def task_vote(
     """One vote for each bullet, in whichever of the playbooks has it."""
     actor.require(Ability.PROPOSE)
     holders: dict[str, list[Playbook]] = {citation: [] for citation in bullet_ids}
-    for playbook in playbooks if holders else ():
+    for playbook in playbooks:
         for citation in cited_bullets(playbook, holders):
             holders[citation].append(playbook)
     cited = defaultdict(list)

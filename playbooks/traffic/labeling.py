@@ -17,11 +17,10 @@ from playbooks.domain.answers import as_json, bare
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.examples import Example, clean_value, labels_of
-from playbooks.domain.labeling import Decision, fitted, input_fingerprint
+from playbooks.domain.labeling import Decision, input_fingerprint
 from playbooks.domain.roles import Ability, Actor, Role
 from playbooks.domain.text import check_slug, clip
-from playbooks.formats.run_content import inputs_of
-from playbooks.models import Dataset, Playbook, QueueItem, Run
+from playbooks.models import Playbook, QueueItem, Run
 from playbooks.traffic.queue import item_hold, queue_lock
 from playbooks.traffic.selectors import queue_items
 
@@ -74,8 +73,8 @@ def item_undo(*, actor: Actor, item: QueueItem) -> QueueItem:
     else:
         _remove_example(_as_editor(actor), item)
     if item.run:
-        dataset = queue_items.destination(actor, item.playbook).dataset
-        item.fingerprint = input_fingerprint(_inputs(item.run, dataset))
+        where = queue_items.destination(actor, item.playbook)
+        item.fingerprint = input_fingerprint(where.inputs_of(item.run))
     item.skipped_by = [key for key in item.skipped_by if key != actor.key]
     item.decision = item.answer = item.example_in = item.decided_by = item.decided_by_key = ""
     item.example_position, item.decided_at, item.made_example = None, None, False
@@ -141,15 +140,11 @@ def _release(actor: Actor, item: QueueItem) -> QueueItem:
     return item
 
 
-def _inputs(run: Run, dataset: Dataset | None) -> dict[str, str]:
-    return fitted(inputs_of(run.input), dataset.input_columns if dataset else ())
-
-
 def _add_example(actor: Actor, item: QueueItem, is_meant: bool) -> None:
     assert item.run is not None
     playbook = item.playbook
     where = queue_items.destination(actor, playbook)
-    inputs, used = _inputs(item.run, where.dataset), 0
+    inputs, used = where.inputs_of(item.run), 0
     if where.dataset:
         used = lock_latest(actor, where.dataset).positions_used
         row = example_add_typed(

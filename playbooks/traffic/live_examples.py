@@ -17,6 +17,7 @@ from playbooks.domain.text import fold
 from playbooks.engine.metrics import check_gradable
 from playbooks.models import Dataset, Playbook, Run, Update
 from playbooks.programs import selectors as program_selectors
+from playbooks.traffic.selectors.queue_items import own_note
 
 
 @transaction.atomic
@@ -47,7 +48,7 @@ def example_from_live(
             actor=actor,
             slug=dataset_slug,
             examples=[Example(1, inputs, expected)],
-            note=f"From the live traffic of playbook {item.playbook.slug}.",
+            note=own_note(item.playbook),
         )
     if not is_meant:
         _check_scorable(item.playbook, dataset, position)

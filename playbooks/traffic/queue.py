@@ -20,14 +20,12 @@ from playbooks.domain.labeling import (
     HELD_FOR,
     Decision,
     Reason,
-    fitted,
     input_fingerprint,
     likeness,
     words_of,
 )
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.runs import FAILED_BELOW
-from playbooks.formats.run_content import inputs_of
 from playbooks.models import LabelDoubt, Playbook, QueueItem, Run
 from playbooks.traffic.selectors import queue_items
 from playbooks.traffic.selectors.queue_items import Destination
@@ -114,10 +112,7 @@ class _Examples:
     """The destination's latest examples, to compare runs with."""
 
     def __init__(self, where: Destination) -> None:
-        self._dataset = where.dataset
-
-    def inputs_of(self, run: Run) -> dict[str, str]:
-        return fitted(inputs_of(run.input), self._dataset.input_columns if self._dataset else ())
+        self._dataset, self.inputs_of = where.dataset, where.inputs_of
 
     @cached_property
     def fingerprints(self) -> set[str]:
@@ -155,7 +150,10 @@ def _still_open(actor: Actor, item: QueueItem | None) -> QueueItem | None:
     """Return the item, or close it if it has been dealt with outside the queue."""
     if item is None:
         return None
-    if item.run.example_in if item.run else not doubts.doubt(actor, item.doubt_id or 0).is_open:
+    is_open = (
+        not item.run.example_in if item.run else doubts.doubt(actor, item.doubt_id or 0).is_open
+    )
+    if not is_open:
         QueueItem.objects.filter(pk=item.pk).update(
             decision=Decision.CLOSED, fingerprint="", held_by="", decided_by_key=""
         )
@@ -209,13 +207,9 @@ def _triage(playbook: Playbook, runs: Sequence[Run], voted: set[int], examples: 
     """Queue each input once, by its most pressing run, unless an example has it."""
 
     def reason_of(run: Run) -> Reason:
-        return (
-            Reason.FAILED
-            if run.has_failed
-            else Reason.VOTED_DOWN
-            if run.pk in voted
-            else Reason.NEW
-        )
+        if run.has_failed:
+            return Reason.FAILED
+        return Reason.VOTED_DOWN if run.pk in voted else Reason.NEW
 
     own = {item.run_id: item for item in playbook.queue.filter(run__in=runs)}
     known = {item.fingerprint: item for item in queue_items.waiting(playbook)}

@@ -11,7 +11,6 @@ from playbooks.content.revisions import revision_write
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.ops import Changes
-from playbooks.domain.recent import Recent
 from playbooks.formats import outline
 from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
@@ -170,7 +169,7 @@ def test_a_revision_number_that_repeats_after_a_backup_has_another_etag(desk, mo
         desk.add(BAD)
         lost = api.get(f"{P}/render")
         transaction.set_rollback(True)
-    monkeypatch.setattr(serving, "_renderings", Recent())  # a server is stopped for a restore
+    serving._renderings.clear()  # a server is stopped for a restore
     desk.add(GOOD)
     now = api.get(f"{P}/render", headers={"If-None-Match": lost["ETag"]})
     assert (now["X-Playbook-Revision"], now.text) == (lost["X-Playbook-Revision"], desk.rendered())

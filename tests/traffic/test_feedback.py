@@ -7,8 +7,11 @@ from django.db import connection, transaction
 from django.db.models import Sum
 
 from playbooks.content import history
+from playbooks.content.votes import vote_cast
 from playbooks.models import AuditEvent, Feedback, SectionDay, Vote, VoteDay
 from playbooks.review import bullet_edits
+from playbooks.review.decisions import op_accept, ops_undo
+from playbooks.traffic.agents import task_vote
 from playbooks.traffic.feedback import feedback_record
 from tests.support.desk import at_once
 
@@ -76,6 +79,36 @@ def test_a_merged_id_counts_for_its_last_successor_and_for_itself(desk):
     history.playbook_revert(actor=desk.operator, playbook=desk.playbook, revision=3)
     send(desk, helpful=[a.id])
     assert counts(desk, a, b) == [(2, 0), (1, 0)]
+
+
+def by_op(desk, bullet):
+    op_accept(actor=desk.reviewer, op=desk.propose("BOOST", bullet))
+
+
+def by_page(desk, bullet):
+    vote_cast(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id, helpful=True)
+
+
+def by_feedback(desk, bullet):
+    send(desk, helpful=[bullet.id])
+
+
+def by_task(desk, bullet):
+    task_vote(actor=desk.operator, playbooks=[desk.playbook], bullet_ids=[bullet.id], helped=True)
+
+
+@pytest.mark.parametrize("vote", [by_op, by_page, by_feedback, by_task])
+def test_each_way_of_voting_follows_a_merge(desk, vote):
+    a, b = add(desk, 2)
+    op = desk.propose("MERGE", a, b, content="Quote both prices in euros.")
+    vote(desk, a)
+    merged = desk.bullet(op_accept(actor=desk.reviewer, op=op).made.key)
+    assert counts(desk, merged) == [(1, 0)]
+    ops_undo(actor=desk.reviewer, ops=[op])  # so that a page or an op can name a source again
+    vote(desk, desk.bullet(b.id))
+    assert desk.playbook.bullets.get(key=merged.id).helpful == 2
+    op_accept(actor=desk.reviewer, op=op)
+    assert counts(desk, merged) == [(2, 0)]
 
 
 def test_a_bullet_that_only_a_label_serves_takes_votes_but_another_playbooks_does_not(desk):

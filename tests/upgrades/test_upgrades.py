@@ -13,7 +13,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.test import Client
 
-from playbooks.domain.recent import Recent
 from playbooks.jobs.runner import job_run
 from playbooks.models import BulletRow, Program
 from playbooks.serving import index
@@ -59,15 +58,14 @@ def test_no_released_migration_was_edited(release):
 
 
 @pytest.fixture(autouse=True)
-def own_caches(monkeypatch):
+def own_caches():
     """They go by the ids of rows, which repeat in a second database."""
-    for module, name in (
-        (serving, "_renderings"),
-        (serving, "_instructions"),
-        (serving, "_hidden"),
-        (index, "_indexes"),
-    ):
-        monkeypatch.setattr(module, name, Recent())
+    caches = (serving._renderings, serving._instructions, serving._hidden, index._indexes)
+    for cache in caches:
+        cache.clear()
+    yield
+    for cache in caches:
+        cache.clear()
 
 
 def test_a_releases_data_migrates_whole(

@@ -25,14 +25,14 @@ class BulletFilter(StrEnum):
 
 
 _VOTES = F("bullet__helpful") + F("bullet__harmful")
-_UTILITY = Coalesce(
+UTILITY = Coalesce(
     Cast("bullet__helpful", FloatField()) / NullIf(_VOTES, 0), 0.5, output_field=FloatField()
 )
 SORTS: dict[str, tuple[Any, ...]] = {
     "helpful": ("-bullet__helpful",),
     "harmful": ("-bullet__harmful",),
-    "best": (_UTILITY.desc(), _VOTES.desc()),
-    "worst": (_UTILITY.asc(), _VOTES.desc()),
+    "best": (UTILITY.desc(), _VOTES.desc()),
+    "worst": (UTILITY.asc(), _VOTES.desc()),
     "edited": ("-valid_from",),
     "longest": ("-length",),
 }

@@ -51,7 +51,7 @@ def content_at(
     names = {
         pk: name for pk, name in sections_at(playbook, number).items() if section in ("", name)
     }
-    versions = _versions_at(playbook, number, hide_withdrawn)
+    versions = versions_at(playbook, number, hide_withdrawn)
     if section:
         versions = versions.filter(section_id__in=names)
     return Content(
@@ -66,15 +66,13 @@ def rendered(playbook: Playbook, revision: int, *, hide_withdrawn: bool = False)
     """The same text as rendering `content_at`, from only the columns that the text needs."""
     names = sections_at(playbook, revision)
     lines: dict[str, list[str]] = {name: [] for name in names.values()}
-    versions = _versions_at(playbook, revision, hide_withdrawn).order_by("position", "bullet_id")
+    versions = versions_at(playbook, revision, hide_withdrawn).order_by("position", "bullet_id")
     for section_id, key, text in versions.values_list("section_id", "bullet__key", "content"):
         lines[names[section_id]].append(bullet_line(key, text))
     return render_lines(description(playbook, revision), lines)
 
 
-def _versions_at(
-    playbook: Playbook, revision: int, hide_withdrawn: bool
-) -> QuerySet[BulletVersion]:
+def versions_at(playbook: Playbook, revision: int, hide_withdrawn: bool) -> QuerySet[BulletVersion]:
     versions = BulletVersion.objects.filter(valid_at(revision), playbook=playbook)
     return versions.exclude(withdrawals.hidden(playbook)) if hide_withdrawn else versions
 

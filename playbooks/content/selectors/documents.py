@@ -78,10 +78,12 @@ def surely_new(playbook: Playbook, document: Document) -> int:
     # One with a lead-in or a step number may have been imported without it.
     plain = (e for e in document.entries if not e.original or e.original.texts[0] == e.content)
     marks = [fingerprint(entry.content) for entry in plain if entry.id not in known]
+    if not marks:
+        return 0
     versions = BulletVersion.objects.filter(playbook=playbook, fingerprint__in=marks)
     records = ImportRecord.objects.filter(bullet__playbook=playbook)
     imported = records.annotate(mark=KT("marks__fingerprint")).values_list("mark", flat=True)
-    seen = {*versions.values_list("fingerprint", flat=True), *(imported if marks else ())}
+    seen = {*versions.values_list("fingerprint", flat=True), *imported}
     return sum(mark not in seen for mark in marks)
 
 

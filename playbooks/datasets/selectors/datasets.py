@@ -6,9 +6,8 @@ from django.db.models.functions import JSONArray
 from django.db.models.lookups import IRegex
 
 from playbooks.db import one
-from playbooks.domain import examples as values
 from playbooks.domain import word_search
-from playbooks.domain.examples import Split
+from playbooks.domain.examples import Example, Split, clean_value
 from playbooks.domain.metrics import Suggestion, suggest
 from playbooks.domain.roles import Actor
 from playbooks.engine.serving import AnswerFormat
@@ -61,7 +60,7 @@ def examples(dataset: Dataset, *, split: str = "") -> QuerySet[ExampleRow]:
     return rows.filter(split=split) if split else rows
 
 
-def example_slice(dataset: Dataset, part: slice, *, split: str = "") -> list[values.Example]:
+def example_slice(dataset: Dataset, part: slice, *, split: str = "") -> list[Example]:
     """Some of the examples, in order. This works on a dataset's preview too."""
     if dataset.pk is None:
         return [one for one in dataset.unsaved_examples if split in ("", one.split)][part]
@@ -77,7 +76,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
     rows = examples(dataset, split=filters.split)
     if filters.answer:
         rows = rows.filter(expected=filters.answer)
-    for term in word_search.terms(values.clean_value(filters.q)):
+    for term in word_search.terms(clean_value(filters.q)):
         pattern = word_search.pattern(term)
         found = Q(expected__iregex=pattern) | Q(alternatives__iregex=pattern)
         for name in dataset.input_columns:
@@ -102,7 +101,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
     return rows
 
 
-def example_values(dataset: Dataset) -> dict[int, values.Example]:
+def example_values(dataset: Dataset) -> dict[int, Example]:
     """All of them by position, in order. Much quicker than `as_value` on each row."""
     rows = examples(dataset).values_list(JSONArray("position", *ExampleRow.VALUE_FIELDS), flat=True)
     return {position: dataset.example_from(*fields) for position, *fields in rows}
@@ -112,7 +111,7 @@ def columns(dataset: Dataset) -> Columns:
     return Columns(tuple(dataset.input_columns), tuple(dataset.expected_columns))
 
 
-def as_draft(dataset: Dataset, examples: dict[int, values.Example]) -> DatasetDraft:
+def as_draft(dataset: Dataset, examples: dict[int, Example]) -> DatasetDraft:
     held = list(examples.values())
     return DatasetDraft(
         columns(dataset),

@@ -42,6 +42,7 @@ class JobKind(ABC):
     form: FormLayout | None = None  # None: the Jobs tab does not offer it
     presets: Mapping[str, Mapping[str, int]] = {}
 
+    suggests_repeats = False  # of each example, on a small dataset, where one answer can decide
     needs_dataset = True
     needs_file = False  # it measures a playbook file, and no revision
     calls_teacher = False
@@ -60,7 +61,10 @@ class JobKind(ABC):
 
     def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
         """Return the options that a fresh form shows."""
-        return self.defaults(config)
+        if not self.suggests_repeats:
+            return self.defaults(config)
+        is_noisy = dataset.count < FEW_EXAMPLES and not config.student.is_builtin
+        return self.defaults(config) | {"runs_per_task": 3 if is_noisy else 1}
 
     def options(self, config: ProgramConfig, given: Mapping[str, Any] | None) -> JobOptions:
         stated = {name: value for name, value in (given or {}).items() if value is not None}
@@ -138,9 +142,3 @@ def train_inputs(job: Job) -> set[str]:
     if job.dataset is None:
         return set()
     return {row.as_value().input_key for row in datasets.examples(job.dataset, split=Split.TRAIN)}
-
-
-def suggested_runs(config: ProgramConfig, dataset: Dataset) -> dict[str, int]:
-    """On a small set one lucky answer can decide, so each example is run three times."""
-    is_noisy = dataset.count < FEW_EXAMPLES and not config.student.is_builtin
-    return {"runs_per_task": 3 if is_noisy else 1}

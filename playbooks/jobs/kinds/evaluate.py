@@ -14,11 +14,11 @@ from playbooks.domain.roles import Actor
 from playbooks.domain.text import counted
 from playbooks.engine.draft import Draft
 from playbooks.engine.evaluate import Side, evaluate
-from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, suggested_runs
+from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind
 from playbooks.jobs.preconditions import measurable_ops
 from playbooks.jobs.result_rows import example_result_rows
 from playbooks.jobs.run_context import RunContext
-from playbooks.models import Dataset, ExampleResult, Job, Playbook
+from playbooks.models import ExampleResult, Job, Playbook
 from playbooks.programs.programs import STUDENT_KINDS, connection_for
 
 
@@ -31,13 +31,11 @@ class EvaluateKind(JobKind):
         plain=("revision", "split", "compare_revision", "compare_student", "with_waiting"),
         advanced=("runs_per_task", *LIMITS),
     )
+    suggests_repeats = True
 
     def defaults(self, config: ProgramConfig) -> dict[str, Any]:
         """It is asked how things stand now."""
         return {"fresh": True}
-
-    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions

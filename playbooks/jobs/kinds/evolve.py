@@ -1,20 +1,17 @@
 """Evolve: reflecting on each train example in turn, and proposing the best epoch's net change."""
 
-from typing import Any
-
 from playbooks.content.selectors import content
 from playbooks.domain.bullets import Source
 from playbooks.domain.errors import Invalid
 from playbooks.domain.estimates import CallPlan, JobSize, too_small, unscored
 from playbooks.domain.job_options import JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
-from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import counted
 from playbooks.engine.evolve import Evolve
-from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, suggested_runs, train_inputs
+from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, train_inputs
 from playbooks.jobs.run_context import RunContext
-from playbooks.models import Dataset, Job, Playbook
+from playbooks.models import Job, Playbook
 
 
 class EvolveKind(JobKind):
@@ -32,12 +29,10 @@ class EvolveKind(JobKind):
         "normal": {},
         "thorough": {"max_epochs": 3, "max_reflector_rounds": 3, "runs_per_task": 3},
     }
+    suggests_repeats = True
     calls_teacher = True
     evolves = True
     source = Source.REFLECTOR
-
-    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions

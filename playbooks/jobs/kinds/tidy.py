@@ -14,12 +14,12 @@ from playbooks.engine.tidy.by_votes import tidy_by_votes
 from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
 from playbooks.engine.tidy.twins import TwinCheck
-from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, suggested_runs, train_inputs
+from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, train_inputs
 from playbooks.jobs.result_rows import effect_rows
 from playbooks.jobs.run_context import RunContext
 from playbooks.jobs.selectors import effects
 from playbooks.jobs.selectors.estimates import job_size
-from playbooks.models import BulletEffectRow, Dataset, Job, Playbook
+from playbooks.models import BulletEffectRow, Job, Playbook
 
 FEWEST_PASSES = 40
 
@@ -35,13 +35,11 @@ class TidyKind(JobKind):
         advanced=("idle_days", "epsilon", *LIMITS[1:], "remove_unexercised"),
         template="jobs/_tidy_more.html",
     )
+    suggests_repeats = True
     needs_dataset = False
 
     def defaults(self, config: ProgramConfig) -> dict[str, Any]:
         return super().defaults(config) | {"max_proposals": MOST_PROPOSALS}
-
-    def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:
-        return self.defaults(config) | suggested_runs(config, dataset)
 
     def prepare(
         self, actor: Actor, playbook: Playbook, options: JobOptions

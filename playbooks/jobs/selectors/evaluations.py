@@ -61,7 +61,7 @@ def confusion(job: Job, side: str) -> Matrix:
     by_trouble = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair], pair))
     labels = list(dict.fromkeys(label for pair in by_trouble for label in pair if label))
     shown = sorted(labels[:LABELS_SHOWN])
-    columns = shown + [""] * any(counts[label, ""] for label in shown)
+    columns = [*shown, ""] if any(counts[label, ""] for label in shown) else shown
     totals: Counter[str] = Counter()
     for (row, _), count in counts.items():
         totals[row] += count

@@ -11,7 +11,6 @@ from playbooks.content.selectors import content, withdrawals
 from playbooks.domain.bullets import Bullet
 from playbooks.domain.roles import Actor
 from playbooks.models import BulletVersion, Label, Operation, OpStatus, Playbook, Proposal
-from playbooks.models.content import valid_at
 from playbooks.review.selectors import operations
 
 DECISIONS_SEARCHED = 50
@@ -105,9 +104,8 @@ def _effects(playbook: Playbook, ops: Sequence[Operation]) -> _Effects:
 def _served(playbook: Playbook, effects: _Effects, revision: int) -> set[Operation]:
     """The ops whose bullets are served at that revision as those ops left them."""
     keys = {key for left in effects.values() for key in left}
-    rows = BulletVersion.objects.filter(valid_at(revision), playbook=playbook, bullet__key__in=keys)
-    if revision != playbook.revision:
-        rows = rows.exclude(withdrawals.hidden(playbook))
+    versions = content.versions_at(playbook, revision, hide_withdrawn=revision != playbook.revision)
+    rows = versions.filter(bullet__key__in=keys)
     there = {row.bullet.key: row.as_value() for row in rows.select_related("bullet", "section")}
 
     def is_there(key: str, left: Bullet | None) -> bool:

@@ -208,9 +208,11 @@ def _beside_note(beside: Sequence[Operation | None]) -> str:
         return f"It was measured beside {op} ({what}), which was {outcome}."
     if not (count := len(outcomes) + unsent):
         return ""
-    how = sorted({*outcomes.values(), *(["not sent to review"] if unsent else [])})
+    how = set(outcomes.values())
+    if unsent:
+        how.add("not sent to review")
     were = "was" if count == 1 else "were"
-    return f"It was measured beside {counted(count, 'op')} that {were} {' or '.join(how)}."
+    return f"It was measured beside {counted(count, 'op')} that {were} {' or '.join(sorted(how))}."
 
 
 def why_left_out(op: Operation) -> str:

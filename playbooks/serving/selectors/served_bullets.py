@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, F, FloatField, Q, QuerySet, Sum
-from django.db.models.functions import Cast, Coalesce, NullIf
+from django.db.models import Count, Q, QuerySet, Sum
 
-from playbooks.content.selectors.content import sections_at
-from playbooks.content.selectors.withdrawals import hidden
+from playbooks.content.selectors.browsing import UTILITY
+from playbooks.content.selectors.content import sections_at, versions_at
 from playbooks.domain.bullets import Bullet
 from playbooks.models import BulletVersion
-from playbooks.models.content import valid_at
 from playbooks.serving.selectors.serving import ResolvedRevision
 
 HIGH_UTILITY, LOW_UTILITY = 0.7, 0.3
@@ -24,8 +22,7 @@ class Utilities:
 
 
 def versions(resolved: ResolvedRevision) -> QuerySet[BulletVersion]:
-    rows = BulletVersion.objects.filter(valid_at(resolved.revision), playbook=resolved.playbook)
-    return rows.exclude(hidden(resolved.playbook)) if resolved.hides_withdrawn else rows
+    return versions_at(resolved.playbook, resolved.revision, resolved.hides_withdrawn)
 
 
 def stretch(resolved: ResolvedRevision, offset: int, limit: int) -> list[Bullet]:
@@ -36,16 +33,11 @@ def stretch(resolved: ResolvedRevision, offset: int, limit: int) -> list[Bullet]
 
 
 def utilities(resolved: ResolvedRevision) -> Utilities:
-    votes = NullIf(F("bullet__helpful") + F("bullet__harmful"), 0)
-    utility = Coalesce(Cast("bullet__helpful", FloatField()) / Cast(votes, FloatField()), 0.5)
-    sums = (
-        versions(resolved)
-        .annotate(utility=utility)
-        .aggregate(
-            bullets=Count("pk"),
-            total=Sum("utility", default=0),
-            high=Count("pk", filter=Q(utility__gte=HIGH_UTILITY)),
-            low=Count("pk", filter=Q(utility__lt=LOW_UTILITY)),
-        )
+    rows = versions(resolved).annotate(utility=UTILITY)
+    sums = rows.aggregate(
+        bullets=Count("pk"),
+        total=Sum("utility", default=0),
+        high=Count("pk", filter=Q(utility__gte=HIGH_UTILITY)),
+        low=Count("pk", filter=Q(utility__lt=LOW_UTILITY)),
     )
     return Utilities(**sums)

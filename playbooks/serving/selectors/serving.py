@@ -2,20 +2,22 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from cachetools import LRUCache, cached
 from django.db import DEFAULT_DB_ALIAS
 
 from playbooks.content.selectors import content, withdrawals
 from playbooks.db import fetch
 from playbooks.domain.audit import digest
+from playbooks.domain.caches import sized_cache
 from playbooks.domain.errors import Invalid, NotFound
 from playbooks.domain.experiments import Allocation
 from playbooks.domain.instructions import variables
 from playbooks.domain.limits import MB
-from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clip
 from playbooks.models import Experiment, Label, Playbook, Program
@@ -74,9 +76,12 @@ class Rendering(NamedTuple):
     etag: str  # of the text itself: after a restore from a backup, revision numbers repeat
 
 
-_renderings: Recent[Rendering] = Recent()
-_instructions: Recent[str] = Recent()
-_hidden: Recent[list[int]] = Recent()
+_renderings: LRUCache[Hashable, Rendering] = sized_cache(
+    TEXTS_KEPT_BYTES, lambda found: sys.getsizeof(found.text)
+)
+_instructions = sized_cache(INSTRUCTIONS_KEPT_BYTES, sys.getsizeof)
+_hidden = sized_cache(HIDDEN_KEPT_BYTES, sys.getsizeof)
+_lock = threading.Lock()
 
 
 def resolve(
@@ -113,35 +118,27 @@ def resolve_all(
     return [_resolved(row, asked.get(slug), label, unit) for slug, row in found.items()]
 
 
+@cached(_renderings, lambda resolved: resolved.key, _lock)
 def rendering(resolved: ResolvedRevision) -> Rendering:
-    """Every bullet, as it goes into a prompt. Each process remembers the latest few."""
-    if (found := _renderings.get(resolved.key)) is None:
-        text = content.rendered(
-            resolved.playbook, resolved.revision, hide_withdrawn=resolved.hides_withdrawn
-        )
-        found = _remembered(resolved.key, resolved, text)
-    return found
+    """Return the text of all its bullets, as it goes into a prompt."""
+    playbook, revision = resolved.playbook, resolved.revision
+    text = content.rendered(playbook, revision, hide_withdrawn=resolved.hides_withdrawn)
+    return _with_etag(revision, text)
 
 
+@cached(_renderings, lambda resolved: (*resolved.key, "json", resolved.experiment), _lock)
 def rendering_as_json(resolved: ResolvedRevision) -> Rendering:
-    """The text with its instruction, and with all that a client needs to pick a side itself."""
-    key = (*resolved.key, "json", running := resolved.experiment)
-    if (found := _renderings.get(key)) is None:
-        candidate = running and running._asdict() | _parts(
-            replace(resolved, revision=running.revision)
-        )
-        parts = _parts(resolved) | {"experiment": candidate}
-        found = _remembered(key, resolved, json.dumps(parts, ensure_ascii=False))
-    return found
+    """Return JSON of the text, its instruction, and what a client needs to pick a side itself."""
+    candidate = None
+    if running := resolved.experiment:
+        candidate = running._asdict() | _parts(replace(resolved, revision=running.revision))
+    parts = _parts(resolved) | {"experiment": candidate}
+    return _with_etag(resolved.revision, json.dumps(parts, ensure_ascii=False))
 
 
+@cached(_instructions, lambda resolved: resolved.key, _lock)
 def instruction(resolved: ResolvedRevision) -> str:
-    if (found := _instructions.get(resolved.key)) is None:
-        found = content.instruction(resolved.playbook, resolved.revision)
-        _instructions.put(
-            resolved.key, found, size=sys.getsizeof(found), budget=INSTRUCTIONS_KEPT_BYTES
-        )
-    return found
+    return content.instruction(resolved.playbook, resolved.revision)
 
 
 def _parts(resolved: ResolvedRevision) -> dict[str, Any]:
@@ -153,21 +150,19 @@ def _parts(resolved: ResolvedRevision) -> dict[str, Any]:
     }
 
 
-def _remembered(key: tuple[Any, ...], resolved: ResolvedRevision, text: str) -> Rendering:
-    found = Rendering(text, f'"{resolved.revision}-{digest(text)[:32]}"')
-    _renderings.put(key, found, size=sys.getsizeof(text), budget=TEXTS_KEPT_BYTES)
-    return found
+def _with_etag(revision: int, text: str) -> Rendering:
+    return Rendering(text, f'"{revision}-{digest(text)[:32]}"')
 
 
 def hidden_versions(resolved: ResolvedRevision) -> list[int]:
-    """The ids of the versions that the edition must not serve."""
-    playbook = resolved.playbook
-    if not (resolved.hides_withdrawn and playbook.withdrawals):
-        return []
-    if (found := _hidden.get(key := (playbook.pk, playbook.withdrawals))) is None:
-        found = list(withdrawals.hidden_versions(playbook).values_list("pk", flat=True))
-        _hidden.put(key, found, size=sys.getsizeof(found), budget=HIDDEN_KEPT_BYTES)
-    return found
+    """Return the ids of the bullet versions that this revision must not serve."""
+    hides_any = resolved.hides_withdrawn and resolved.playbook.withdrawals
+    return _withdrawn_versions(resolved.playbook) if hides_any else []
+
+
+@cached(_hidden, lambda playbook: (playbook.pk, playbook.withdrawals), _lock)
+def _withdrawn_versions(playbook: Playbook) -> list[int]:
+    return list(withdrawals.hidden_versions(playbook).values_list("pk", flat=True))
 
 
 def _named(actor: Actor, slugs: Sequence[str], label: str | None) -> dict[str, _Found]:

@@ -9,11 +9,11 @@ from django.db.models import Q, QuerySet
 from playbooks.datasets.selectors import datasets, doubts
 from playbooks.datasets.selectors.doubts import Doubt
 from playbooks.db import one
-from playbooks.domain.labeling import ENOUGH_EXAMPLES, Decision, labels_among
+from playbooks.domain.labeling import ENOUGH_EXAMPLES, Decision, fitted, labels_among
 from playbooks.domain.roles import Actor
-from playbooks.formats.run_content import answer_of
+from playbooks.formats.run_content import answer_of, inputs_of
 from playbooks.jobs.selectors import interactions
-from playbooks.models import Dataset, Playbook, QueueItem
+from playbooks.models import Dataset, Playbook, QueueItem, Run
 from playbooks.traffic.selectors import live_items
 
 ANSWERS_READ, OUTPUTS_PROBED = 500, 30
@@ -52,6 +52,10 @@ class Destination:
             return list(self.dataset.labels)
         found = labels_among(self._outputs()) or labels_among(self.answers)
         return sorted({*found, *self.answers}) if found else []
+
+    def inputs_of(self, run: Run) -> dict[str, str]:
+        """Return the run's input as the columns of an example in this dataset."""
+        return fitted(inputs_of(run.input), self.dataset.input_columns if self.dataset else ())
 
     def _outputs(self) -> list[str]:
         """Of queued runs, whose inputs all differ. Long outputs are not read by the hundred."""

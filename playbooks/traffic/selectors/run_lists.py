@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
+from operator import or_
 
 from django.db.models import Q, QuerySet
 
@@ -97,5 +99,5 @@ def _condition(filters: RunFilters) -> Q:
     for term in word_search.terms(filters.q):
         pattern = word_search.pattern(term)
         places = ("input", "output", "unit", "metadata")
-        found &= Q(*(Q(**{f"{place}__iregex": pattern}) for place in places), _connector=Q.OR)
+        found &= reduce(or_, (Q(**{f"{place}__iregex": pattern}) for place in places))
     return found

@@ -13,7 +13,6 @@ from django.test import Client
 from dashboard.api import api
 from playbooks.accounts import members, passwords, teams
 from playbooks.datasets import datasets
-from playbooks.domain.recent import Recent
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent
@@ -392,7 +391,7 @@ def tried(request):
         response = request()
         assert response.status_code < 400 or AuditEvent.objects.count() == events
         transaction.set_rollback(True)
-    index._indexes = Recent()  # it may hold a revision that was just rolled back
+    index._indexes.clear()  # it may hold a revision that was just rolled back
     return response
 
 

@@ -12,13 +12,12 @@ from django.db.models import F, Field, JSONField, Model, Q, Sum, TextField
 from django.db.models.functions import Cast
 
 from playbooks import background, models
+from playbooks.content.revisions import derived_columns
 from playbooks.domain.audit import digest
-from playbooks.domain.bullets import Bullet, fingerprint
+from playbooks.domain.bullets import Bullet
 from playbooks.domain.erasing import Eraser
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import ProgramConfig
-from playbooks.domain.quality import wording_flags
-from playbooks.domain.rendering import bullet_tokens
 from playbooks.domain.signals import by_signature
 from playbooks.formats.trace_files import MADE_UP_KEY
 from playbooks.maintenance.occurrences import BATCH, Hit, is_shared
@@ -67,7 +66,7 @@ class DerivedData:
         return len(self._signatures) > known
 
     def remove(self) -> None:
-        self._measure_bullets()
+        self._recompute_bullets()
         self._forget_imports()
         self._delete_vectors()
         self._rename_prompt_parts()
@@ -109,15 +108,15 @@ class DerivedData:
             }
             update_column(model, "run_key", renamed)
 
-    def _measure_bullets(self) -> None:
+    def _recompute_bullets(self) -> None:
         changed, playbook_ids = self._changed[models.BulletVersion], set()
         for start in range(0, len(changed), BATCH):
             versions = models.BulletVersion.objects.filter(pk__in=changed[start : start + BATCH])
             rows = list(versions.values_list("pk", "playbook_id", "bullet__key", "content"))
             playbook_ids |= {playbook_id for _, playbook_id, _, _ in rows}
-            measures = {pk: _measures(Bullet(key, "", text)) for pk, _, key, text in rows}
-            for column in measures[changed[start]]:
-                values = {pk: measured[column] for pk, measured in measures.items()}
+            derived = {pk: derived_columns(Bullet(key, "", text)) for pk, _, key, text in rows}
+            for column in derived[changed[start]]:
+                values = {pk: columns[column] for pk, columns in derived.items()}
                 update_column(models.BulletVersion, column, values)
         for playbook_id in playbook_ids:
             live = models.BulletVersion.objects.filter(LIVE, playbook_id=playbook_id)
@@ -193,16 +192,6 @@ def update_column(model: type[Model], column: str, values: Mapping[Any, Any]) ->
         WHERE stored.{meta.pk.column} = given.id"""
     with connection.cursor() as cursor:
         cursor.execute(command, [list(values), [as_text(value) for value in values.values()]])
-
-
-def _measures(bullet: Bullet) -> dict[str, Any]:
-    return {
-        "fingerprint": fingerprint(bullet.content),
-        "digest": digest(bullet.content),
-        "tokens": bullet_tokens(bullet),
-        "length": len(bullet.content),
-        "flags": " ".join(wording_flags(bullet.content)),
-    }
 
 
 def _words(text: str) -> set[str]:
