@@ -1,4 +1,4 @@
-"""Waking a worker. Tasks are named, not imported, since they call the services."""
+"""Sending tasks to workers. Tasks are named, not imported, since they call the services."""
 
 import logging
 from functools import partial
@@ -26,7 +26,7 @@ def slots(lane: Lane) -> Slots:
 
 
 def after_commit(task: str, *arguments: int) -> None:
-    """A message that cannot be sent is no error: the row is stored, and will be asked for again."""
+    """Queue the task once the transaction commits. A failure is logged: the sweeper asks again."""
     transaction.on_commit(partial(_send, task, arguments))
 
 

@@ -1,4 +1,4 @@
-"""What the subjects share of Postgres: lookups, locks and bulk writes."""
+"""Postgres helpers that the subjects share: lookups, locks and bulk writes."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,22 @@ from playbooks.domain.errors import Conflict, NotFound
 M = TypeVar("M", bound=Model)
 
 
+def one(rows: QuerySet[M], what: str) -> M:
+    """Return the first row, or raise NotFound with `what` in its message."""
+    if (row := rows.first()) is None:
+        raise NotFound(f"There is no {what}.")
+    return row
+
+
+def fetch(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return list(cursor.fetchall())
+
+
 @contextmanager
 def unless_taken(what: str) -> Iterator[None]:
-    """Let the unique constraint decide, since a check beforehand would lose a race."""
+    """Turn a unique constraint's error into Conflict. A check beforehand would lose a race."""
     try:
         with transaction.atomic():
             yield
@@ -31,15 +44,16 @@ def connection_release() -> None:
 
 
 def key_lock(*parts: object) -> None:
-    """Queue the transactions that store something under this key.
+    """Take an advisory lock on this key until the transaction ends.
 
-    Left to the unique index, all but one would fail, and Postgres logs a failed statement whole.
+    Left to a unique index, all writers but one would fail, and Postgres logs a failed statement
+    whole.
     """
     keys_lock([parts])
 
 
 def keys_lock(keys: Sequence[tuple[object, ...]]) -> None:
-    """The same for several keys, which are locked in the order given."""
+    """Take an advisory lock on each key, in the order given, until the transaction ends."""
     digests = (hashlib.sha256(repr(parts).encode()).digest() for parts in keys)
     if numbers := [int.from_bytes(digest[:8], signed=True) for digest in digests]:
         with connection.cursor() as cursor:
@@ -68,12 +82,12 @@ def insert_keyed(among: QuerySet[M], rows: Sequence[M]) -> list[tuple[M, bool]]:
     held = {row.pk: row for row in rows}
     if earlier := set(first.values()) - held.keys():
         held |= among.in_bulk(earlier)
-    standing = (held[first.get(keys[row.pk], row.pk)] for row in rows)
-    return [(stands, stands is row) for stands, row in zip(standing, rows, strict=True)]
+    stored = (held[first.get(keys[row.pk], row.pk)] for row in rows)
+    return [(kept, kept is row) for kept, row in zip(stored, rows, strict=True)]
 
 
 def insert_many(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
-    """By COPY, from column names to values. For thousands of rows the ORM is too slow."""
+    """Insert rows, given as values by column name. It uses COPY, as the ORM is slow at this."""
     if not rows:
         return
     command = f"COPY {model._meta.db_table} ({', '.join(rows[0])}) FROM STDIN"
@@ -84,15 +98,3 @@ def insert_many(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     ):
         for row in rows:
             copy.write_row([Jsonb(v) if isinstance(v, dict | list) else v for v in row.values()])
-
-
-def one(rows: QuerySet[M], what: str) -> M:
-    if (row := rows.first()) is None:
-        raise NotFound(f"There is no {what}.")
-    return row
-
-
-def fetch(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
-        cursor.execute(query, parameters)
-        return list(cursor.fetchall())

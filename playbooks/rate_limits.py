@@ -1,4 +1,4 @@
-"""Rates that all processes share. A whole allowance can go at once, and comes back evenly."""
+"""Rate-limit buckets that all processes share. A bucket can empty at once, and refills evenly."""
 
 import math
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ def model_use_count(actor: Actor) -> None:
 
 @transaction.atomic
 def buckets_take(rates: Mapping[str, RateLimit], refusal: str) -> None:
-    """One use from each, by key, or from none. A refused try never lengthens the wait."""
+    """Take one use from every bucket, or raise RateLimited and take none."""
     with connection.cursor() as cursor:
         for key, rate in sorted(rates.items()):
             values: dict[str, Any] = {"key": key, "step": rate.step, "period": rate.period}

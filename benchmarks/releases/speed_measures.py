@@ -59,7 +59,7 @@ def measure() -> Checks:
         print(f"Counting {count:,} runs: {seconds:.1f} s")
         checks.equal(
             f"All {count:,} are counted",
-            Experiment.objects.get(pk=experiment.pk).reading.runs,
+            Experiment.objects.get(pk=experiment.pk).result.runs,
             count,
         )
     with connection.cursor() as cursor:

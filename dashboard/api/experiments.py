@@ -9,9 +9,15 @@ from dashboard.api.common import READ, REVIEW, ApiRequest, Listing, Paging, Vers
 from playbooks.content.selectors import playbooks
 from playbooks.domain.experiments import ExperimentStatus, ExperimentVerdict
 from playbooks.models import Experiment
-from playbooks.releases import experiments, wording
+from playbooks.releases import wording
 from playbooks.releases.counting import experiment_refresh
-from playbooks.releases.selectors import experiments as selectors
+from playbooks.releases.experiments import (
+    experiment_promote,
+    experiment_set_share,
+    experiment_start,
+    experiment_stop,
+)
+from playbooks.releases.selectors import experiments
 
 router = Router(tags=["experiments"])
 
@@ -62,18 +68,18 @@ class ExperimentOut(Schema):
 
 
 def experiment_out(experiment: Experiment) -> dict[str, Any]:
-    reading, revisions = experiment.reading, (experiment.baseline, experiment.revision)
+    result, revisions = experiment.result, (experiment.baseline, experiment.revision)
     return vars(experiment) | {
         "playbook": experiment.playbook.slug,
-        "verdict": reading.verdict,
+        "verdict": result.verdict,
         "arms": [
             vars(side) | {"revision": revision, "mean": side.mean}
-            for revision, side in zip(revisions, reading.sides, strict=True)
+            for revision, side in zip(revisions, result.sides, strict=True)
         ],
-        "change": reading.change or {"mean": None, "low": -1, "high": 1},
+        "change": result.change or {"mean": None, "low": -1, "high": 1},
         "summary": f"{wording.finding(experiment)} {wording.outlook(experiment)}".strip(),
-        "runs_needed": reading.runs_needed if experiment.is_running else None,
-        "scored_unevenly": reading.is_scored_unevenly,
+        "runs_needed": result.runs_needed if experiment.is_running else None,
+        "scored_unevenly": result.is_scored_unevenly,
         "version": experiment.version,
     }
 
@@ -81,29 +87,27 @@ def experiment_out(experiment: Experiment) -> dict[str, Any]:
 @router.get("/playbooks/{slug}/experiments", auth=READ, response=Listing[ExperimentOut])
 def list_experiments(request: ApiRequest, slug: str, paging: Query[Paging]) -> dict[str, Any]:
     playbook = playbooks.playbook(request.auth, slug)
-    for experiment in selectors.running(playbook):
+    for experiment in experiments.running(playbook):
         experiment_refresh(experiment)
-    rows = selectors.experiments(request.auth).filter(playbook=playbook)
+    rows = experiments.experiments(request.auth).filter(playbook=playbook)
     return paging.of(rows, lambda page: [*map(experiment_out, page)])
 
 
 @router.post("/playbooks/{slug}/experiments", auth=REVIEW, response={201: ExperimentOut})
 def start_experiment(request: ApiRequest, slug: str, body: ExperimentIn) -> Status[dict[str, Any]]:
     playbook = playbooks.playbook(request.auth, slug)
-    made = experiments.experiment_start(actor=request.auth, playbook=playbook, **body.model_dump())
+    made = experiment_start(actor=request.auth, playbook=playbook, **body.model_dump())
     return Status(201, experiment_out(made))
 
 
 @router.get("/experiments/{int:experiment_id}", auth=READ, response=ExperimentOut)
 def get_experiment(request: ApiRequest, experiment_id: int) -> dict[str, Any]:
-    return experiment_out(experiment_refresh(selectors.experiment(request.auth, experiment_id)))
+    return experiment_out(experiment_refresh(experiments.experiment(request.auth, experiment_id)))
 
 
 @router.patch("/experiments/{int:experiment_id}", auth=REVIEW, response=ExperimentOut)
 def set_experiment_share(request: ApiRequest, experiment_id: int, body: ShareIn) -> dict[str, Any]:
-    return experiment_out(
-        experiments.experiment_set_share(**_decision(request, experiment_id, body))
-    )
+    return experiment_out(experiment_set_share(**_decision(request, experiment_id, body)))
 
 
 @router.post("/experiments/{int:experiment_id}/promote", auth=REVIEW, response=ExperimentOut)
@@ -111,16 +115,16 @@ def promote_experiment(
     request: ApiRequest, experiment_id: int, body: Versioned | None = None
 ) -> dict[str, Any]:
     """Moves the label to the experiment's revision."""
-    return experiment_out(experiments.experiment_promote(**_decision(request, experiment_id, body)))
+    return experiment_out(experiment_promote(**_decision(request, experiment_id, body)))
 
 
 @router.post("/experiments/{int:experiment_id}/stop", auth=REVIEW, response=ExperimentOut)
 def stop_experiment(
     request: ApiRequest, experiment_id: int, body: Versioned | None = None
 ) -> dict[str, Any]:
-    return experiment_out(experiments.experiment_stop(**_decision(request, experiment_id, body)))
+    return experiment_out(experiment_stop(**_decision(request, experiment_id, body)))
 
 
 def _decision(request: ApiRequest, experiment_id: int, body: Versioned | None) -> dict[str, Any]:
-    experiment = selectors.experiment(request.auth, experiment_id)
+    experiment = experiments.experiment(request.auth, experiment_id)
     return {"actor": request.auth, "experiment": experiment, **(body.model_dump() if body else {})}

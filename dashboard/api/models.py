@@ -21,10 +21,15 @@ from playbooks.domain.examples import Example
 from playbooks.domain.programs import ConnectionKind, Target
 from playbooks.domain.ranking import Serving, ServingMode
 from playbooks.programs import selectors as program_selectors
-from playbooks.programs.connections import ConnectionDetails, connection_create, described
+from playbooks.programs.connections import (
+    ConnectionDetails,
+    connection_create,
+    connection_delete,
+    connection_rename,
+    described,
+)
 from playbooks.programs.dry_runs import input_try
 from playbooks.programs.programs import program_set
-from playbooks.programs.renaming import connection_delete, connection_rename
 
 router = Router(tags=["models"])
 

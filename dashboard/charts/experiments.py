@@ -12,9 +12,9 @@ _COLOURS = {ExperimentVerdict.BETTER: HELPFUL, ExperimentVerdict.WORSE: HARMFUL}
 
 def both_sides(experiment: Experiment) -> Figure:
     """The band is the baseline plus the change's interval, so it clears that line at a verdict."""
-    looks = experiment.reading.looks
+    looks = experiment.result.looks
     units, now = [look.units for look in looks], looks[-1]
-    colour = _COLOURS.get(experiment.reading.verdict, TEXT)
+    colour = _COLOURS.get(experiment.result.verdict, TEXT)
     lows = [max(look.baseline + look.low, 0) for look in looks]
     highs = [min(look.baseline + look.high, 1) for look in looks]
     band = go.Scatter(

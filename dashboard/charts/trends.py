@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from dashboard.charts.common import HARMFUL, HELPFUL, MUTED, TEXT, as_text, end_labels, layout
 from dashboard.charts.dates import day_axis, time_axis
-from playbooks.content.selectors.trends import Mark, Trend
+from playbooks.content.selectors.trends import RevisionDay, Trend
 from playbooks.models import Revision
 
 Figure = dict[str, Any]
@@ -48,8 +48,8 @@ def votes(trend: Trend, *, running_total: bool) -> Figure:
     return figure
 
 
-def _marks(marks: Sequence[Mark], height: float) -> go.Scatter:
-    def told(mark: Mark) -> str:
+def _marks(marks: Sequence[RevisionDay], height: float) -> go.Scatter:
+    def told(mark: RevisionDay) -> str:
         others = f" (and {mark.count - 1:,} earlier that day)" if mark.count > 1 else ""
         return f"revision {mark.last.number}: {as_text(mark.last.summary[:80])}{others}"
 

@@ -67,7 +67,7 @@ class PlaybookTool(McpTool):
         if self.task_type:
             answer["bullets"] = [
                 {"id": b.id, "content": b.content, "section": b.section, "utility": b.utility}
-                for b in served_bullets.stretch(revisions[0], self.offset, self.limit or LISTED)
+                for b in served_bullets.page(revisions[0], self.offset, self.limit or LISTED)
             ]
         return answer
 

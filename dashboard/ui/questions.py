@@ -25,9 +25,9 @@ from playbooks.releases import wording
 from playbooks.releases.selectors import experiments
 from playbooks.releases.selectors.experiments import running
 from playbooks.review.selectors import operations
-from playbooks.traffic.selectors import runs as runs_selectors
+from playbooks.traffic.selectors.runs import RECENT_DAYS, recent_runs_by, recent_runs_under
 
-_LATELY = f"in the last {runs_selectors.RECENT_DAYS} days"
+_LATELY = f"in the last {RECENT_DAYS} days"
 
 
 def remove_member(member: Membership) -> Question:
@@ -66,7 +66,7 @@ def _what_they_made(member: Membership) -> list[str]:
 
 def revoke_token(token: Token) -> Question:
     effects = ["Every program that uses it is refused from now on. It cannot be brought back."]
-    if runs := runs_selectors.recent_runs_by(token):
+    if runs := recent_runs_by(token):
         effects.append(f"It is in use: it reported {counted(runs, 'run')} {_LATELY}.")
     else:
         effects.append(f"It reported no run {_LATELY}. Reads are not logged, so it may be in use.")
@@ -78,7 +78,7 @@ def delete_label(label: Label) -> Question:
         f"Apps that ask for {label} are served revision {label.revision} now. "
         "Without the release they get an error, and no prompt."
     ]
-    if runs := runs_selectors.recent_runs_under(label):
+    if runs := recent_runs_under(label):
         effects.append(f"Apps reported {counted(runs, 'run')} of that revision {_LATELY}.")
     if experiment := running(label.playbook).filter(label=label.name).first():
         effects.append(f"Its experiment with revision {experiment.revision} stops.")

@@ -18,7 +18,7 @@ from playbooks.domain.errors import ModelUnavailable
 from playbooks.domain.neighbours import RELATED
 from playbooks.domain.roles import Ability
 from playbooks.models import Playbook
-from playbooks.serving import search as meaning
+from playbooks.serving.search import search_by_meaning
 
 PAGE_SIZE = 50
 
@@ -61,7 +61,9 @@ def _by_meaning(playbook: Playbook, filters: Filters) -> dict[str, Any]:
     others = replace(filters, q="", sort="")
     among = None if others == Filters() else browsing.bullets(playbook, others)
     try:
-        matches = meaning.search([playbook], filters.q, most=PAGE_SIZE, least=RELATED, among=among)
+        matches = search_by_meaning(
+            [playbook], filters.q, most=PAGE_SIZE, least=RELATED, among=among
+        )
     except ModelUnavailable as error:
         return {"problem": error}
     rows = browsing.rows_of(playbook, [version for version, _ in matches.found])
@@ -77,7 +79,7 @@ def search(request: TeamRequest) -> HttpResponse:
     if words and "by" in form.given:
         active = playbooks.playbooks(request.actor).filter(archived_at=None)
         try:
-            matches = meaning.search(active, words, most=PAGE_SIZE, least=RELATED)
+            matches = search_by_meaning(active, words, most=PAGE_SIZE, least=RELATED)
             context |= {"found": matches.found, "unindexed": matches.unindexed}
         except ModelUnavailable as error:
             context["problem"] = error

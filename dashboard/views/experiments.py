@@ -14,15 +14,21 @@ from dashboard.views.common import number, page_of, posted
 from playbooks.content.selectors import playbooks, versions
 from playbooks.domain.experiments import ExperimentVerdict
 from playbooks.domain.roles import Ability
-from playbooks.releases import experiments, wording
+from playbooks.releases import wording
 from playbooks.releases.counting import experiment_refresh
-from playbooks.releases.selectors import experiments as selectors
+from playbooks.releases.experiments import (
+    experiment_promote,
+    experiment_set_share,
+    experiment_start,
+    experiment_stop,
+)
+from playbooks.releases.selectors import experiments
 
 
 @team_page(get=Ability.READ, post=Ability.REVIEW)
 def index(request: TeamRequest, slug: str) -> HttpResponse:
     playbook = playbooks.playbook(request.actor, slug)
-    busy = [e.label for e in map(experiment_refresh, selectors.running(playbook)) if e.is_running]
+    busy = [e.label for e in map(experiment_refresh, experiments.running(playbook)) if e.is_running]
     version, labels = versions.labels_version(playbook), list(playbook.labels.all())
     free = [label for label in labels if label.name not in busy]
     asked = number(request.GET, "revision")
@@ -34,7 +40,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
     )
     if form.is_valid():
         with form.showing_refusals():
-            experiment = experiments.experiment_start(
+            experiment = experiment_start(
                 actor=request.actor,
                 playbook=playbook,
                 share=form.share,
@@ -42,7 +48,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
                 **{name: form.cleaned_data[name] for name in ("label", "revision", "roll_back")},
             )
             return go(request, "experiment", experiment.pk)
-    page = page_of(request, selectors.experiments(request.actor).filter(playbook=playbook), 20)
+    page = page_of(request, experiments.experiments(request.actor).filter(playbook=playbook), 20)
     context = {
         "playbook": playbook,
         "form": form,
@@ -58,11 +64,11 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
 @team_page(get=Ability.READ, post=Ability.REVIEW)
 def show(request: TeamRequest, experiment_id: int) -> HttpResponse:
     """A POST changes the share."""
-    experiment = selectors.experiment(request.actor, experiment_id)
+    experiment = experiments.experiment(request.actor, experiment_id)
     form = ShareForm(posted(request), initial={"percent": f"{100 * experiment.share:g}"})
     if form.is_valid():
         with form.showing_refusals():
-            experiments.experiment_set_share(
+            experiment_set_share(
                 actor=request.actor,
                 experiment=experiment,
                 share=form.share,
@@ -71,40 +77,40 @@ def show(request: TeamRequest, experiment_id: int) -> HttpResponse:
             messages.success(request, "Share changed.")
             return go(request, "experiment", experiment_id)
     experiment = experiment_refresh(experiment)
-    reading, history = experiment.reading, experiment.playbook.revisions
+    result, history = experiment.result, experiment.playbook.revisions
     revisions = [history.get(number=n) for n in (experiment.baseline, experiment.revision)]
     context = {
         "playbook": playbooks.playbook(request.actor, experiment.playbook.slug),
         "experiment": experiment,
-        "reading": reading,
+        "result": result,
         "form": form,
         "headline": wording.headline(experiment),
         "finding": wording.finding(experiment),
         "outlook": wording.outlook(experiment),
-        "sides": list(zip(revisions, reading.sides, strict=True)),
-        "figure": both_sides(experiment) if reading.change else None,
-        "left_out": selectors.share_left_out(experiment) if experiment.is_running else 0,
+        "sides": list(zip(revisions, result.sides, strict=True)),
+        "figure": both_sides(experiment) if result.change else None,
+        "left_out": experiments.share_left_out(experiment) if experiment.is_running else 0,
     }
     return render(request, "experiments/page.html", context)
 
 
 @team_page(post=Ability.REVIEW)
 def promote(request: TeamRequest, experiment_id: int) -> HttpResponse:
-    experiment = experiment_refresh(selectors.experiment(request.actor, experiment_id))
+    experiment = experiment_refresh(experiments.experiment(request.actor, experiment_id))
     version = posted_version(request.POST)
-    is_unproven = experiment.reading.verdict is not ExperimentVerdict.BETTER
+    is_unproven = experiment.result.verdict is not ExperimentVerdict.BETTER
     asks = is_unproven and version == experiment.version  # an outdated one is refused below
     if asks and (question := ask(request, questions.promote_unproven(experiment))):
         return question
-    experiments.experiment_promote(actor=request.actor, experiment=experiment, version=version)
+    experiment_promote(actor=request.actor, experiment=experiment, version=version)
     messages.success(request, f"{experiment.label} now serves revision {experiment.revision}.")
     return go(request, "experiment", experiment_id)
 
 
 @team_page(post=Ability.REVIEW)
 def stop(request: TeamRequest, experiment_id: int) -> HttpResponse:
-    experiment = selectors.experiment(request.actor, experiment_id)
+    experiment = experiments.experiment(request.actor, experiment_id)
     version = posted_version(request.POST)
-    experiments.experiment_stop(actor=request.actor, experiment=experiment, version=version)
+    experiment_stop(actor=request.actor, experiment=experiment, version=version)
     messages.success(request, f"Stopped. Everyone gets revision {experiment.baseline} again.")
     return go(request, "experiment", experiment_id)

@@ -20,7 +20,7 @@ from playbooks.datasets.selectors import datasets
 from playbooks.domain.errors import Conflict
 from playbooks.domain.roles import Ability
 from playbooks.models import Connection, Dataset
-from playbooks.programs import renaming as connection_names
+from playbooks.programs import connections
 from playbooks.programs import selectors as program_selectors
 
 
@@ -55,19 +55,19 @@ def connection_rename(request: TeamRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             new = form.cleaned_data["slug"]
-            connection_names.connection_rename(actor=request.actor, connection=connection, slug=new)
+            connections.connection_rename(actor=request.actor, connection=connection, slug=new)
             messages.success(request, "Connection renamed.")
             return go(request, "connections")
-    return _page(request, "connection", connection, form, connection_names.check_deletable)
+    return _page(request, "connection", connection, form, connections.check_deletable)
 
 
 @team_page(post=Ability.ADMINISTER)
 def connection_delete(request: TeamRequest, slug: str) -> HttpResponse:
     connection = program_selectors.connection(request.actor, slug)
-    connection_names.check_deletable(connection)
+    connections.check_deletable(connection)
     if question := ask(request, questions.delete_connection(connection)):
         return question
-    connection_names.connection_delete(actor=request.actor, connection=connection)
+    connections.connection_delete(actor=request.actor, connection=connection)
     messages.success(request, "Connection deleted.")
     return go(request, "connections")
 

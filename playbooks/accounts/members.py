@@ -1,4 +1,4 @@
-"""Who is in a team: roles and invitations."""
+"""Adding and removing a team's members, and their roles and invitations."""
 
 import secrets
 from datetime import timedelta
@@ -49,7 +49,7 @@ def member_remove(*, actor: Actor, member: Membership) -> None:
 
 @transaction.atomic
 def invitation_create(*, actor: Actor, role: Role) -> str:
-    """The link's secret, which is stored nowhere and cannot be shown again."""
+    """Create an invitation and return its link's secret, which is stored nowhere."""
     actor.require(Ability.ADMINISTER)
     secret = secrets.token_urlsafe(32)
     invitation = Invitation.objects.create(
@@ -113,7 +113,10 @@ def _join(actor: Actor, user: User, role: Role, *, by: str = "") -> Membership:
 
 
 def _lock(actor: Actor, member: Membership, *, staying_admin: bool) -> Membership:
-    """The team's row is locked, so that two admins cannot each remove the other."""
+    """Lock the team and return the member as stored. Refuses to leave the team with no admin.
+
+    An admin who is about to lose that role also loses their open links.
+    """
     actor.require(Ability.ADMINISTER, member.team_id)
     team = Team.objects.select_for_update(no_key=True).get(pk=member.team_id)
     if (current := team.memberships.filter(pk=member.pk).first()) is None:

@@ -91,6 +91,6 @@ def password_is_right(user: User, password: str) -> bool:
 
 
 def _set_password(user: User, password: str) -> None:
-    """Also ends the user's sessions, each of which holds a digest of the old one."""
+    """Store a new password, which ends the user's sessions: each holds a digest of the old one."""
     user.set_password(password)
     user.save(update_fields=["password"])

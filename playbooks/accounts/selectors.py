@@ -1,3 +1,5 @@
+"""Reading a team's members, tokens, invitations and password links."""
+
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
@@ -22,7 +24,7 @@ _TOKEN = f"""
 
 
 def team_named(slug: str) -> Team:
-    """For the operator's commands, which belong to no team."""
+    """Return the team of this slug. It takes no actor, as the operator's commands have none."""
     return one(Team.objects.filter(slug=slug), f"team “{slug}”")
 
 
@@ -35,6 +37,14 @@ def members(actor: Actor) -> QuerySet[Membership]:
     return rows.select_related("user").order_by("user__username")
 
 
+def member(actor: Actor, member_id: int) -> Membership:
+    return one(members(actor).filter(pk=member_id), "such member")
+
+
+def is_linked(user: User, issuer: str) -> bool:
+    return Identity.objects.filter(user=user, issuer=issuer).exists()
+
+
 def tokens(actor: Actor) -> QuerySet[Token]:
     return Token.objects.filter(team_id=actor.team_id).order_by("-revoked_at", "-pk")
 
@@ -43,8 +53,14 @@ def token(actor: Actor, token_id: int) -> Token:
     return one(tokens(actor).filter(pk=token_id), f"token {token_id}")
 
 
+def tokens_made_by(member: Membership) -> QuerySet[Token]:
+    """Return the unrevoked tokens that the member created."""
+    rows = Token.objects.filter(team_id=member.team_id, revoked_at=None)
+    return rows.filter(created_by=member.actor.name).order_by("pk")
+
+
 def token_for_secret(secret: str) -> Token | None:
-    """In plain SQL, as every request of an app starts here."""
+    """Return the unrevoked token with this secret. It is plain SQL, as every API call runs it."""
     rows = fetch(_TOKEN, digest(secret))
     return Token.from_db(DEFAULT_DB_ALIAS, _TOKEN_FIELDS, rows[0]) if rows else None
 
@@ -52,10 +68,6 @@ def token_for_secret(secret: str) -> Token | None:
 def team_slug_for_secret(secret: str) -> str | None:
     tokens = Token.objects.filter(digest=digest(secret), revoked_at=None)
     return tokens.values_list("team__slug", flat=True).first()
-
-
-def member(actor: Actor, member_id: int) -> Membership:
-    return one(members(actor).filter(pk=member_id), "such member")
 
 
 def invitations(actor: Actor) -> QuerySet[Invitation]:
@@ -84,7 +96,7 @@ def password_link_for_secret(secret: str) -> PasswordLink | None:
 
 
 def open_password_links() -> QuerySet[PasswordLink]:
-    """A link ends with its time, with a new password, or when its member joins another team."""
+    """Return the usable links: unexpired, for an unchanged password, of a user in one team."""
     own = Membership.objects.filter(user=OuterRef("member__user"))
     return PasswordLink.objects.select_related("member__user").filter(
         ~Exists(own.exclude(pk=OuterRef("member"))),
@@ -98,17 +110,7 @@ def _open_invitations() -> QuerySet[Invitation]:
     return Invitation.objects.filter(expires_at__gt=Now())
 
 
-def tokens_made_by(member: Membership) -> QuerySet[Token]:
-    """Those that still work."""
-    rows = Token.objects.filter(team_id=member.team_id, revoked_at=None)
-    return rows.filter(created_by=member.actor.name).order_by("pk")
-
-
 def links_made_by(member: Membership) -> int:
     """How many of their invitations and password links are open."""
     kinds = (invitations(member.actor), password_links(member.actor))
     return sum(links.filter(created_by_key=member.actor.key).count() for links in kinds)
-
-
-def is_linked(user: User, issuer: str) -> bool:
-    return Identity.objects.filter(user=user, issuer=issuer).exists()

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def person_admit(*, person: Person, rules: Iterable[MembershipRule]) -> User:
-    """The person's user, made if it is new, in the teams that the rules give them today."""
+    """Return the person's user, made if new, in the teams that the rules give them today."""
     wanted = roles_of(person, rules)
     with transaction.atomic():
         lock_usernames()  # a first sign-on has no row to lock, and must make one account
@@ -68,7 +68,7 @@ def _identity_create(person: Person) -> Identity:
 
 
 def _follow(identity: Identity, roles: dict[int, Role]) -> None:
-    """A membership that came from an invitation or a command is left as it is."""
+    """Make the memberships that rules granted match `roles`. Any others are left as they are."""
     user = identity.user
     teams = {*roles, *identity.granted.values_list("team_id", flat=True)}
     for team in Team.objects.filter(pk__in=teams).order_by("pk").select_for_update(no_key=True):

@@ -1,3 +1,5 @@
+"""Creating teams, and creating and revoking their API tokens."""
+
 import secrets
 
 from django.db import transaction
@@ -27,7 +29,7 @@ def team_create(*, slug: str, name: str = "") -> Team:
 
 @transaction.atomic
 def token_create(*, actor: Actor, role: Role, name: str = "") -> tuple[Token, str]:
-    """The token and its secret, which is stored nowhere and cannot be shown again."""
+    """Create a token, and return it with its secret, which is stored nowhere."""
     actor.require(Ability.ADMINISTER)
     if role not in TOKEN_ROLES:
         raise Invalid(f"A token's role is one of {', '.join(TOKEN_ROLES)}.", field="role")

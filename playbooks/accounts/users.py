@@ -49,5 +49,5 @@ def lock_usernames() -> None:
 
 
 def taken_usernames() -> set[str]:
-    """Case-folded here, since Postgres folds only ASCII under some locales."""
+    """Return all usernames, case-folded here since some Postgres locales fold only ASCII."""
     return {name.casefold() for name in User.objects.values_list("username", flat=True)}

@@ -1,3 +1,5 @@
+"""Appending an event to a team's audit chain."""
+
 import secrets
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The head of a team's audit, which is the one thing that an unchanged `render` reads."""
+"""Listing a team's audit events, verifying their hash chain, and reading the chain's head."""
 
 import threading
 from collections.abc import Iterator
@@ -14,6 +14,12 @@ from playbooks.db import fetch
 from playbooks.domain.audit import GENESIS, Action, digest
 from playbooks.domain.roles import Actor
 from playbooks.models import AuditEvent, AuditHead, Team, Token
+
+# A subquery, since a join takes longer to plan than this takes to run.
+_HEAD = f"""
+    SELECT (SELECT hash FROM {AuditHead._meta.db_table} WHERE team_id = token.team_id)
+    FROM {Token._meta.db_table} AS token WHERE digest = %s AND revoked_at IS NULL"""
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -100,14 +106,6 @@ def _has_its_payload(event: AuditEvent, rewritten: dict[int, str]) -> bool:
     return hasattr(event, "payload") and digest(event.payload.body) == expected
 
 
-# A subquery, since a join takes longer to plan than this takes to run.
-_HEAD = f"""
-    SELECT (SELECT hash FROM {AuditHead._meta.db_table} WHERE team_id = token.team_id)
-    FROM {Token._meta.db_table} AS token WHERE digest = %s AND revoked_at IS NULL"""
-
-_thread = threading.local()
-
-
 def head_for_secret(secret: str) -> str | None:
     """The hash of the team's latest event, or None if the token is not one that admits."""
     is_pooled = "pool" in connection.settings_dict["OPTIONS"]
@@ -116,7 +114,7 @@ def head_for_secret(secret: str) -> str | None:
 
 
 def _fetch_unpooled(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    """On a connection that the thread keeps. Taking one from the pool costs more than the query.
+    """Run the query on this thread's own connection, which is quicker than one from the pool.
 
     Returns no rows if the connection fails, and opens another the next time.
     """

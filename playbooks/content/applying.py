@@ -90,7 +90,7 @@ def revision_undo(actor: Actor, playbook: Playbook, number: int) -> Applied:
 def _refuse_duplicates(
     playbook: Playbook, returning: Iterable[Bullet], leaving: list[str], number: int
 ) -> None:
-    """Refuse a twin, unless the two stood side by side before, as imported ones can."""
+    """Raise Conflict if a returning bullet repeats a live one, unless both were there before."""
     for bullet in returning:
         equal = BulletVersion.objects.filter(
             valid_at(number - 1), playbook=playbook, fingerprint=fingerprint(bullet.content)
@@ -115,7 +115,7 @@ def vote_undo(actor: Actor, playbook: Playbook, op: ops.Op) -> Applied:
 
 
 def _made_for(playbook: Playbook, number: int, names: set[str], leaving: list[str]) -> set[str]:
-    """Sections that undone ops alone made and filled. They go, so the prompt is as it was."""
+    """Return those of the sections that only undone ops made and filled, and so can go."""
     undone = {number, *playbook.revisions.exclude(undoes=None).values_list("undoes", flat=True)}
     emptied = set()
     for section in playbook.sections.filter(name__in=names, versions__valid_to__isnull=True):

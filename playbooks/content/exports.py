@@ -1,3 +1,5 @@
+"""Exporting a playbook as a file, and remembering what each export held."""
+
 from dataclasses import replace
 
 from django.db import transaction
@@ -13,7 +15,7 @@ from playbooks.models import Playbook
 
 
 def playbook_export(*, actor: Actor, playbook: Playbook, name: str) -> ExportedFile:
-    """The head as a file. The state that it shows is remembered, for when it is imported again."""
+    """Return the head as a file, and record its state for when the file is imported again."""
     actor.require(Ability.SERVE, playbook.team_id)
     if name not in EXPORT_NOTES:
         raise Invalid(f"There is no format “{name}”. Choose from: {', '.join(EXPORT_NOTES)}.")
@@ -33,7 +35,7 @@ def playbook_export(*, actor: Actor, playbook: Playbook, name: str) -> ExportedF
 
 
 def _forget_older(playbook: Playbook, file_format: Format) -> None:
-    """Keep the latest exports, and those that came back lately: they are still in use."""
+    """Delete old export records, but for those whose files were imported again lately."""
     exports = playbook.exports.filter(format=file_format)
     returned = playbook.imported_copies.filter(export__format=file_format).order_by("-at")
     older = exports.filter(pk__in=exports.order_by("-at").values("pk")[EXPORTS_REMEMBERED:])

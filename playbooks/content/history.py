@@ -42,7 +42,10 @@ def playbook_revert(
 
 
 def _under_old_names(playbook: Playbook, revision: int) -> tuple[Content, dict[str, str]]:
-    """The head with its sections renamed back, so that they keep their votes and their ops."""
+    """Return the head with its sections' names as at `revision`, and the renames that do it.
+
+    A section that is renamed back, rather than made anew, keeps its votes and its ops.
+    """
     number = content.revision_number(playbook, revision)
     renamed = content.sections_renamed(playbook, playbook.revision, number)
     head = content.content_at(playbook)

@@ -59,7 +59,7 @@ def import_stage(
     mirror: bool = False,
     encoding: str = "",
 ) -> StagedImport:
-    """Keep a file for its preview, provided that it can be read."""
+    """Store a file for its preview, or raise if it cannot be read."""
     actor.require(Ability.EDIT, playbook.team_id if playbook else None)
     staged = import_draft(
         actor=actor, playbook=playbook, name=name, data=data, mirror=mirror, encoding=encoding
@@ -79,7 +79,7 @@ def import_draft(
     mirror: bool = False,
     encoding: str = "",
 ) -> StagedImport:
-    """An import that is not stored, for a caller that wants no preview."""
+    """Return an unsaved import, for a caller that wants no preview."""
     return StagedImport(
         team_id=actor.team_id,
         playbook=playbook,
@@ -102,7 +102,7 @@ def import_preview(staged: StagedImport) -> list[PlaybookImport]:
 
 
 def preview_version(parts: list[PlaybookImport]) -> str:
-    """Covers each playbook's new text and counts, whether it is new, and whether they wait."""
+    """Return a version of what the import does to each playbook, and of whether that waits."""
     return version_of(
         [
             [
@@ -292,7 +292,7 @@ def _destinations(staged: StagedImport) -> list[tuple[Playbook, Document]]:
 
 
 def _require_previewed(staged: StagedImport, version: Version | None) -> None:
-    """Called with the destinations locked."""
+    """Refuse an import that no longer does what was previewed. The caller holds the locks."""
     if version is not None:
         if staged.playbook:
             staged.playbook.refresh_from_db()
@@ -304,7 +304,7 @@ def _locked_destinations(staged: StagedImport) -> list[tuple[Playbook, Document]
 
 
 def _claim(staged: StagedImport) -> StagedImport:
-    """The stored row, locked, so that two clicks apply it once. A draft has no row to lock."""
+    """Lock and return the stored row, so that two clicks apply it once. A draft has no row."""
     if not staged.created_at:
         return staged
     if (row := StagedImport.objects.select_for_update().filter(pk=staged.pk).first()) is None:

@@ -1,3 +1,5 @@
+"""Creating and archiving playbooks, and changing their details and review policy."""
+
 from typing import Any
 
 from django.conf import settings
@@ -55,7 +57,7 @@ def playbook_update(
     token_budget: int | None = None,
     version: Version | None = None,
 ) -> Playbook:
-    """What is None stays. A new description makes a revision, since it is part of the prompt."""
+    """Change the fields that are not None. A new description makes a revision."""
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
     before = versions.details(playbook)
@@ -90,7 +92,7 @@ def policy_set(
     longest_bullet: int,
     version: Version | None = None,
 ) -> Playbook:
-    """A new rule applies to what is proposed from now on."""
+    """Store the review policy. A new rule applies only to what is proposed from now on."""
     actor.require(Ability.ADMINISTER, playbook.team_id)
     if not 1 <= shortest_bullet <= longest_bullet <= settings.LIMITS.bullet_chars:
         raise Invalid(
@@ -115,7 +117,7 @@ def policy_set(
 
 @transaction.atomic
 def playbook_archive(*, actor: Actor, playbook: Playbook, archived: bool) -> None:
-    """An archived playbook is put away and cannot be changed, but apps are still served it."""
+    """Archive or unarchive it. An archived playbook is read-only, but is still served."""
     actor.require(Ability.REVIEW, playbook.team_id)
     playbook = playbook_lock(playbook, even_archived=True)
     if archived != bool(playbook.archived_at):

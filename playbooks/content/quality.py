@@ -15,7 +15,10 @@ from playbooks.models import Playbook
 def passed_content(
     playbook: Playbook, content: str, *, replacing: Iterable[str] = (), override_reason: str = ""
 ) -> str:
-    """The text as it will be stored. A reason overrides the gates, but never a limit or a ban."""
+    """Return a bullet's cleaned text, or raise if it fails a quality gate, a limit or a ban.
+
+    An `override_reason` lifts the gates alone.
+    """
     content = clean_paragraph(content)
     if not content:
         raise Invalid("Quality gate “length”: the bullet is empty.", field="content")
@@ -38,7 +41,7 @@ def passed_content(
 
 
 def prompt_text(text: str, field: str) -> str:
-    """An instruction or a description, as it will be stored."""
+    """Return an instruction or a description cleaned for storing, or raise if it is too long."""
     text = clean_paragraph(text)
     if len(text) > (limit := settings.LIMITS.cell_chars):
         raise TooLarge(

@@ -38,7 +38,7 @@ EMBEDDED_ON_DEMAND = 32  # more new texts than a page can wait for go to a worke
 
 
 def playbook_lock(playbook: Playbook, *, even_archived: bool = False) -> Playbook:
-    """The playbook as it is now, locked until the transaction ends."""
+    """Lock the playbook until the transaction ends, and return it as it is now."""
     # `no_key` lets others insert rows that point at it, which they may do holding later locks.
     playbook = Playbook.objects.select_for_update(no_key=True).defer("extras").get(pk=playbook.pk)
     if not even_archived:
@@ -132,7 +132,7 @@ def _refuse_withdrawn(playbook: Playbook, bullets: Sequence[Bullet]) -> None:
 
 
 def _refresh_statistics() -> None:
-    """Until autovacuum comes round, Postgres would plan as if the new rows were not there."""
+    """Analyze the bullet tables, or until autovacuum Postgres would plan without the new rows."""
     tables = ", ".join(model._meta.db_table for model in (models.BulletRow, BulletVersion, Section))
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
@@ -150,7 +150,7 @@ def _write_text(
 
 
 def _write_sections(playbook: Playbook, changes: Changes, revision: int) -> dict[str, int]:
-    """The live sections' ids by name. One that a bullet needs is added at the end."""
+    """Store the changed sections, and return all live ones' ids by name. New ones go last."""
     live = SectionVersion.objects.filter(LIVE, playbook=playbook).order_by("position", "section_id")
     held = {changes.renamed.get(version.name, version.name): version for version in live}
     kept = held if changes.sections is None else changes.sections
@@ -189,7 +189,7 @@ def _write_identities(
     rows: dict[str, models.BulletRow],
     created: Mapping[str, datetime],
 ) -> None:
-    """Leave in `rows` a row for every bullet, with the number of its next version."""
+    """Add a row to `rows` for each new bullet, and raise the version number of the others."""
     now = timezone.now()
     old = [rows[bullet.id] for bullet in bullets if bullet.id in rows]
     for row in old:
@@ -219,12 +219,12 @@ def _write_versions(
     worded: Mapping[tuple[int, str], datetime | None],
     revision: int,
 ) -> None:
-    """`worded` says when each text that is being closed was written, by bullet and digest."""
+    """Insert a version of each bullet. `worded` dates the closed texts, by bullet and digest."""
     ends: dict[str, int] = {}
     now = timezone.now()
 
     def reworded_at(bullet: Bullet) -> datetime | None:
-        """Moving or tagging a bullet does not make its lesson any fresher."""
+        """Return when an edit gave it this text. Moving or tagging it does not count."""
         row = rows[bullet.id]
         return worded.get((row.pk, digest(bullet.content)), now) if row.last_version > 1 else None
 

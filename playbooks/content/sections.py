@@ -17,7 +17,7 @@ from playbooks.models import Playbook
 
 
 def require_may_reshape(actor: Actor, playbook: Playbook) -> None:
-    """Sections, order and the description are not ops, so they cannot wait in the queue."""
+    """Require a reviewer where edits wait: sections, order and description cannot be queued."""
     if playbook.edits_wait and not actor.can(Ability.REVIEW):
         raise Forbidden(
             "Edits to this playbook wait for review, so its sections, order and description "

@@ -1,4 +1,7 @@
-"""The vote ledger. A vote moves the ranking, never the text: no revision and no audit event."""
+"""The vote ledger, which every way of voting writes through.
+
+A vote moves the ranking, never the text, so it makes no revision and no audit event.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,7 +32,7 @@ Sums = dict[int, tuple[int, int]]
 
 
 def vote_cast(*, actor: Actor, playbook: Playbook, bullet_id: str, helpful: bool) -> bool:
-    """A person's vote from a page. Each counts once a day for a bullet and a direction."""
+    """Cast a person's vote, unless they cast the same one today. Returns whether it counted."""
     actor.require(Ability.PROPOSE, playbook.team_id)
     require_unarchived(playbook)
     tally = CountChange(live_bullet(playbook, bullet_id).id, int(helpful), int(not helpful))
@@ -121,7 +124,7 @@ def counts_inherit(playbook: Playbook, merged: Mapping[str, str], *, origin: str
 def _inherit(
     playbook: Playbook, result: BulletRow, sources: Sequence[BulletRow], origin: str
 ) -> None:
-    """A merge that was undone and accepted again has its votes already, and takes none twice."""
+    """Record a merge, and copy its sources' votes to the result. None is ever copied twice."""
     below = merges.sources_of([result.pk, *(source.pk for source in sources)])
     had = set().union(*below.values())
     new = [source for source in sources if source.pk not in had]
@@ -158,6 +161,7 @@ def _lock_with_results(bullets: set[int]) -> tuple[dict[int, set[int]], Sums]:
 
 
 def _passed_on(sums: Sums, results: Mapping[int, set[int]], held: Sums, *, once: bool) -> Sums:
+    """Return what these votes add to the bullets that were merged from theirs."""
     passed = {}
     totals = _added((into, sums[source]) for source in sums for into in results[source])
     for pk, total in totals.items():

@@ -1,4 +1,7 @@
-"""The emergency stop. `revision_write` keeps withdrawn text out, and serving hides it."""
+"""Withdrawing a bullet from the head and every label at once, and reinstating it.
+
+`revision_write` keeps withdrawn text out, and serving hides it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

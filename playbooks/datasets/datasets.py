@@ -53,7 +53,7 @@ def upload_read(*, actor: Actor, upload: Upload, reading: ReadOptions) -> Table:
 
 
 def upload_report(upload: Upload, progress: str) -> None:
-    """For the page that waits. Call it outside a transaction, or nobody will see it in time."""
+    """Store progress for the page that waits. In a transaction, nobody would see it in time."""
     Upload.objects.filter(pk=upload.pk).update(progress=progress)
 
 
@@ -102,7 +102,7 @@ def dataset_from_examples(
     label_task: bool | None = None,
     keep_splits: bool = False,
 ) -> Dataset:
-    """The examples are numbered from 1, and split 60/20/20 unless their own splits are kept."""
+    """Create a dataset of these examples, numbered from 1 and split 60/20/20 unless told not to."""
     actor.require(Ability.EDIT)
     limits = settings.LIMITS
     if not examples:

@@ -20,7 +20,7 @@ from playbooks.models import ExampleRow, Job, LabelDoubt
 
 
 def doubts_record(job: Job, doubted: Sequence[DoubtedLabel]) -> None:
-    """Store those that nobody has kept before. Called in the transaction that ends the job."""
+    """Store a job's doubted labels, but for those kept before. Call it as the job ends."""
     if not (doubted and job.dataset):
         return
     examples = list(job.dataset.examples.filter(line__in={one.line for one in doubted}))
@@ -76,7 +76,7 @@ def doubt_reopen(*, actor: Actor, doubt: Doubt) -> None:
 
 
 def _meant_by(doubted: DoubtedLabel, examples: Sequence[ExampleRow]) -> list[ExampleRow]:
-    """Where a file has several examples on one line, the doubt's clipped texts tell them apart."""
+    """Return the examples that a doubt is about: by line, and by text if a line has several."""
     on_line = [example for example in examples if example.line == doubted.line]
     if len(on_line) == 1:
         return on_line
@@ -89,7 +89,7 @@ def _meant_by(doubted: DoubtedLabel, examples: Sequence[ExampleRow]) -> list[Exa
 
 
 def _lock_open(actor: Actor, doubt: Doubt) -> Doubt:
-    """The doubt as it is under the dataset's lock. Raises Conflict unless it is still open."""
+    """Lock the dataset and return the doubt as it is now. Raises Conflict unless it is open."""
     lock_latest(actor, doubt.latest)
     doubt = doubts.doubt(actor, doubt.row.pk)
     if (decided := doubt.decided) and doubt.status is DoubtStatus.KEPT:
@@ -103,7 +103,7 @@ def _lock_open(actor: Actor, doubt: Doubt) -> Doubt:
 
 
 def _decide(actor: Actor, doubt: Doubt, decision: DoubtStatus, answer: str = "") -> None:
-    """One decision covers every job's doubt of this answer."""
+    """Store the decision on every job's open doubt of this answer."""
     position, expected = doubt.row.label_key
     doubts.rows_of(doubt.latest).filter(
         example__position=position, example__expected=expected, decision=""

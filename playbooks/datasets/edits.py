@@ -26,7 +26,7 @@ from playbooks.models import Dataset, ExampleRow, Upload
 def dataset_append(
     *, actor: Actor, dataset: Dataset, draft: DatasetDraft, upload: Upload | None = None
 ) -> tuple[Dataset, Sequence[str]]:
-    """The dataset as it is now, and the warnings about what was added."""
+    """Add the draft's examples. Returns the dataset as it is now, and warnings about them."""
     dataset = lock_latest(actor, dataset)
     check_room(dataset.count, len(draft.examples), settings.LIMITS)
     use_up(upload)
@@ -42,7 +42,7 @@ def dataset_append(
 def example_add(
     *, actor: Actor, dataset: Dataset, inputs: dict[str, str], expected: str
 ) -> ExampleRow:
-    """A lone input may have any name. An example that the dataset has already is just returned."""
+    """Add an example, or return the equal one that is there. A lone input may have any name."""
     dataset = lock_latest(actor, dataset)
     check_room(dataset.count, 1, settings.LIMITS)
     held, was = datasets.example_values(dataset), dataset.version
@@ -164,7 +164,7 @@ def _edited(
 def _write_longer(
     actor: Actor, dataset: Dataset, held: dict[int, Example], whole: DatasetDraft
 ) -> int:
-    """Give the examples beyond those held their positions; the last one is returned."""
+    """Store the examples beyond those held, and return the last one's position."""
     first = max(dataset.positions_used, max(held) + 1)
     positions = [*held, *range(first, first + len(whole.examples) - len(held))]
     write_changes(actor, dataset, held, dict(zip(positions, whole.examples, strict=True)), whole)

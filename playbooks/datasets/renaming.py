@@ -43,7 +43,7 @@ def dataset_rename(*, actor: Actor, dataset: Dataset, slug: str) -> Dataset:
 
 @transaction.atomic
 def dataset_delete(*, actor: Actor, dataset: Dataset) -> None:
-    """Free its slug. The versions that jobs used stay under another, read-only and unlisted."""
+    """Delete the dataset. Versions that jobs used stay under another slug, read-only, unlisted."""
     dataset = lock_latest(actor, dataset)
     check_deletable(dataset)
     release_claims(dataset)

@@ -11,7 +11,7 @@ from playbooks.models import Dataset, ExampleRow, QueueItem, Run, Update, Upload
 
 
 def lock_latest(actor: Actor, dataset: Dataset) -> Dataset:
-    """The latest version, which neither an edit nor a new job can take until we commit."""
+    """Lock and return the latest version, so that no edit or new job takes it until we commit."""
     actor.require(Ability.EDIT, dataset.team_id)
     versions = Dataset.objects.select_for_update().filter(team=dataset.team_id, slug=dataset.slug)
     # Editors queue at the first version, since the latest may be another once they have waited.
@@ -78,6 +78,6 @@ def insert_examples(dataset: Dataset, examples: dict[int, Example]) -> None:
 
 
 def use_up(upload: Upload | None) -> None:
-    """A form that is sent twice must not add its examples twice."""
+    """Delete the upload, or raise Conflict if it is gone, so that a form sent twice adds once."""
     if upload and not Upload.objects.filter(pk=upload.pk).delete()[0]:
         raise Conflict("This upload has been saved already.")

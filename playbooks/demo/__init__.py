@@ -63,7 +63,7 @@ def demo_install(actor: Actor) -> Job:
 
 
 def _cast_sample_votes(playbook: Playbook) -> None:
-    """Made-up votes, so that the trends have something to show. Each page with them says so."""
+    """Store a month of made-up votes for the trends to show. Each page with them says so."""
     playbook.has_sample_votes = True
     playbook.save(update_fields=["has_sample_votes"])
     chance = random.Random(0)

@@ -26,7 +26,7 @@ class CallLog:
         self.oldest_borrowed: datetime | None = None
 
     def restore(self, budget: Budget) -> None:
-        """An earlier attempt's calls were paid for, so they count against the budget too."""
+        """Add the calls of the job's earlier attempts to what the budget has spent."""
         spent = self._job.model_calls.values_list("part").annotate(
             Count("pk"), Sum("prompt_tokens"), Sum("completion_tokens"), Sum("cost")
         )
@@ -95,7 +95,7 @@ class CallLog:
 
     @transaction.atomic
     def save(self, calls: Sequence[Call]) -> None:
-        """An answer stays true whoever holds the job by now, so only an erasure fences this."""
+        """Store the calls, even if another worker now holds the job, but not after an erasure."""
         Job.objects.select_for_update(no_key=True).values("pk").get(pk=self._job.pk)
         playbook = self._job.playbook
         if not Playbook.objects.filter(pk=playbook.pk, erasures=playbook.erasures).exists():

@@ -36,7 +36,7 @@ class Claim:
     @classmethod
     @transaction.atomic
     def take(cls, job_id: int) -> Self | None:
-        """None if the job is not waiting: another worker has it, or it has ended."""
+        """Claim a queued job. Returns None if another worker has it, or it has ended."""
         claimed = Job.objects.filter(pk=job_id, status=JobStatus.QUEUED).update(
             status=JobStatus.RUNNING,
             attempt=F("attempt") + 1,
@@ -45,7 +45,7 @@ class Claim:
         )
         if not claimed:
             return None
-        TrialRow.objects.filter(job_id=job_id).delete()  # an attempt replays from the rollouts
+        TrialRow.objects.filter(job_id=job_id).delete()  # an attempt replays the stored calls
         return cls(Job.objects.select_related("playbook", "dataset").get(pk=job_id))
 
     @contextmanager

@@ -39,9 +39,10 @@ def client_job_start(
     kind: str = DEFAULT_KIND,
     options: Mapping[str, Any] | None = None,
 ) -> Job:
-    """`function` and `metric` are names for people to read. Without a metric, the program's scores.
+    """Queue a job that the client runs, with its session. With no `metric`, the program scores.
 
-    Examples become a dataset, which later jobs on the same examples share.
+    `function` and `metric` are names for people to read. Examples become a dataset, which later
+    jobs on the same examples share.
     """
     actor.require(Ability.EDIT, playbook.team_id)
     if kind not in (known := evolving_kinds()):
@@ -74,7 +75,7 @@ def client_job_resume(
     keep_splits: bool = False,
     metric: str = "",
 ) -> Job:
-    """Take the job over, in whatever state. Errands name examples by position, so these match."""
+    """Take the job over, in whatever state. The examples must match, as tasks go by position."""
     actor.require(Ability.EDIT, job.playbook.team_id)
     session = _session(job)
     slug = (
@@ -99,7 +100,7 @@ def tasks_exchange(
     holding: Collection[int],
     most: int,
 ) -> list[ClientTask]:
-    """Take answers, and give the open errands that the client does not hold. Safe to repeat."""
+    """Store answers, and return the open tasks that the client does not hold. Safe to repeat."""
     actor.require(Ability.EDIT, job.playbook.team_id)
     session = _session(job)
     if session.holder != actor.key:

@@ -1,4 +1,4 @@
-"""Starting, cancelling and resuming jobs. `job_runner` does the work."""
+"""Starting, cancelling and resuming jobs. `runner` does the work."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -41,21 +41,21 @@ def job_start(
     config: ProgramConfig | None = None,
     file: CheckedFile | None = None,
 ) -> Job:
-    """Check a job and queue it. Without a `setup`, it runs the playbook's program as it is now."""
+    """Check a job and queue it. Without a `config`, it runs the program as it is now."""
     actor.require(Ability.EDIT, playbook.team_id)
-    found, playbook = startable_kind(kind), playbook_lock(playbook)
-    if dataset is None and found.needs_dataset:
+    job_type, playbook = startable_kind(kind), playbook_lock(playbook)
+    if dataset is None and job_type.needs_dataset:
         raise Invalid(f"Name a dataset. A job of kind {kind} needs one.", field="dataset")
-    if file is None and found.needs_file:
+    if file is None and job_type.needs_file:
         raise Invalid(f"A job of kind {kind} needs a file. Send it to the playbook's /checks.")
     config = config or program_selectors.program(playbook).config
-    parsed = found.options(config, options)
-    revision, job_input = found.prepare(actor, playbook, parsed)
+    parsed = job_type.options(config, options)
+    revision, job_input = job_type.prepare(actor, playbook, parsed)
     job_input = job_input.model_copy(update={"file": file})
     config = config.model_copy(update={"instruction": content.instruction(playbook, revision)})
-    choices = found.models_called(config, job_input, has_dataset=dataset is not None)
+    choices = job_type.models_called(config, job_input, has_dataset=dataset is not None)
     if dataset:
-        dataset = dataset_for(actor, dataset, config, found.required_split(parsed), choices)
+        dataset = dataset_for(actor, dataset, config, job_type.required_split(parsed), choices)
         other = revision if parsed.compare_revision is None else parsed.compare_revision
         check_variables(config.student, config.instruction, dataset.input_columns)
         check_variables(
@@ -68,7 +68,7 @@ def job_start(
             check_variables(config.student, instruction, dataset.input_columns, field="file")
     check_budgets(playbook.team_id, choices, parsed)
     job = job_queue(
-        actor, playbook, found, config, parsed, job_input, dataset=dataset, revision=revision
+        actor, playbook, job_type, config, parsed, job_input, dataset=dataset, revision=revision
     )
     model_use_count(actor)
     return job
@@ -85,7 +85,7 @@ def job_queue(
     dataset: Dataset | None = None,
     revision: int | None = None,
 ) -> Job:
-    """The caller has checked the actor's right, and holds the playbook's lock."""
+    """Store a job and wake a worker. The caller has checked it, and holds the playbook's lock."""
     job = Job.objects.create(
         playbook=playbook,
         dataset=dataset,
@@ -116,7 +116,7 @@ def wake_worker(job_id: int, kind: str) -> None:
 
 
 def end_announce(job: Job) -> None:
-    """Tell the webhooks. The end of traffic is no news: `ops.waiting` tells of its ops."""
+    """Tell the webhooks that a job has ended, unless it is traffic, which `ops.waiting` covers."""
     if job.kind not in traffic_kinds():
         job_ended(job)
 
@@ -193,7 +193,7 @@ def changed_models(job: Job) -> dict[str, ModelChoice]:
 
 
 def _models_then_and_now(job: Job) -> list[tuple[ModelChoice, ModelChoice | None]]:
-    """For each connection that the job calls. A deleted one is None now."""
+    """Return each connection that the job calls, as it was and as it is: None if deleted."""
     now = {one.pk: one.choice for one in Connection.objects.filter(team_id=job.playbook.team_id)}
     return [(c, now.get(c.connection_id)) for c in models_called_by(job) if c.connection_id]
 

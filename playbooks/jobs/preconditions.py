@@ -24,7 +24,7 @@ def dataset_for(
     split: Split | None,
     choices: Sequence[ModelChoice],
 ) -> Dataset:
-    """Checked for this job, and locked: whoever edits it next must find that a job has used it."""
+    """Return the dataset if the job can use it, locked so that the next edit finds it used."""
     actor.require(Ability.EDIT, dataset.team_id)
     rows = Dataset.objects.select_for_update(no_key=True).filter(pk=dataset.pk, deleted_at=None)
     if (locked := rows.first()) is None:
@@ -44,7 +44,7 @@ def dataset_for(
 
 
 def check_budgets(team_id: int, choices: Sequence[ModelChoice], options: JobOptions) -> None:
-    """A budget is hard only if each call has a known worst case."""
+    """Refuse a budget of tokens or cost unless each call has a known worst case."""
     if not (options.max_cost or options.max_tokens):
         return
     field = "max_cost" if options.max_cost else "max_tokens"

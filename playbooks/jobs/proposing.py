@@ -34,7 +34,7 @@ def proposal_record(
 def trials_queue(
     job: Job, trials: Sequence[Trial], source: Source, *, needs_person: bool = False
 ) -> list[Operation]:
-    """Each op names its bullets as the job saw them, so one that was edited meanwhile is stale."""
+    """Store the trials as ops of the job's proposal, which is made if need be."""
     defaults = {"playbook": job.playbook, "author": str(job)}
     proposal = Proposal.objects.get_or_create(job=job, defaults=defaults)[0]
     rows = [(_op_from(proposal, job, t, source, needs_person), t.bullet_ids) for t in trials]

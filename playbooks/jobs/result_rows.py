@@ -22,7 +22,7 @@ def example_result_rows(
     ids = dict(datasets.examples(job.dataset).values_list("position", "pk"))
     label_of = {bare(label): label for label in labels}
 
-    def marks(side: str, result: Result) -> Row:
+    def columns(side: str, result: Result) -> Row:
         return {
             f"{side}_data": [answer.model_dump() for answer in result.answers(CASE_CHARS)],
             f"{side}_score": float(result.mean),
@@ -30,7 +30,7 @@ def example_result_rows(
         }
 
     return [
-        {"job_id": job.pk, "example_id": ids[position]} | marks("a", a) | marks("b", b)
+        {"job_id": job.pk, "example_id": ids[position]} | columns("a", a) | columns("b", b)
         for position, a, b in zip(positions, sides[0], sides[-1], strict=True)
     ]
 
@@ -39,16 +39,16 @@ def effect_rows(job: Job, effects: Mapping[str, BulletEffect]) -> list[Row]:
     versions = BulletVersion.objects.filter(valid_at(job.revision), playbook=job.playbook)
     version_of = dict(versions.values_list("bullet__key", "pk"))
 
-    def row(key: str, measured: BulletEffect) -> Row:
-        change = measured.effect
+    def row(key: str, effect: BulletEffect) -> Row:
+        change = effect.effect
         return {
             "job_id": job.pk,
             "version_id": version_of[key],
-            "finding": measured.finding,
+            "finding": effect.finding,
             "examples": change.count if change else 0,
             "effect": change and round(change.mean * change.count, 6),
             "low": change and change.low * change.count,
             "high": change and change.high * change.count,
         }
 
-    return [row(key, measured) for key, measured in effects.items()]
+    return [row(key, effect) for key, effect in effects.items()]

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def job_run(job_id: int) -> None:
-    """Safe to call any number of times: only a call that claims the job does anything."""
+    """Claim the job and run it to its end. Does nothing unless it is queued, so it can repeat."""
     if (claim := Claim.take(job_id)) is None:
         return
     try:

@@ -14,8 +14,8 @@ from playbooks.models.content import valid_at
 from playbooks.review.selectors.operations import rejections
 
 
-class _Snapshot(BaseModel):
-    """A revision's text never changes, but votes and decisions go on."""
+class _FirstState(BaseModel):
+    """What can change under a job, as its first attempt found it: votes, ids and rejections."""
 
     counts: dict[str, tuple[int, int, datetime]]
     used_ids: frozenset[str]
@@ -24,16 +24,16 @@ class _Snapshot(BaseModel):
 
 def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) -> PlaybookSnapshot:
     playbook, config = job.playbook, job.config
-    snapshot = _snapshot(job, store)
+    state = _first_state(job, store)
     content = content_at(playbook, job.revision if revision is None else revision)
     if revision in (None, job.revision):
         content = replace(content, instruction=config.instruction)  # which its evidence names
     return PlaybookSnapshot(
         slug=playbook.slug,
-        content=_counted(content, snapshot),
-        used_ids=snapshot.used_ids,
+        content=_counted(content, state),
+        used_ids=state.used_ids,
         lengths=playbook.lengths,
-        rejections=snapshot.rejections,
+        rejections=state.rejections,
         assumed=Assumptions(
             revision=job.revision,
             student=str(config.student),
@@ -45,30 +45,28 @@ def snapshot_of(job: Job, revision: int | None = None, *, store: bool = True) ->
     )
 
 
-def _snapshot(job: Job, store: bool) -> _Snapshot:
+def _first_state(job: Job, store: bool) -> _FirstState:
     if stored := JobSnapshot.objects.filter(job=job).first():
-        return _Snapshot.model_validate(stored.data)
+        return _FirstState.model_validate(stored.data)
     rows = job.playbook.bullets.values_list("key", "helpful", "harmful", "touched_at")
     versions = BulletVersion.objects.filter(valid_at(job.revision), playbook=job.playbook)
     reworded = dict(versions.values_list("bullet__key", "reworded_at"))
     counts = {key: (up, down, max(at, reworded.get(key) or at)) for key, up, down, at in rows}
     # A bullet that an op under verification has already made gets its own id back.
     made = job.playbook.bullets.filter(made_by__in=job.options.ops).values_list("key", flat=True)
-    snapshot = _Snapshot(
+    state = _FirstState(
         counts=counts,
         used_ids=frozenset(counts).difference(made),
         rejections=rejections(job.playbook),
     )
     if store:
-        JobSnapshot.objects.get_or_create(
-            job=job, defaults={"data": snapshot.model_dump(mode="json")}
-        )
-    return snapshot
+        JobSnapshot.objects.get_or_create(job=job, defaults={"data": state.model_dump(mode="json")})
+    return state
 
 
-def _counted(content: Content, snapshot: _Snapshot) -> Content:
+def _counted(content: Content, state: _FirstState) -> Content:
     bullets = []
     for bullet in content.bullets:
-        helpful, harmful, at = snapshot.counts[bullet.id]
+        helpful, harmful, at = state.counts[bullet.id]
         bullets.append(replace(bullet, helpful=helpful, harmful=harmful, touched_at=at))
     return replace(content, bullets=tuple(bullets))

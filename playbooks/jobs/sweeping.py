@@ -22,7 +22,7 @@ STALLED_AFTER = timedelta(minutes=1)
 
 
 def has_no_worker(job: Job) -> bool:
-    """An idle worker claims a job at once, and a busy one keeps another job's lease alive."""
+    """Whether the job's lease has lapsed, or it waits while no worker is busy with another."""
     now = timezone.now()
     if job.status == JobStatus.RUNNING:
         return job.lease_until < now
@@ -75,7 +75,7 @@ def jobs_sweep() -> None:
 
 
 def calls_prune() -> None:
-    """Evidence is stored with its op, and scores with their job, so neither is touched."""
+    """Delete the calls of a few old jobs. Their evidence and scores are stored elsewhere."""
     old = Job.objects.filter(
         calls_pruned=False, finished_at__lt=Now() - timedelta(days=settings.CALL_DAYS)
     )

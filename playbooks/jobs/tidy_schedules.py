@@ -34,7 +34,7 @@ def tidy_schedule_set(
     max_calls: int | None = None,
     version: Version | None = None,
 ) -> TidySchedule | None:
-    """The first run is `every_days` from now. None turns the schedule off."""
+    """Store the schedule, whose first run is `every_days` from now. None turns it off."""
     actor.require(Ability.EDIT, playbook.team_id)
     actor.require(Ability.EDIT, dataset.team_id if dataset else None)
     if every_days is not None and not 1 <= every_days <= LONGEST_DAYS:

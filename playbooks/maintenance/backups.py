@@ -28,7 +28,7 @@ LEFT_OUT = {"django_migrations", "django_session"}
 
 @transaction.atomic(durable=True)
 def backup_write(file: IO[bytes], *, keys: Sequence[str]) -> Manifest:
-    """Every table as of one moment. Writers are not held up; a migration waits."""
+    """Write every table as of one moment. Writers are not held up; a migration waits."""
     _execute(sql.SQL("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))
     _lift_timeouts()
     columns = {t: c for t, c in _columns().items() if _is_ours(t) and t not in LEFT_OUT}
@@ -89,7 +89,7 @@ def backup_restore(
 
 
 def _require_empty() -> None:
-    """One that was migrated and never used is empty too."""
+    """Raise Conflict unless the database is empty, or was migrated and never used."""
     tables = _columns()
     if foreign := [table for table in tables if not _is_ours(table)]:
         raise Conflict(f"The database is not empty: it has a table {foreign[0]}.")
@@ -141,7 +141,7 @@ def _load(backup: BackupReader) -> None:
 
 
 def _columns() -> dict[str, list[str]]:
-    """By table, for all that are in our schema."""
+    """Return the column names of each table in the current schema."""
     query = """
         SELECT relname, array_agg(attname::text ORDER BY attnum)
         FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
@@ -152,7 +152,7 @@ def _columns() -> dict[str, list[str]]:
 
 
 def _sequences() -> dict[str, int | None]:
-    """By table: the last id given out, which may be that of a deleted row."""
+    """Return the last id that each table gave out, which may be that of a deleted row."""
     query = """
         SELECT relname, pg_sequence_last_value(pg_get_serial_sequence(oid::regclass::text, 'id'))
         FROM pg_class JOIN pg_attribute ON attrelid = oid AND attname = 'id' AND attidentity <> ''

@@ -80,7 +80,7 @@ class DerivedData:
         models.Operation.objects.filter(pk__in=self._reworded_ops).update(version=F("version") + 1)
 
     def _reword_signatures(self) -> None:
-        """Masking can leave a part that the search misses: "Jane Doe,42" gives "jane #"."""
+        """Reword signatures whose masking hid the text from search: "Jane Doe,42" is "jane #"."""
         rows = models.Signature.objects.filter(
             playbook__team_id=self._team_id, text__in=self._signatures
         )
@@ -92,7 +92,7 @@ class DerivedData:
         update_column(models.Signature, "text", reworded)
 
     def _rename_imported_runs(self) -> None:
-        """A row that a file gave no key has a digest of itself for one."""
+        """Give random keys to the erased runs whose keys an import made from their digests."""
         runs = models.Run.objects.filter(
             pk__in=self._changed[models.Run], key__regex=f"^{MADE_UP_KEY}[0-9a-f]{{24}}$"
         )
@@ -125,7 +125,7 @@ class DerivedData:
             background.after_commit(background.EMBED_PLAYBOOK, playbook_id)
 
     def _forget_imports(self) -> None:
-        """What the last file said of a bullet or another text is remembered as digests."""
+        """Clear the digests by which imports remember what a file said of the erased texts."""
         changed = self._changed
         renamed = models.Section.objects.filter(versions__in=changed[models.SectionVersion])
         versions = models.BulletVersion.objects.filter(
@@ -145,13 +145,13 @@ class DerivedData:
             models.Playbook.objects.filter(pk__in=owners).update(**{mark: ""})
 
     def _delete_vectors(self) -> None:
-        """Teams share them, so one stays for as long as another team's bullet has that text."""
+        """Delete the erased texts' vectors, unless a bullet of any team still has that text."""
         used = models.BulletVersion.objects.filter(digest__in=self._embedded)
         unused = self._embedded.difference(used.values_list("digest", flat=True))
         models.Embedding.objects.filter(digest__in=unused).delete()
 
     def _rename_prompt_parts(self) -> None:
-        """A call names its passages by their digests, and its own key is a digest of its prompt."""
+        """Give random digests to erased prompt parts, and random keys to the calls with them."""
         prompt_parts = models.PromptPart.objects.filter(pk__in=self._changed[models.PromptPart])
         names: dict[int, dict[str, str]] = defaultdict(dict)
         by_id = {}
@@ -178,7 +178,7 @@ class DerivedData:
 
 
 def update_column(model: type[Model], column: str, values: Mapping[Any, Any]) -> None:
-    """Set it in many rows, by their ids. `bulk_update` takes a millisecond a row."""
+    """Set a column to these values, by row id. `bulk_update` would take a millisecond a row."""
     if not values:
         return
     meta, quoted = model._meta, connection.ops.quote_name
@@ -199,5 +199,5 @@ def _words(text: str) -> set[str]:
 
 
 def _unknown() -> str:
-    """In the shape of a digest, but of no text."""
+    """Return a random string in the shape of a digest."""
     return secrets.token_hex(32)

@@ -1,3 +1,5 @@
+"""The audit's hash chain: events, their erasable payloads, and each team's head."""
+
 import json
 from datetime import UTC
 from functools import cached_property
@@ -41,7 +43,7 @@ class AuditEvent(models.Model):
         return f"event {self.sequence} ({self.action}, {self.subject})"
 
     def computed_hash(self) -> str:
-        """Stored chains depend on these fields and their order, so neither can change."""
+        """Return the event's hash. Stored chains depend on these fields and on their order."""
         at = self.at.astimezone(UTC).isoformat(timespec="microseconds")
         who = [self.team_id, self.sequence, at, self.actor, self.actor_key]
         what = [self.action, self.subject, self.playbook, self.revision, self.proposal_id]

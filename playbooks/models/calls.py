@@ -1,3 +1,5 @@
+"""A job's model calls, their shared prompt parts, and its share of a connection."""
+
 from django.db import models
 
 from playbooks.domain.calls import Fault, ModelRole

@@ -1,3 +1,5 @@
+"""The sessions and tasks through which a worker calls a client's functions."""
+
 import uuid
 
 from django.db import models

@@ -1,3 +1,5 @@
+"""Helpers for declaring models."""
+
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any

@@ -1,3 +1,5 @@
+"""Connections to models, and each playbook's program."""
+
 from django.db import models
 
 from playbooks.domain.metrics import Metric, MetricOptions
@@ -68,7 +70,7 @@ class Program(models.Model):
     k = models.PositiveIntegerField(default=Serving.k)
     max_tokens = models.PositiveIntegerField(null=True)
 
-    instruction = ""  # a revision holds it, and `selectors.playbooks.program` fills it in
+    instruction = ""  # a revision holds it, and `programs.selectors.program` fills it in
 
     def __str__(self) -> str:
         return f"program of {self.playbook}"

@@ -24,7 +24,7 @@ def valid_at(revision: int) -> Q:
 
 
 class Playbook(models.Model):
-    """Its row is the lock that every write to it takes first."""
+    """A playbook's settings and head. Its row is the lock that every write to it takes first."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="playbooks")
     slug = models.SlugField(max_length=64)
@@ -265,7 +265,7 @@ class BulletVersion(Version):
         return f"{self.bullet} version {self.number}"
 
     def as_value(self, section_name: str | None = None) -> bullets.Bullet:
-        """Needs `bullet` loaded, and `section` too unless its name is given."""
+        """Return it as a `Bullet`. Load `bullet` first, and `section` unless its name is given."""
         return bullets.Bullet(
             id=self.bullet.key,
             section=section_name or self.section.name,

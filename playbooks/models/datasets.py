@@ -1,3 +1,5 @@
+"""Datasets, their examples, and the uploads that wait to become one."""
+
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -58,7 +60,7 @@ class Dataset(models.Model):
         alternatives: list[str],
         checks: list[dict[str, Any]],
     ) -> Example:
-        """From the fields named in `ExampleRow.VALUE_FIELDS`, as they are stored."""
+        """Build an example from the stored values of `ExampleRow.VALUE_FIELDS`."""
         return Example(
             line,
             {name: inputs[name] for name in self.input_columns},
@@ -70,7 +72,7 @@ class Dataset(models.Model):
 
 
 class ExampleRow(models.Model):
-    """Its position is its id, in this version and in all later ones."""
+    """A stored example. Its position is its id, in this version and in all later ones."""
 
     VALUE_FIELDS = ("line", "inputs", "expected", "split", "alternatives", "checks")
 

@@ -1,3 +1,5 @@
+"""The labels that jobs doubted."""
+
 from django.db import models
 
 from playbooks.domain.doubts import DoubtStatus

@@ -1,4 +1,4 @@
-"""Experiments, and the running sums that spare their pages from reading runs."""
+"""Experiments, and the running sums that their pages read in place of runs."""
 
 from functools import cached_property
 
@@ -49,22 +49,22 @@ class Experiment(models.Model):
 
     @property
     def tally(self) -> Tally:
-        """A copy. Assign it back to keep a change."""
+        """Return a copy of the running sums. Assign it back to keep a change."""
         return _TALLY.validate_python(self.tally_data)
 
     @tally.setter
     def tally(self, tally: Tally) -> None:
         self.tally_data = _TALLY.dump_python(tally, mode="json")
-        vars(self).pop("reading", None)
+        vars(self).pop("result", None)
 
     @cached_property
-    def reading(self) -> ExperimentResult:
+    def result(self) -> ExperimentResult:
         return ExperimentResult(self.tally)
 
     @property
     def version(self) -> str:
-        """Covers what a decision rests on. More runs with the same verdict leave it as it is."""
-        return version_of([self.status, self.share, self.reading.verdict])
+        """Return a version of its status, share and verdict. More runs alone do not change it."""
+        return version_of([self.status, self.share, self.result.verdict])
 
 
 class UncountedRun(models.Model):

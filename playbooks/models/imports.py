@@ -1,3 +1,5 @@
+"""Playbook files on their way in, and the record of those that went out and came back."""
+
 import uuid
 
 from django.db import models

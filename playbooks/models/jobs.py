@@ -1,3 +1,5 @@
+"""Jobs, and the trials, snapshot and results that they store."""
+
 from functools import cached_property
 
 from django.db import models
@@ -13,7 +15,7 @@ from playbooks.models.datasets import Dataset, ExampleRow
 
 
 class Job(models.Model):
-    """This row is the truth about a job. Celery only wakes a worker, which then claims it."""
+    """A job and all its state. Celery only wakes a worker, which then claims this row."""
 
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="jobs")
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="jobs")
@@ -65,7 +67,7 @@ class Job(models.Model):
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace so far. None until enough is done to tell."""
+        """Return the time left at the pace so far, or None until enough is done to tell."""
         share = self.progress.share
         if not self.started_at or share < 0.05 or self.status != jobs.JobStatus.RUNNING:
             return None
@@ -86,7 +88,7 @@ class Job(models.Model):
 
     @property
     def progress(self) -> jobs.Progress:
-        """A job that was stopped in the middle of a retry is retrying no longer."""
+        """Return its progress, without any note of a retry once it has stopped running."""
         stopped = {} if self.status == jobs.JobStatus.RUNNING else {"retrying": ""}
         return jobs.Progress.model_validate(self.progress_data | stopped)
 

@@ -1,3 +1,5 @@
+"""The labeling queue."""
+
 from django.db import models
 from django.db.models import Q
 

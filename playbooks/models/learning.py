@@ -1,3 +1,5 @@
+"""Learning from live traffic: its settings, updates, failure signatures and endorsements."""
+
 from functools import cached_property
 
 from django.db import models

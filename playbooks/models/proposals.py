@@ -1,3 +1,5 @@
+"""Proposals and their ops, with each op's targets and comments."""
+
 from functools import cached_property
 
 from django.db import models
@@ -54,7 +56,7 @@ class Operation(models.Model):
     measured_edit = models.TextField(blank=True)  # the edit that the evidence is about, if any
     verdict = models.CharField(max_length=16, choices=choices(Verdict), default=Verdict.UNVERIFIED)
 
-    # The standing decision. Undo clears it; the audit keeps every one.
+    # The current decision. Undo clears it; the audit keeps every one.
     status = models.CharField(max_length=16, choices=OpStatus, default=OpStatus.PENDING)
     decided_by = models.CharField(max_length=200, blank=True)
     decided_by_key = models.CharField(max_length=64, blank=True)
@@ -82,7 +84,7 @@ class Operation(models.Model):
 
     @property
     def final_verdict(self) -> Verdict:
-        """Evidence is about the words that were measured, so an edit clears the verdict."""
+        """Return the verdict, or UNVERIFIED if the text was edited after it was measured."""
         return Verdict.UNVERIFIED if self.was_edited_since else Verdict(self.verdict)
 
     @property

@@ -1,3 +1,5 @@
+"""The runs and scores that apps report."""
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now

@@ -1,3 +1,5 @@
+"""Users and teams, their ways of signing in, and their rate limits."""
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
@@ -6,7 +8,7 @@ from playbooks.models.common import choices
 
 
 class User(AbstractUser):
-    """Ours from the first migration, since Django cannot swap the user model later."""
+    """An account. It adds nothing to Django's, but a user model cannot be swapped later."""
 
 
 class Team(models.Model):
@@ -36,7 +38,7 @@ class Membership(models.Model):
 
 
 class Token(models.Model):
-    """Only a digest is kept. The secret is 256 random bits, so a slow hash would add nothing."""
+    """An API token. Only its digest is kept: 256 random bits need no slow hash."""
 
     team = models.ForeignKey(Team, models.PROTECT, related_name="tokens")
     name = models.CharField(max_length=100)

@@ -1,3 +1,5 @@
+"""The effects that tidy jobs measured, and their schedules."""
+
 from django.db import models
 
 from playbooks.domain.effects import EffectFinding

@@ -1,3 +1,5 @@
+"""The vote ledger, apps' reports of votes, and the daily totals for trends."""
+
 from django.db import models
 from django.db.models import Q
 
@@ -82,7 +84,7 @@ class DayTotal(models.Model):
 
 
 class VoteDay(DayTotal):
-    """A merged bullet's days include those of its sources."""
+    """A day's votes for one bullet, with those of any that it was merged from."""
 
     bullet = models.ForeignKey(BulletRow, models.PROTECT, related_name="days", db_index=False)
 
@@ -101,7 +103,7 @@ class VoteDay(DayTotal):
 
 
 class SectionDay(DayTotal):
-    """Under the section that each bullet was in, so a chart need not read a row for each bullet."""
+    """A day's votes for the bullets that were in one section, so that a chart reads few rows."""
 
     section = models.ForeignKey(Section, models.PROTECT, related_name="days", db_index=False)
 

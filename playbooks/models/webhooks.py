@@ -1,3 +1,5 @@
+"""Webhooks and their deliveries."""
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -61,7 +63,7 @@ class Delivery(models.Model):
 
     @property
     def is_draft(self) -> bool:
-        """Waiting ops are counted just before the first attempt, when the rule has had its say."""
+        """Whether its waiting ops are yet to be counted, which is done just before sending."""
         return self.event == Event.OPS_WAITING and "count" not in self.payload["data"]
 
     @property

@@ -42,7 +42,7 @@ class Dispatcher:
         self._positions: dict[tuple[str | None, ...], int] = {}
         for position, example in datasets.example_values(dataset).items():
             for expected in (None, example.expected):
-                self._positions.setdefault(self._mark(example.inputs, expected), position)
+                self._positions.setdefault(self._example_key(example.inputs, expected), position)
         self._new: SimpleQueue[_Asked | None] = SimpleQueue()
         self._lock = threading.Lock()
         self._ended: Exception | None = None
@@ -58,8 +58,8 @@ class Dispatcher:
         self._thread.join()
 
     def ask(self, kind: ClientTaskKind, **request: Any) -> ClientTaskAnswer:
-        """The example's position lets the client find the user's own objects again."""
-        position = self._positions[self._mark(request["inputs"], request.get("expected"))]
+        """Send the client a task and wait for its answer. It names its example by position."""
+        position = self._positions[self._example_key(request["inputs"], request.get("expected"))]
         asked = _Asked({"kind": kind, "example": position, **request})
         with self._lock:
             if self._ended:
@@ -72,7 +72,7 @@ class Dispatcher:
             )
         return answer
 
-    def _mark(self, inputs: dict[str, str], expected: str | None) -> tuple[str | None, ...]:
+    def _example_key(self, inputs: dict[str, str], expected: str | None) -> tuple[str | None, ...]:
         return *(inputs.get(name) for name in self._columns), expected
 
     def _serve(self) -> None:
@@ -178,7 +178,7 @@ class ClientStudent(Model):
 
 
 class ClientMetric(ClientStudent):
-    """Behind `grading.Endpoint`, whose prompt is a submission as JSON."""
+    """The client's metric, for `grading.EndpointGrader`, whose prompt is a submission as JSON."""
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
         answer = self.dispatcher.ask(ClientTaskKind.SCORE, **json.loads(prompt.input))
@@ -186,12 +186,12 @@ class ClientMetric(ClientStudent):
 
 
 def tasks_prune() -> None:
-    """Those that a killed worker left behind."""
+    """Delete the tasks of jobs that have ended, which a killed worker leaves behind."""
     _discard(ClientTask.objects.exclude(session__job__status__in=ACTIVE))
 
 
 @transaction.atomic
 def _discard(tasks: QuerySet[ClientTask]) -> None:
-    """Only a row's own courier ever waits for its lock, so no two deletions can deadlock."""
+    """Delete the tasks that are not locked. It never waits, so it cannot deadlock."""
     free = tasks.select_for_update(skip_locked=True, of=["self"]).values_list("pk", flat=True)
     ClientTask.objects.filter(pk__in=list(free)).delete()

@@ -1,3 +1,5 @@
+"""Copying a playbook."""
+
 from django.db import transaction
 
 from playbooks.audit.record import audit_record
@@ -17,7 +19,7 @@ _COPIED = (
 
 @transaction.atomic
 def playbook_clone(*, actor: Actor, source: Playbook, slug: str, name: str) -> Playbook:
-    """A copy of the head, settings, policy and program. Its counts come as a starting balance."""
+    """Copy the head, settings, policy and program. Its counts come as a starting balance."""
     actor.require(Ability.EDIT, source.team_id)
     document = document_of(source)
     clone = playbook_create(actor=actor, slug=slug, name=name)

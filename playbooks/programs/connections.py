@@ -1,3 +1,5 @@
+"""Creating, changing, deleting, testing and opening connections to models."""
+
 import json
 import re
 import time
@@ -12,7 +14,7 @@ from playbooks.adapters.http_peers import Agent, MetricEndpoint
 from playbooks.adapters.openai_chat import Chat
 from playbooks.adapters.remote import Endpoint, Remote
 from playbooks.audit.record import audit_record
-from playbooks.db import connection_release, unless_taken
+from playbooks.db import connection_release, one, unless_taken
 from playbooks.domain.addresses import check_url
 from playbooks.domain.audit import Action
 from playbooks.domain.calls import Fault
@@ -20,13 +22,14 @@ from playbooks.domain.errors import Conflict, Invalid, ModelUnavailable
 from playbooks.domain.examples import Example
 from playbooks.domain.programs import BUILTIN, ConnectionKind, Price, Target
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.text import check_slug, clean_name, clip
+from playbooks.domain.text import check_slug, clean_name, clip, listed
 from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.engine import grading
 from playbooks.engine.contracts import Prompt
 from playbooks.engine.grading import Submission
 from playbooks.engine.replies import UnusableReply
 from playbooks.models import Connection
+from playbooks.programs.selectors import active_jobs_calling, playbooks_choosing
 from playbooks.rate_limits import model_use_count
 
 PAGE_WAIT_SECONDS = 60
@@ -108,6 +111,49 @@ def connection_update(
     return connection
 
 
+@transaction.atomic
+def connection_rename(*, actor: Actor, connection: Connection, slug: str) -> Connection:
+    """Change its slug. Programs and jobs know it by its id, so they follow."""
+    connection = _lock(actor, connection)
+    check_slug(slug)
+    if slug == BUILTIN:
+        raise Invalid(f"“{BUILTIN}” always exists. Choose another slug.", field="slug")
+    if slug != connection.slug:
+        before, connection.slug = {"slug": connection.slug}, slug
+        with unless_taken(f"connection “{slug}”"):
+            connection.save(update_fields=["slug"])
+        subject = f"connection {slug}"
+        audit_record(actor, Action.CONNECTION_RENAMED, subject, before=before, after={"slug": slug})
+    return connection
+
+
+@transaction.atomic
+def connection_delete(*, actor: Actor, connection: Connection) -> None:
+    connection = _lock(actor, connection)
+    check_deletable(connection)
+    subject, before = f"connection {connection}", described(connection)
+    connection.delete()
+    audit_record(actor, Action.CONNECTION_DELETED, subject, before=before)
+
+
+def check_deletable(connection: Connection) -> None:
+    if playbooks := playbooks_choosing(connection):
+        raise Conflict(
+            f"Connection {connection} is in the program of {listed(playbooks)}. "
+            "Choose another there first."
+        )
+    if jobs := active_jobs_calling(connection):
+        raise Conflict(
+            f"Connection {connection} is in use by {listed(jobs)}. Wait, or cancel that first."
+        )
+
+
+def _lock(actor: Actor, connection: Connection) -> Connection:
+    actor.require(Ability.ADMINISTER, connection.team_id)
+    rows = Connection.objects.select_for_update().filter(pk=connection.pk)
+    return one(rows, f"connection “{connection}”")
+
+
 def connection_test(*, actor: Actor, connection: Connection) -> str:
     """Make one short call and say how it went, or raise ModelUnavailable with the cause."""
     actor.require(Ability.ADMINISTER, connection.team_id)
@@ -152,7 +198,7 @@ def connect(
     target: Target = Target.ACTOR,
     for_a_page: bool = False,
 ) -> Remote:
-    """To be closed after use. A page's call is not retried, since someone is waiting for it."""
+    """Open the connection, which the caller closes. A call for a page is never retried."""
     may_retry = connection.retry or connection.kind != ConnectionKind.AGENT
     endpoint = Endpoint(
         name=connection.slug,
@@ -185,7 +231,7 @@ def described(connection: Connection) -> dict[str, Any]:
 
 
 def _api_root(url: str) -> str:
-    """Providers' consoles show a call's whole address, and people paste that."""
+    """Return the URL without a pasted `/chat/completions`. Refuses Azure's deployment URLs."""
     if azure := _AZURE_DEPLOYMENT.match(url):
         raise Invalid(
             f"Use Azure's v1 API: the base URL is {azure[1]}/openai/v1, and the model is the "

@@ -73,7 +73,7 @@ def input_try(
     dataset: Dataset | None = None,
     revision: int | None = None,
 ) -> DryRun:
-    """`dataset` supplies what a job on it would add to the prompt: its labels, or its JSON keys."""
+    """Run one input. `dataset` adds to the prompt what a job on it would: labels or JSON keys."""
     actor.require(Ability.EDIT, playbook.team_id)
     model_use_count(actor)
     config = program_selectors.program(playbook).config
@@ -81,7 +81,7 @@ def input_try(
 
 
 def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: str) -> list[DryRun]:
-    """A few train examples from all over the dataset, graded as a job with this metric would."""
+    """Run a few train examples from all over the dataset, and grade them with this metric."""
     actor.require(Ability.EDIT, playbook.team_id)
     config = config_with_metric(actor=actor, playbook=playbook, metric=metric)
     return sample_grade(
@@ -92,7 +92,7 @@ def sample_try(*, actor: Actor, playbook: Playbook, dataset: Dataset, metric: st
 def sample_grade(
     *, actor: Actor, config: ProgramConfig, dataset: Dataset, served: Content | None = None
 ) -> list[DryRun]:
-    """The same for a program and a dataset that need not be stored. By default, with no bullets."""
+    """Run and grade a sample for a program and dataset that need not be stored."""
     actor.require(Ability.EDIT, dataset.team_id)
     if not (size := dataset.splits[Split.TRAIN]):
         raise Invalid("There are no train examples to grade.", field="dataset")

@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 from playbooks.adapters.builtin_student import BuiltinStudent
 from playbooks.adapters.builtin_teacher import BuiltinTeacher
 from playbooks.adapters.embeddings import embedder
-from playbooks.datasets.selectors.datasets import answer_form
+from playbooks.datasets.selectors.datasets import answer_format
 from playbooks.domain.errors import Conflict, ModelUnavailable
 from playbooks.domain.metrics import OWN_PREFIX, Metric
 from playbooks.domain.programs import ModelChoice, ProgramConfig
@@ -51,7 +51,7 @@ class ModelFactory(ExitStack):
         self, calls: Calls, now: datetime, *, runs: int = 1, student: ModelChoice | None = None
     ) -> Rollouts:
         config, student = self.config, student or self.config.student
-        answers = answer_form(self._dataset)
+        answers = answer_format(self._dataset)
         return Rollouts(
             student=BuiltinStudent(embedder()) if student.is_builtin else self._model(student),
             prompter=Prompter(
@@ -106,9 +106,9 @@ class ModelFactory(ExitStack):
         self._dispatcher = self._dispatcher or self.enter_context(
             Dispatcher(choice.identity, self._dataset)
         )
-        part = ClientStudent if choice.is_agent else ClientMetric
+        client_class = ClientStudent if choice.is_agent else ClientMetric
         has_own_metric = bool(self.config.judge and self.config.judge.is_client)
-        return part(self._dispatcher, f"{choice.kind}:{choice.identity}", has_own_metric)
+        return client_class(self._dispatcher, f"{choice.kind}:{choice.identity}", has_own_metric)
 
 
 def _unchanged_connection(team_id: int, choice: ModelChoice) -> Connection:

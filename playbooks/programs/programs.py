@@ -1,3 +1,5 @@
+"""Setting a playbook's program: its instruction, models, metric and serving."""
+
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -52,7 +54,7 @@ def program_set(
     serving: Serving | None = None,
     version: Version | None = None,
 ) -> Program:
-    """Models are named by their connections' slugs.
+    """Store the program. Models are named by their connections' slugs.
 
     Without a teacher, the student teaches. Without a judge, the teacher judges. A new instruction
     makes a revision.
@@ -97,7 +99,7 @@ def config_with_metric(*, actor: Actor, playbook: Playbook, metric: str) -> Prog
 def program_set_metric(
     *, actor: Actor, playbook: Playbook, metric: str, version: Version | None = None
 ) -> Program:
-    """This chooses no models: a program that follows the team's default goes on doing so."""
+    """Change only the metric. A program that follows the team's default model goes on doing so."""
     actor.require(Ability.EDIT, playbook.team_id)
     program = program_selectors.program(playbook_lock(playbook))
     before = program.config
@@ -153,7 +155,7 @@ def _set_metric(
 def connection_for(
     actor: Actor, slug: str, role: str, kinds: tuple[ConnectionKind, ...]
 ) -> Connection | None:
-    """The connection that is to play this role. None is `builtin`."""
+    """Return the connection of this slug, or None for `builtin`. Refuses one of another kind."""
     known = {connection.slug: connection for connection in program_selectors.connections(actor)}
     fitting = {name: connection for name, connection in known.items() if connection.kind in kinds}
     if slug != BUILTIN and slug not in fitting:

@@ -1,3 +1,5 @@
+"""Reading connections and programs, and what uses a connection."""
+
 from django.db.models import Q, QuerySet, Subquery
 
 from playbooks.db import one
@@ -14,21 +16,6 @@ from playbooks.models import (
 from playbooks.models.content import LIVE
 
 
-def connections(actor: Actor) -> QuerySet[Connection]:
-    return Connection.objects.filter(team_id=actor.team_id).order_by("slug")
-
-
-def default_connection(team_id: int) -> Connection | None:
-    """The team's first language model, so that adding another changes nothing."""
-    return (
-        Connection.objects.filter(team_id=team_id, kind=ConnectionKind.CHAT).order_by("pk").first()
-    )
-
-
-def connection(actor: Actor, slug: str) -> Connection:
-    return one(connections(actor).filter(slug=slug), f"connection “{slug}”")
-
-
 def program(playbook: Playbook) -> Program:
     """Return the program, with the head's instruction.
 
@@ -41,6 +28,21 @@ def program(playbook: Playbook) -> Program:
     if not found.has_chosen_models:
         found.student = found.teacher = default_connection(playbook.team_id)
     return found
+
+
+def connections(actor: Actor) -> QuerySet[Connection]:
+    return Connection.objects.filter(team_id=actor.team_id).order_by("slug")
+
+
+def connection(actor: Actor, slug: str) -> Connection:
+    return one(connections(actor).filter(slug=slug), f"connection “{slug}”")
+
+
+def default_connection(team_id: int) -> Connection | None:
+    """Return the team's first language model, so that adding another changes nothing."""
+    return (
+        Connection.objects.filter(team_id=team_id, kind=ConnectionKind.CHAT).order_by("pk").first()
+    )
 
 
 def playbooks_choosing(connection: Connection) -> list[Playbook]:

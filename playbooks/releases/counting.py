@@ -84,7 +84,7 @@ def _count_batch(stale: Experiment, *, waits: bool) -> bool:
     UncountedRun.objects.filter(pk__in=[row[0] for row in rows]).delete()
     experiment.tally = tally
     experiment.save(update_fields=["tally_data"])
-    if experiment.roll_back and experiment.reading.verdict is ExperimentVerdict.WORSE:
+    if experiment.roll_back and experiment.result.verdict is ExperimentVerdict.WORSE:
         rule = Actor(playbook.team_id, Role.REVIEWER, "rule:roll_back", "the rollback rule")
         experiment_end(rule, experiment, ExperimentStatus.ROLLED_BACK)
     return experiment.is_running and len(rows) == BATCH

@@ -25,7 +25,7 @@ def experiment_end(actor: Actor, experiment: Experiment, status: ExperimentStatu
         "label": experiment.label,
         "baseline": experiment.baseline,
         "revision": experiment.revision,
-        "verdict": experiment.reading.verdict,
+        "verdict": experiment.result.verdict,
         "summary": finding(experiment),
     }
     experiment_ended(experiment, after)

@@ -105,7 +105,7 @@ def experiment_stop(
 
 
 def _catch_up(actor: Actor, experiment: Experiment) -> None:
-    """Outside the decision's transaction, so that a rollback stands if the decision is refused."""
+    """Count the queued runs, before the decision's transaction so that a rollback outlasts it."""
     actor.require(Ability.REVIEW, experiment.playbook.team_id)
     experiment_refresh(experiment)
 

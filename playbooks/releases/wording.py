@@ -5,23 +5,23 @@ from playbooks.models import Experiment
 
 
 def headline(experiment: Experiment) -> str:
-    reading, name = experiment.reading, f"Revision {experiment.revision}"
-    if reading.verdict is not ExperimentVerdict.UNDECIDED:
-        return f"{name} is {reading.verdict}"
-    if reading.change and max(-reading.change.low, reading.change.high) < SMALLEST_GAP:
+    result, name = experiment.result, f"Revision {experiment.revision}"
+    if result.verdict is not ExperimentVerdict.UNDECIDED:
+        return f"{name} is {result.verdict}"
+    if result.change and max(-result.change.low, result.change.high) < SMALLEST_GAP:
         return f"{name} does about as well"
     return "Too early to tell" if experiment.is_running else "No difference was shown"
 
 
 def finding(experiment: Experiment) -> str:
     """The size of the difference, with its interval."""
-    reading = experiment.reading
-    if (change := reading.change) is None:
+    result = experiment.result
+    if (change := result.change) is None:
         return "Each side needs a scored run before they can be compared."
     new, old = f"Revision {experiment.revision}", f"revision {experiment.baseline}"
     way = "higher" if change.mean >= 0 else "lower"
     scores = f"{new} scores {_points(change.mean)} {way} than {old}."
-    if reading.verdict is ExperimentVerdict.UNDECIDED:
+    if result.verdict is ExperimentVerdict.UNDECIDED:
         return (
             f"{scores} That may be chance: the truth could be anywhere from "
             f"{_points(change.low)} lower to {_points(change.high)} higher."
@@ -32,14 +32,14 @@ def finding(experiment: Experiment) -> str:
 
 def outlook(experiment: Experiment) -> str:
     """What a running experiment that has no verdict still needs."""
-    reading = experiment.reading
-    if not experiment.is_running or reading.verdict is not ExperimentVerdict.UNDECIDED:
+    result = experiment.result
+    if not experiment.is_running or result.verdict is not ExperimentVerdict.UNDECIDED:
         return ""
     if not 0 < experiment.share < 1:
         return "At this share one side gets no traffic, so no verdict can come."
-    if (runs := reading.runs_needed) is None:
+    if (runs := result.runs_needed) is None:
         return ""
-    return f"To show a gap of {_points(reading.gap)}, it needs about {runs:,} more runs."
+    return f"To show a gap of {_points(result.gap)}, it needs about {runs:,} more runs."
 
 
 def _points(share: float) -> str:

@@ -76,7 +76,7 @@ def bullet_edit(
     tags: Sequence[str] | None = None,
     override_reason: str = "",
 ) -> Bullet | Proposal:
-    """`version` is the one that the editor saw. What is None stays as it is."""
+    """Change the bullet's fields that are not None. `version` is the one that the editor saw."""
     playbook = _lock(actor, playbook)
     bullet = _unchanged(playbook, bullet_id, version)
     new_text = ""

@@ -73,7 +73,7 @@ def mark_edited(op: Operation) -> None:
 
 
 def lock(actor: Actor, op: Operation) -> tuple[Playbook, Operation]:
-    """Both as they are now: someone may have decided while we waited for the lock."""
+    """Lock the playbook, and return it and the op as they are now: someone may have decided."""
     actor.require(Ability.REVIEW, op.proposal.playbook.team_id)
     return playbook_lock(op.proposal.playbook), operations.operation(actor, op.pk)
 

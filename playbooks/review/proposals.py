@@ -58,7 +58,7 @@ def proposal_create(
 def proposal_of_edits(
     actor: Actor, playbook: Playbook, ops: Sequence[Op], override_reason: str
 ) -> Proposal:
-    """Manual edits that the policy makes wait. The caller holds the lock and has checked them."""
+    """Queue manual edits that the policy makes wait. The caller has locked and checked."""
     overridden = f" It overrides the quality gates: {override_reason}" if override_reason else ""
     return _queue(actor, playbook, ops, f"A manual edit.{overridden}", needs_person=True)
 
@@ -80,6 +80,18 @@ def ops_insert(
         for key in keys
     )
     return rows
+
+
+def audit_proposal(actor: Actor, proposal: Proposal, ops: int) -> None:
+    audit_record(
+        actor,
+        Action.PROPOSAL_CREATED,
+        str(proposal),
+        after={"ops": ops, "reason": proposal.reason},
+        playbook=proposal.playbook,
+        proposal=proposal,
+    )
+    outbox.ops_waiting(actor, proposal)
 
 
 def _queue(
@@ -125,15 +137,3 @@ def _checked(playbook: Playbook, request: OpRequest, live: Mapping[str, Bullet])
     elif not apply(op, live, str).changes_text:
         raise Invalid("it changes neither the bullet's text nor its section.")
     return op
-
-
-def audit_proposal(actor: Actor, proposal: Proposal, ops: int) -> None:
-    audit_record(
-        actor,
-        Action.PROPOSAL_CREATED,
-        str(proposal),
-        after={"ops": ops, "reason": proposal.reason},
-        playbook=proposal.playbook,
-        proposal=proposal,
-    )
-    outbox.ops_waiting(actor, proposal)

@@ -1,4 +1,4 @@
-"""A lesson that is learned again strengthens the op that waits with it, and queues no twin."""
+"""Folding a lesson that is learned again into the op that already waits with it."""
 
 from collections.abc import Sequence
 
@@ -16,15 +16,15 @@ _VOTES = (OpType.BOOST, OpType.DEMOTE)
 def waiting_twin(
     playbook: Playbook, kind: OpType, content: str, bullet_ids: Sequence[str]
 ) -> Operation | None:
-    """The pending op that makes this very change, and is not stale. Similar is not the same."""
+    """Return the pending op that makes this very change and is not stale, if there is one."""
     pending = Operation.objects.filter(
         proposal__playbook=playbook, status=OpStatus.PENDING, type=kind
     )
-    mark = fingerprint(content)
+    text_key = fingerprint(content)
     alike = [
         pk
         for pk, *texts in pending.values_list("pk", "content", "edited_content")
-        if not kind.writes_text or mark in map(fingerprint, texts)
+        if not kind.writes_text or text_key in map(fingerprint, texts)
     ]
     rows = Operation.objects.filter(pk__in=alike).defer("evidence_data").order_by("pk")
     for op in rows.prefetch_related("targets__version__bullet"):
@@ -36,13 +36,13 @@ def waiting_twin(
 
 
 def repeats_fold(job: Job, kept: Sequence[Trial]) -> list[Trial]:
-    """Those of an update's ops that are news. The job's record says what became of the others.
+    """Return those of an update's trials that are new, and record what became of the others.
 
     The caller holds the playbook's lock, so of two updates with one lesson, one finds the other's.
     """
     update = Update.objects.filter(job=job).first()
     has_voted = update is not None and update.prompted_by == Prompted.TASK
-    news, backed, caution = [], [], ""
+    news, endorsed, caution = [], [], ""
     for trial in kept:
         assert trial.type is not None
         if has_voted and trial.type in _VOTES:
@@ -50,7 +50,7 @@ def repeats_fold(job: Job, kept: Sequence[Trial]) -> list[Trial]:
         elif op := waiting_twin(job.playbook, trial.type, trial.content, trial.bullet_ids):
             Endorsement.objects.create(operation=op, update=update, origin=job.started_by)
             _drop(job, trial, f"It strengthened {op}, which already waits with the same lesson.")
-            backed.append(op)
+            endorsed.append(op)
             if trial.type.writes_text:
                 caution = f"What may replace it waits apart from it, as {op}."
         elif trial.type is OpType.ADD and (key := duplicate_of(job.playbook, trial.content)):
@@ -58,7 +58,7 @@ def repeats_fold(job: Job, kept: Sequence[Trial]) -> list[Trial]:
         else:
             news.append(trial)
     if len(news) < len(kept):
-        _summarise(job, news, backed)
+        _summarise(job, news, endorsed)
     return [
         trial.model_copy(update={"caution": trial.caution or caution})
         if trial.type is OpType.REMOVE
@@ -74,10 +74,10 @@ def _drop(job: Job, trial: Trial, reason: str) -> None:
     job.trials.filter(number=trial.number).update(data=dropped.model_dump(mode="json"))
 
 
-def _summarise(job: Job, news: Sequence[Trial], backed: Sequence[Operation]) -> None:
+def _summarise(job: Job, news: Sequence[Trial], endorsed: Sequence[Operation]) -> None:
     summary = f"Proposed {counted(len(news), 'op')}." if news else "Nothing new was proposed."
-    if backed:
-        summary += f" Strengthened what already waits for review: {listed(backed)}."
+    if endorsed:
+        summary += f" Strengthened what already waits for review: {listed(endorsed)}."
     job.refresh_from_db(fields=["result_data"])
     job.result_data |= {"kept": len(news), "summary": summary}
     job.save(update_fields=["result_data"])

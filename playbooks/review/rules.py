@@ -21,18 +21,20 @@ def rule_run(playbook: Playbook, proposal: Proposal) -> None:
     if rule is Rule.NOTHING or playbook.archived_at:
         return
     actor = Actor(playbook.team_id, Role.REVIEWER, f"rule:{rule}", f"rule “{rule}”")
-    config = program_selectors.program(playbook).config.scoring_digest
+    scoring_digest = program_selectors.program(playbook).config.scoring_digest
     ops = operations.without_cases(operations.operations(actor).filter(proposal=proposal))
     met = {op.position for op in ops if op.status == OpStatus.ACCEPTED and not op.edited_content}
-    allowed = {op: _prerequisites(rule, op) - met for op in ops if _allows(rule, op, config)}
+    allowed = {
+        op: _prerequisites(rule, op) - met for op in ops if _allows(rule, op, scoring_digest)
+    }
     while refused := _accept_together(actor, _self_contained(allowed)):
         allowed = {op: needs for op, needs in allowed.items() if op.position not in refused}
 
 
-def _allows(rule: Rule, op: Operation, config: str) -> bool:
+def _allows(rule: Rule, op: Operation, scoring_digest: str) -> bool:
     if op.status != OpStatus.PENDING or op.needs_person:
         return False
-    if op.evidence and rule is not Rule.EVERYTHING and op.evidence.assumed.setup != config:
+    if op.evidence and rule is not Rule.EVERYTHING and op.evidence.assumed.setup != scoring_digest:
         return False
     if op.evidence and rule is Rule.VERIFIED and op.evidence.assumed.together:
         return False  # the verdict is of the group, and says nothing of one op alone

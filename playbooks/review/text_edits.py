@@ -90,7 +90,7 @@ def text_plan(playbook: Playbook, edit: TextEdit) -> TextPlan:
 def text_apply(
     *, actor: Actor, playbook: Playbook, edit: TextEdit, version: Version | None = None
 ) -> Proposal | None:
-    """`version` is that of the comparison that was previewed."""
+    """Store the edit as a revision, or return its proposal. `version` is that of the preview."""
     actor.require(Ability.EDIT, playbook.team_id)
     playbook = playbook_lock(playbook)
     plan = text_plan(playbook, edit)

@@ -49,7 +49,7 @@ def context_for(
     max_tokens: int | None = None,
     now: datetime | None = None,
 ) -> Context:
-    """The pinned bullets and the best k of all the editions together, within the budget.
+    """Return the pinned bullets and the best k of all the revisions together, within the budget.
 
     For one playbook, `k` and `max_tokens` default to its program's. While a playbook has unindexed
     bullets, the right one may be among them, so the closest are served rather than none.
@@ -57,17 +57,17 @@ def context_for(
     usual = revisions[0] if len(revisions) == 1 else Serving()
     serving = Serving(ServingMode.TOP_K, k or usual.k, max_tokens or usual.max_tokens)
     now = now or timezone.now()
-    held = [
-        index.at_revision(e.playbook, e.revision, waits_for=WAITS_FOR, query=query)
-        for e in revisions
+    snapshots = [
+        index.at_revision(one.playbook, one.revision, waits_for=WAITS_FOR, query=query)
+        for one in revisions
     ]
-    has_bullets = any(len(snapshot.rows) for snapshot in held)
+    has_bullets = any(len(snapshot.rows) for snapshot in snapshots)
     vector = embedder().embed_query(query) if has_bullets else np.empty(0, dtype=np.float32)
-    unindexed = sum(snapshot.unindexed for snapshot in held)
+    unindexed = sum(snapshot.unindexed for snapshot in snapshots)
 
     def ranker_with(least_while_unindexed: float) -> JointRanker:
         rankers = {}
-        for resolved, snapshot in zip(revisions, held, strict=True):
+        for resolved, snapshot in zip(revisions, snapshots, strict=True):
             least = least_while_unindexed if snapshot.unindexed else MIN_RELEVANCE
             rankers[resolved.playbook.slug] = _narrowed(
                 resolved, snapshot, vector, serving.k, now, least

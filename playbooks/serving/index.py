@@ -47,7 +47,7 @@ class IndexSnapshot:
     _matrix: Vector
 
     def relevance(self, query: Vector) -> NDArray[np.float32]:
-        """Of each row; 0 where it has no vector yet."""
+        """Return each row's relevance to the query, or 0 where it has no vector yet."""
         if not len(self.rows):  # the matrix may hold other revisions, and the query be unembedded
             return np.empty(0, dtype=np.float32)
         relevance = relevance_to(query, self._matrix)[self._places]
@@ -246,10 +246,10 @@ _indexes_lock = threading.Lock()
 def at_revision(
     playbook: Playbook, revision: int, *, waits_for: int, query: str = ""
 ) -> IndexSnapshot:
-    """With every vote that was committed before the call.
+    """Return the revision's index, with every vote that was committed before the call.
 
-    Up to `waits_for` texts that lack a vector are embedded now; more go to a worker. Of those,
-    the likeliest to suit a `query` are embedded now all the same.
+    Up to `waits_for` texts that lack a vector are embedded now; more go to a worker. Of those, the
+    likeliest to suit a `query` are embedded now all the same.
     """
     key = (embedder().name, playbook.pk, playbook.erasures)
     with _indexes_lock:

@@ -24,7 +24,7 @@ class Matches:
     unindexed: int  # bullets that a worker has yet to embed, and that were not searched
 
 
-def search(
+def search_by_meaning(
     playbooks: Iterable[Playbook],
     text: str,
     *,
@@ -62,7 +62,7 @@ def neighbours_of(
 ) -> list[Neighbour]:
     """Up to three close bullets. None are found if the model is not at hand: this only advises."""
     try:
-        matches = search([playbook], text, most=3 + len(ignoring), least=neighbours.NEAR)
+        matches = search_by_meaning([playbook], text, most=3 + len(ignoring), least=neighbours.NEAR)
     except ModelUnavailable:
         return []
     return [

@@ -65,7 +65,7 @@ def task_vote(
 
 @transaction.atomic
 def op_suggest(*, actor: Actor, playbook: Playbook, request: OpRequest) -> tuple[Operation, bool]:
-    """The op, and whether it is new. One that already waits with this change is strengthened."""
+    """Propose an op, or endorse an equal one that waits. Returns it, and whether it is new."""
     actor.require(Ability.PROPOSE, playbook.team_id)
     playbook = playbook_lock(playbook)
     if twin := waiting_twin(playbook, request.type, request.content, request.bullet_ids):

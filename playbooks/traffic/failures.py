@@ -116,7 +116,7 @@ def _has_failed(signature: Signature, outcomes: Mapping[int, UpdateOutcome]) -> 
 def _is_paused(
     signature: Signature, outcomes: Mapping[int, UpdateOutcome], teacher: ModelChoice, now: datetime
 ) -> bool:
-    """A teacher that has been changed since is tried at once."""
+    """Whether learning waits after repeated failures. A change of teacher ends the wait."""
     if not (signature.update and signature.retries and _has_failed(signature, outcomes)):
         return False
     job = signature.update.job

@@ -24,7 +24,7 @@ PATIENCE_SECONDS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class FeedbackReport:
-    """Raises Invalid, naming the field, if it could not be stored."""
+    """An app's votes. Making one raises Invalid, naming the field, if it could not be stored."""
 
     helpful: Sequence[str] = ()
     harmful: Sequence[str] = ()

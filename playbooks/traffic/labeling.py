@@ -54,7 +54,7 @@ def item_answer(
 
 @transaction.atomic
 def item_skip(*, actor: Actor, item: QueueItem) -> QueueItem:
-    """Leave it to others."""
+    """Record that this person skips the item, which leaves it to others."""
     item = _lock_waiting(actor, item)
     item.skipped_by = sorted({*item.skipped_by, actor.key})
     return _release(actor, item)
@@ -103,7 +103,7 @@ def destination_set(*, actor: Actor, playbook: Playbook, slug: str) -> None:
 
 
 def _as_editor(actor: Actor) -> Actor:
-    """A labeler may change a dataset in these ways alone. The audit still names them."""
+    """Return the actor as an editor, for the few edits that labeling makes under their name."""
     return replace(actor, role=Role.EDITOR)
 
 
@@ -193,5 +193,5 @@ def _are_equal(answer: str, output: str) -> bool:
 
 
 def _is_same_label(answer: str, output: str) -> bool:
-    """As `billing` is the label that an output of `Billing.` gives."""
+    """Whether the output gives this label, as `Billing.` gives `billing`."""
     return bool(output) and as_json(answer) is None and bare(answer) == bare(output)

@@ -58,7 +58,7 @@ def example_from_live(
 
 
 def _check_scorable(playbook: Playbook, dataset: Dataset, position: int) -> None:
-    """Unless the metric could not score the dataset's first example either."""
+    """Raise UnusualAnswer if the metric can score the dataset's first example but not this one."""
     config = program_selectors.program(playbook).config
     first, new = datasets.examples(dataset)[0], datasets.example(dataset, position)
     for row in (first, new):

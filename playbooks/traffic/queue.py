@@ -162,7 +162,7 @@ def _still_open(actor: Actor, item: QueueItem | None) -> QueueItem | None:
 
 
 def _add_doubts(playbook: Playbook) -> None:
-    """One item stands for every job's doubt of a label."""
+    """Queue the open doubts, with one item for all jobs' doubts of one label."""
     undecided = LabelDoubt.objects.filter(job__playbook=playbook, decision="")
     columns = ("example__dataset__slug", "example__position", "example__expected")
     queued = set(undecided.filter(queue_item__isnull=False).values_list(*columns))
@@ -221,11 +221,11 @@ def _triage(playbook: Playbook, runs: Sequence[Run], voted: set[int], examples: 
                 playbook.queue.filter(run=run).update(reason=reason)
         elif run.example_in or not any((inputs := examples.inputs_of(run)).values()):
             continue
-        elif twin := known.get(mark := input_fingerprint(inputs)):
+        elif twin := known.get(text_key := input_fingerprint(inputs)):
             if reason < twin.reason and not (twin.held_by or twin.skipped_by):
                 twin.run, twin.reason = run, reason
                 twin.save(update_fields=["run", "reason"])
-        elif mark not in examples.fingerprints:
-            values = {"reason": reason, "fingerprint": mark, "likeness": examples.likeness(run)}
-            new.append(known.setdefault(mark, QueueItem(playbook=playbook, run=run, **values)))
+        elif text_key not in examples.fingerprints:
+            values = {"reason": reason, "fingerprint": text_key, "likeness": examples.likeness(run)}
+            new.append(known.setdefault(text_key, QueueItem(playbook=playbook, run=run, **values)))
     QueueItem.objects.bulk_create(new)

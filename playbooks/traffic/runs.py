@@ -23,7 +23,7 @@ KEY_LOCKS = 64  # for each playbook
 
 
 def run_record(*, actor: Actor, playbook: Playbook, report: RunReport) -> tuple[Run, bool]:
-    """The run, and whether it is new. Under a repeated key, the first report stands."""
+    """Store a run. Returns it, or the first one under its key, and whether it is new."""
     return runs_record(actor=actor, playbook=playbook, reports=[report])[0]
 
 
@@ -68,7 +68,7 @@ def run_values(actor: Actor, report: RunReport, now: datetime) -> dict[str, Any]
 
 
 def run_keys_lock(playbook: Playbook, keys: Iterable[str]) -> None:
-    """Queue the transactions that store a run or a score under any of these keys.
+    """Lock these run keys until the transaction ends, for storing runs or scores under them.
 
     Keys share a few locks, since Postgres has room for only some thousands.
     """
@@ -87,11 +87,11 @@ def _take_earlier_scores(playbook: Playbook, runs: Sequence[Run]) -> None:
 
 def runs_prune() -> None:
     """Delete the oldest runs past their time: few enough that the sweeper is not held up."""
-    snapshot = timezone.now() - timedelta(days=settings.RUN_DAYS)
-    expired = Run.objects.filter(stored_at__lt=snapshot)
+    cutoff = timezone.now() - timedelta(days=settings.RUN_DAYS)
+    expired = Run.objects.filter(stored_at__lt=cutoff)
     oldest = list(expired.order_by("stored_at").values_list("pk", flat=True)[:PRUNED_AT_ONCE])
     Run.objects.filter(pk__in=oldest).only("pk").delete()
     with transaction.atomic():  # a signature with an update stays, since that may still cover it
-        idle = Signature.objects.filter(update=None, last_at__lt=snapshot)
+        idle = Signature.objects.filter(update=None, last_at__lt=cutoff)
         locked = idle.select_for_update(skip_locked=True).values_list("pk", flat=True)
         Signature.objects.filter(pk__in=list(locked[:PRUNED_AT_ONCE])).only("pk").delete()

@@ -64,8 +64,8 @@ def _identity(score: RunScore) -> tuple[object, ...]:
 
 def scores_prune() -> None:
     """Delete the oldest scores that are past their time and whose run is gone or never came."""
-    snapshot = timezone.now() - timedelta(days=settings.RUN_DAYS)
+    cutoff = timezone.now() - timedelta(days=settings.RUN_DAYS)
     run = Run.objects.exclude(key="").filter(playbook=OuterRef("playbook"), key=OuterRef("run_key"))
-    expired = RunScore.objects.filter(~Exists(run), at__lt=snapshot).order_by("at")
+    expired = RunScore.objects.filter(~Exists(run), at__lt=cutoff).order_by("at")
     oldest = list(expired.values_list("pk", flat=True)[:PRUNED_AT_ONCE])
     RunScore.objects.filter(pk__in=oldest).delete()

@@ -123,7 +123,7 @@ def _fail(job: Job, error: str) -> None:
 def learning_set(
     *, actor: Actor, playbook: Playbook, changes: Mapping[str, Any], version: Version | None = None
 ) -> LearningSettings:
-    """What is left out or None stays as it is."""
+    """Change the learning settings that are given and not None, and return them all."""
     actor.require(Ability.ADMINISTER, playbook.team_id)
     playbook = playbook_lock(playbook)
     before = learning.settings_of(playbook).model_dump()

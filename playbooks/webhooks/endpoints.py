@@ -37,7 +37,7 @@ class WebhookDetails:
 
 @transaction.atomic
 def webhook_create(*, actor: Actor, details: WebhookDetails) -> tuple[Webhook, str]:
-    """Also gives the signing secret, which cannot be asked for again."""
+    """Create a webhook, and return it with its signing secret, which is never shown again."""
     actor.require(Ability.ADMINISTER)
     secret = new_secret()
     webhook = Webhook(team_id=actor.team_id, encrypted_secret=encryption.encrypt(secret))

@@ -54,7 +54,7 @@ def ops_waiting(actor: Actor, proposal: Proposal) -> None:
 def label_moved(
     actor: Actor, playbook: Playbook, name: str, *, before: int | None, after: int | None
 ) -> None:
-    """`before` is None for a new label, and `after` for a deleted one."""
+    """Announce a move. `before` is None for a new label, and `after` for a deleted one."""
     data = {"label": name, "revision": after, "previous_revision": before, "author": actor.name}
     _announce(playbook, Event.LABEL_MOVED, f"playbooks/{playbook.slug}/revisions/", data)
 
@@ -62,7 +62,7 @@ def label_moved(
 def delivery_queue(
     webhook: Webhook, event: Event, playbook: Playbook | None, page: str, data: Mapping[str, Any]
 ) -> Delivery:
-    """`page` is the path, within the team, of the page that shows what happened."""
+    """Store a delivery and wake a sender. `page` is the path within the team that it links to."""
     team = webhook.team.slug
     place = {
         "team": team,

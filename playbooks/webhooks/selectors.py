@@ -1,3 +1,5 @@
+"""Reading a team's webhooks and their deliveries."""
+
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from playbooks.db import one
@@ -7,7 +9,7 @@ from playbooks.models import Delivery, Webhook
 
 
 def webhooks(actor: Actor) -> QuerySet[Webhook]:
-    """Each with `last_error`, of its latest attempt; None if there has been none."""
+    """Return the team's webhooks, each with the `last_error` of its latest attempt, if any."""
     tried = Delivery.objects.filter(webhook=OuterRef("pk"), attempts__gt=0)
     latest = tried.order_by("-last_attempt_at").values("error")[:1]
     rows = Webhook.objects.filter(team_id=actor.team_id).select_related("playbook")
@@ -19,7 +21,7 @@ def webhook(actor: Actor, webhook_id: int) -> Webhook:
 
 
 def deliveries(webhook: Webhook) -> QuerySet[Delivery]:
-    """Newest first, without the drafts that may yet turn out to have nothing to say."""
+    """Return its deliveries, newest first, without drafts, which may yet be dropped."""
     rows = webhook.deliveries.exclude(event=Event.OPS_WAITING, payload__data__count__isnull=True)
     return rows.order_by("-pk")
 

@@ -1,4 +1,4 @@
-"""Emptying the outbox. The rows are the truth, and a task only says that it is worth looking.
+"""Sending the outbox's due deliveries. A task only says which webhook to look at.
 
 A webhook has one sender at a time, and a team only its share of a worker's senders, so slow
 receivers hold up no other team.
@@ -92,18 +92,18 @@ def _attempt(delivery: Delivery) -> SendResult:
     return post(url, headers, body)
 
 
-def _record(delivery: Delivery, answer: SendResult) -> None:
+def _record(delivery: Delivery, result: SendResult) -> None:
     attempts, now = delivery.attempts + 1, timezone.now()
     status, delay = DeliveryStatus.DELIVERED, None
-    if answer.error:
-        if delivery.event != Event.TEST and answer.status != HTTPStatus.GONE:
-            delay = webhooks.retry_delay(attempts, answer.retry_after)
+    if result.error:
+        if delivery.event != Event.TEST and result.status != HTTPStatus.GONE:
+            delay = webhooks.retry_delay(attempts, result.retry_after)
         status = DeliveryStatus.PENDING if delay else DeliveryStatus.FAILED
     Delivery.objects.filter(pk=delivery.pk).update(  # it may have gone with its webhook
         status=status,
         attempts=attempts,
         last_attempt_at=now,
         next_attempt_at=now + delay if delay else None,
-        response_status=answer.status,
-        error=answer.error,
+        response_status=result.status,
+        error=result.error,
     )

@@ -44,7 +44,7 @@ def release(desk):
 def released(desk):
     """The texts under the label, on which each way of reading them must agree."""
     api, resolved = desk.api("app"), serving.resolve(desk.operator, "support", label="production")
-    listed = {bullet.content for bullet in served_bullets.stretch(resolved, 0, 10)}
+    listed = {bullet.content for bullet in served_bullets.page(resolved, 0, 10)}
     for text in (BAD, GOOD, OTHER):
         ranked = api.post(f"{P}/context", {"query": text, "label": "production"}).json()["text"]
         rendered = api.get(f"{P}/render?label=production").text

@@ -15,8 +15,8 @@ def demo(desk):
 def test_the_demo_has_traffic_a_queue_and_an_experiment_and_says_they_are_made_up(desk, demo):
     experiment, browser = demo.experiments.get(), desk.browser()
     assert experiment.is_running
-    assert experiment.reading.runs == demo.runs.count() == 600
-    assert all(side.units > 100 for side in experiment.reading.sides)
+    assert experiment.result.runs == demo.runs.count() == 600
+    assert all(side.units > 100 for side in experiment.result.sides)
     assert demo.runs.filter(outcome=None).exists()
     assert "passed on to another queue" in browser.get(f"{P}/labeling/").text
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("embedding_model")
 
 
 def found(desk, query):
-    matches = search.search([desk.playbook], query, most=1, least=0.3)
+    matches = search.search_by_meaning([desk.playbook], query, most=1, least=0.3)
     return [version.content for version, _ in matches.found], matches.unindexed
 
 

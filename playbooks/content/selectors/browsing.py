@@ -97,8 +97,8 @@ def across_team(actor: Actor, words: str) -> QuerySet[BulletVersion]:
 
 def rows_of(playbook: Playbook, versions: Sequence[BulletVersion]) -> list[BrowsedBullet]:
     """Each bullet with the quality gates that it fails, as an import or an override let it."""
-    marks = [version.fingerprint for version in versions]
-    repeated = set(_repeated(playbook).filter(fingerprint__in=marks))
+    fingerprints = [version.fingerprint for version in versions]
+    repeated = set(_repeated(playbook).filter(fingerprint__in=fingerprints))
     lengths = playbook.lengths
 
     def flags(version: BulletVersion) -> list[str]:

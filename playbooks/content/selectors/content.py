@@ -1,4 +1,4 @@
-"""A playbook's text, at its head or at any revision."""
+"""Reading a playbook's bullets, sections and instruction, at its head or at any revision."""
 
 from collections.abc import Iterable
 
@@ -26,19 +26,6 @@ from playbooks.models.content import LIVE, valid_at
 _SOURCES = {source.value: source for source in Source}
 
 
-def revision_number(playbook: Playbook, revision: int | None) -> int:
-    """The head, unless an earlier revision is asked for."""
-    if revision is None:
-        return playbook.revision
-    if not 0 <= revision <= playbook.revision:
-        raise NotFound(f"There is no revision {revision}; the latest is {playbook.revision}.")
-    return revision
-
-
-def label(playbook: Playbook, name: str) -> Label:
-    return one(playbook.labels.filter(name=name), f"label “{name}”")
-
-
 def content_at(
     playbook: Playbook,
     revision: int | None = None,
@@ -46,7 +33,7 @@ def content_at(
     section: str = "",
     hide_withdrawn: bool = False,
 ) -> Content:
-    """Whole even while others write, since each query asks for the same numbered revision."""
+    """Return the content at a revision, by default the head. Writes meanwhile do not affect it."""
     number = revision_number(playbook, revision)
     names = {
         pk: name for pk, name in sections_at(playbook, number).items() if section in ("", name)
@@ -63,13 +50,26 @@ def content_at(
 
 
 def rendered(playbook: Playbook, revision: int, *, hide_withdrawn: bool = False) -> str:
-    """The same text as rendering `content_at`, from only the columns that the text needs."""
+    """Return the prompt text at a revision. It reads fewer columns than `content_at`."""
     names = sections_at(playbook, revision)
     lines: dict[str, list[str]] = {name: [] for name in names.values()}
     versions = versions_at(playbook, revision, hide_withdrawn).order_by("position", "bullet_id")
     for section_id, key, text in versions.values_list("section_id", "bullet__key", "content"):
         lines[names[section_id]].append(bullet_line(key, text))
     return render_lines(description(playbook, revision), lines)
+
+
+def revision_number(playbook: Playbook, revision: int | None) -> int:
+    """Return `revision`, or the head's number for None. Raises NotFound if there is none such."""
+    if revision is None:
+        return playbook.revision
+    if not 0 <= revision <= playbook.revision:
+        raise NotFound(f"There is no revision {revision}; the latest is {playbook.revision}.")
+    return revision
+
+
+def label(playbook: Playbook, name: str) -> Label:
+    return one(playbook.labels.filter(name=name), f"label “{name}”")
 
 
 def versions_at(playbook: Playbook, revision: int, hide_withdrawn: bool) -> QuerySet[BulletVersion]:
@@ -90,7 +90,7 @@ def sections_renamed(playbook: Playbook, start: int, end: int) -> dict[str, str]
 
 
 def values_of(versions: QuerySet[BulletVersion], names: dict[int, str]) -> tuple[Bullet, ...]:
-    """Read as tuples, which for thousands of bullets is far quicker than making models."""
+    """Return the versions as bullets, in order. It builds no models, which is far quicker."""
     rows = versions.order_by("position", "bullet_id").values_list(
         *("bullet__key", "section_id", "content", "bullet__source", "tags", "pinned"),
         *("bullet__helpful", "bullet__harmful", "number", "position"),
@@ -122,13 +122,13 @@ def live_versions(playbook: Playbook) -> QuerySet[BulletVersion]:
 
 
 def bullet_row(playbook: Playbook, bullet_id: str) -> models.BulletRow:
-    """Live or not."""
+    """Return the row of this bullet, whether or not it is live."""
     rows = playbook.bullets.filter(key=bullet_id).select_related("merged_into")
     return one(rows, f"bullet {bullet_id} in this playbook")
 
 
 def live_versions_of(playbook: Playbook, ids: Iterable[str]) -> QuerySet[BulletVersion]:
-    """Only the bullets asked for, so that a write costs the same in a playbook of any size.
+    """Return the live versions of these bullets, at the same cost in a playbook of any size.
 
     It takes two queries on purpose. As one join, on a playbook that has just grown past what
     Postgres knows of it, this has been planned as a loop of all bullets over all versions.

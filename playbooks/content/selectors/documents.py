@@ -54,7 +54,7 @@ def document_of(playbook: Playbook) -> Document:
 def import_plan(
     playbook: Playbook, document: Document, *, mirror: bool, counts_from: str = ""
 ) -> ImportPlan:
-    """The playbook may be one that is not stored yet."""
+    """Return what importing the document would do. The playbook need not be stored yet."""
     if playbook.pk is None:
         importer = Importer(playbook.slug, Content(), {}, playbook.lengths, mirror)
     else:
@@ -72,7 +72,7 @@ def import_plan(
 
 
 def surely_new(playbook: Playbook, document: Document) -> int:
-    """At least so many bullets would be added: no id or text of theirs was ever here."""
+    """Count the entries whose id and text were never here: the fewest that an import adds."""
     ids = [entry.id for entry in document.entries if entry.id]
     known = set(playbook.bullets.filter(key__in=ids).values_list("key", flat=True))
     # One with a lead-in or a step number may have been imported without it.
@@ -103,7 +103,7 @@ class _Exported(NamedTuple):
 
 
 def _exports(playbook: Playbook, document: Document) -> list[_Exported]:
-    """The latest few, and the one that the file's mark names."""
+    """Return the latest few exports, and the one that the file's mark names."""
     rows = list(playbook.exports.defer("counts").order_by("-at")[:EXPORTS_COMPARED])
     returned_at = None
     if origin := file_origins.marked_export(playbook, document):

@@ -1,4 +1,4 @@
-"""What apps have said of bullets."""
+"""Apps' reports of votes, and the bullets that their citations name."""
 
 from collections.abc import Collection, Mapping
 
@@ -12,7 +12,7 @@ from playbooks.models.content import LIVE
 
 
 def reports(playbook: Playbook) -> QuerySet[Feedback]:
-    """Newest first, each with its votes and their bullets."""
+    """Return the reports of votes, newest first, each with its votes and their bullets."""
     votes = Prefetch("votes", Vote.objects.select_related("bullet").order_by("pk"))
     return playbook.feedback.order_by("-pk").prefetch_related(votes)
 
@@ -37,7 +37,7 @@ def cited_bullets(playbook: Playbook, cited: Collection[str]) -> dict[str, Bulle
 
 
 def successors_of(found: Mapping[str, BulletRow]) -> dict[str, BulletRow]:
-    """The same, with the last successor in place of each bullet that was merged."""
+    """Return the mapping with each merged bullet replaced by its last successor."""
     is_live = Exists(BulletVersion.objects.filter(LIVE, bullet=OuterRef("pk")))
     successors: dict[int, BulletRow | None] = {}
     reached = list(found.values())

@@ -83,5 +83,5 @@ def _wrote(playbook: Playbook, document: Document) -> bool:
 
 
 def _prefix(playbook: Playbook) -> str:
-    """Tells this playbook from one of the same name on another server."""
+    """Return the start of its export marks, which no namesake on another server shares."""
     return f"{mark_of((playbook.pk, playbook.created_at.timestamp()))[:8]}-"

@@ -113,7 +113,7 @@ def story(playbook: Playbook, bullet_id: str, *, most: int = 50) -> Story:
 
 
 def withdrawn(playbook: Playbook) -> QuerySet[BulletRow]:
-    """Each with `text`, its latest."""
+    """Return the withdrawn bullets, the latest first, each with its last `text`."""
     texts = BulletVersion.objects.filter(bullet=OuterRef("pk")).order_by("-number")
     rows = playbook.bullets.exclude(withdrawn_at=None).order_by("-withdrawn_at")
     return rows.annotate(text=Subquery(texts.values("content")[:1]))

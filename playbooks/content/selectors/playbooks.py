@@ -1,3 +1,5 @@
+"""Finding a team's playbooks, their totals, and a free slug for something new."""
+
 from itertools import count
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
@@ -17,9 +19,11 @@ from playbooks.models import (
 )
 from playbooks.models.content import LIVE
 
+STEM_CHARS = 56  # which leaves room for a number
+
 
 def playbooks(actor: Actor) -> QuerySet[Playbook]:
-    """Each with `waiting`, its number of pending ops."""
+    """Return the team's playbooks, each with `waiting`, its number of pending ops."""
     pending = Operation.objects.filter(proposal__playbook=OuterRef("pk"), status=OpStatus.PENDING)
     waiting = pending.values("status").annotate(count=Count("pk")).values("count")
     rows = Playbook.objects.filter(team_id=actor.team_id).defer("extras").order_by("name", "pk")
@@ -31,7 +35,7 @@ def playbook(actor: Actor, slug: str) -> Playbook:
 
 
 def playbook_to_report_on(actor: Actor, slug: str) -> Playbook:
-    """Without `waiting`, which takes longer to find than a run takes to store."""
+    """Return the playbook without `waiting`, which takes longer to count than a run to store."""
     rows = Playbook.objects.filter(team_id=actor.team_id, slug=slug).defer("extras")
     return one(rows, f"playbook “{slug}”")
 
@@ -42,9 +46,6 @@ def stats(playbook: Playbook) -> dict[str, int]:
         helpful=Sum("bullet__helpful", default=0),
         harmful=Sum("bullet__harmful", default=0),
     )
-
-
-STEM_CHARS = 56  # which leaves room for a number
 
 
 def free_slug(

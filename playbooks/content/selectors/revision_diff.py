@@ -60,7 +60,7 @@ class RevisionDiff:
         return frame
 
     def differences(self, some: Sequence[int]) -> list[Difference]:
-        """For some of `changed`."""
+        """Return the differences of these bullets, which are ids from `changed`."""
         keys = dict(self._playbook.bullets.filter(pk__in=some).values_list("pk", "key"))
         was, now = (
             {

@@ -41,7 +41,7 @@ class Day:
 
 
 @dataclass(frozen=True)
-class Mark:
+class RevisionDay:
     """A day's revisions, by the last of them."""
 
     day: date
@@ -53,7 +53,7 @@ class Mark:
 class Trend:
     days: list[Day]
     undated: tuple[int, int]  # imported counts: the starting balance
-    marks: list[Mark]
+    marks: list[RevisionDay]
 
     @property
     def has_votes(self) -> bool:
@@ -68,7 +68,7 @@ class Turning:
 
 
 def of_playbook(playbook: Playbook, start: date, end: date, *, section: str = "") -> Trend:
-    """Votes stay with the section in which they were cast, also when their bullet has left."""
+    """Return the votes by day. A section keeps those cast in it, even if their bullet has left."""
     days = SectionDay.objects.filter(playbook=playbook)
     imported = Vote.objects.filter(playbook=playbook, kind=VoteKind.IMPORT)
     revisions = playbook.revisions.all()
@@ -155,9 +155,9 @@ def _trend(
     return Trend(days, undated, _marks(in_range))
 
 
-def _marks(revisions: QuerySet[Revision]) -> list[Mark]:
+def _marks(revisions: QuerySet[Revision]) -> list[RevisionDay]:
     by_day = revisions.values_list(TruncDate("created_at")).annotate(Count("pk"), Max("pk"))
     days = sorted(by_day)
     rows = in_words(Revision.objects.filter(pk__in=[pk for _, _, pk in days]))
     last = {revision.pk: revision for revision in rows}
-    return [Mark(day, count, last[pk]) for day, count, pk in days]
+    return [RevisionDay(day, count, last[pk]) for day, count, pk in days]

@@ -30,12 +30,12 @@ def tidy_schedule(schedule: TidySchedule | None) -> dict[str, Any]:
 
 
 def head_version(playbook: Playbook) -> str:
-    """Changes with the head's text, and with what a restore must leave out."""
+    """Return a version that changes with the head's text, and with each withdrawal."""
     return f"{playbook.revision}.{playbook.withdrawals}"
 
 
 def labels_version(playbook: Playbook) -> str:
-    """Covers the experiments that run, since moving a label ends its own."""
+    """Return a version of the labels and their running experiments, which a move would end."""
     experiments = playbook.experiments.filter(RUNNING).values_list("label", "pk")
     return version_of([dict(playbook.labels.values_list("name", "revision")), dict(experiments)])
 

@@ -34,16 +34,16 @@ def withdrawn_twin(playbook: Playbook, text: str) -> str | None:
 
 def refused(playbook: Playbook, bullets: Iterable[Bullet]) -> dict[str, str]:
     """Those of the bullets that no revision may hold, each with the id of the one withdrawn."""
-    marks = {bullet.id: fingerprint(bullet.content) for bullet in bullets}
+    text_keys = {bullet.id: fingerprint(bullet.content) for bullet in bullets}
     banned = banned_texts(playbook)
-    found = {key: banned[mark] for key, mark in marks.items() if mark in banned}
+    found = {key: banned[text_key] for key, text_key in text_keys.items() if text_key in banned}
     # An erasure can leave a bullet reading like a withdrawn one. It keeps the text that it has.
     allowed = BulletVersion.objects.filter(playbook=playbook, bullet__key__in=found, bans=None)
-    for key, mark in allowed.values_list("bullet__key", "fingerprint"):
-        if marks[key] == mark:
+    for key, text_key in allowed.values_list("bullet__key", "fingerprint"):
+        if text_keys[key] == text_key:
             found.pop(key, None)
     stopped = playbook.bullets.exclude(withdrawn_at=None).values_list("key", flat=True)
-    return found | {key: key for key in stopped if key in marks}
+    return found | {key: key for key in stopped if key in text_keys}
 
 
 def released_revisions(playbook: Playbook) -> set[int]:

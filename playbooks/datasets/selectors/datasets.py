@@ -1,3 +1,5 @@
+"""Reading datasets, their versions and their examples, and the uploads that wait."""
+
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -20,6 +22,8 @@ from playbooks.models import (
     Upload,
 )
 
+SAMPLED = 200  # examples, to tell what a dataset's answers are like
+
 
 @dataclass(frozen=True)
 class ExampleFilters:
@@ -30,13 +34,13 @@ class ExampleFilters:
 
 
 def datasets(actor: Actor) -> QuerySet[Dataset]:
-    """The latest version of each that has not been deleted."""
+    """Return the latest version of each of the team's datasets that has not been deleted."""
     rows = Dataset.objects.filter(team_id=actor.team_id, deleted_at=None)
     return rows.order_by("slug", "-version").distinct("slug")
 
 
 def dataset(actor: Actor, slug: str, version: int | None = None) -> Dataset:
-    """Also what jobs keep of a deleted one, under the slug that it was given then."""
+    """Return a version, by default the latest. What jobs keep of a deleted one has a new slug."""
     rows = Dataset.objects.filter(team_id=actor.team_id, slug=slug)
     if version is None:
         return one(rows.order_by("-version"), f"dataset “{slug}”")
@@ -44,12 +48,12 @@ def dataset(actor: Actor, slug: str, version: int | None = None) -> Dataset:
 
 
 def labels(actor: Actor, slug: str) -> list[str]:
-    """None unless there is such a dataset, and it is a label task."""
+    """Return the dataset's labels: none if it does not exist, or is not a label task."""
     return datasets(actor).filter(slug=slug).values_list("labels", flat=True).first() or []
 
 
 def versions(dataset: Dataset) -> QuerySet[Dataset]:
-    """Newest first, each with `is_used`: whether a job has made it immutable."""
+    """Return its versions, newest first, each with `is_used`: whether a job has frozen it."""
     rows = Dataset.objects.filter(team_id=dataset.team_id, slug=dataset.slug).order_by("-version")
     is_used = Exists(Job.objects.filter(dataset=OuterRef("pk")))
     return rows.only("version", "splits").annotate(is_used=is_used)
@@ -72,7 +76,7 @@ def example(dataset: Dataset, position: int) -> ExampleRow:
 
 
 def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[ExampleRow]:
-    """In file order; for a finding, with the examples that belong together side by side."""
+    """Return the matching examples in file order, or for a finding, in that finding's order."""
     rows = examples(dataset, split=filters.split)
     if filters.answer:
         rows = rows.filter(expected=filters.answer)
@@ -102,7 +106,7 @@ def examples_matching(dataset: Dataset, filters: ExampleFilters) -> QuerySet[Exa
 
 
 def example_values(dataset: Dataset) -> dict[int, Example]:
-    """All of them by position, in order. Much quicker than `as_value` on each row."""
+    """Return all examples by position, in order. Much quicker than `as_value` on each row."""
     rows = examples(dataset).values_list(JSONArray("position", *ExampleRow.VALUE_FIELDS), flat=True)
     return {position: dataset.example_from(*fields) for position, *fields in rows}
 
@@ -123,15 +127,12 @@ def as_draft(dataset: Dataset, examples: dict[int, Example]) -> DatasetDraft:
 
 
 def upload(actor: Actor, upload_id: UUID) -> Upload:
-    """Its data is loaded only when it is used."""
+    """Return a waiting upload. Its data is loaded only when it is used."""
     rows = Upload.objects.filter(team_id=actor.team_id, pk=upload_id).defer("data")
     return one(rows, "such upload any more. It was saved, or it waited for over a day")
 
 
-SAMPLED = 200  # examples, to tell what a dataset's answers are like
-
-
-def answer_form(dataset: Dataset | None) -> AnswerFormat:
+def answer_format(dataset: Dataset | None) -> AnswerFormat:
     if dataset is None:
         return AnswerFormat()
     train = example_slice(dataset, slice(SAMPLED), split=Split.TRAIN)
@@ -144,7 +145,7 @@ def suggested_metric(dataset: Dataset) -> Suggestion:
 
 
 def jobs_on(dataset: Dataset) -> int:
-    """On any of its versions."""
+    """Count the jobs on any version of the dataset."""
     return Job.objects.filter(dataset__team=dataset.team_id, dataset__slug=dataset.slug).count()
 
 

@@ -49,14 +49,14 @@ def doubt(actor: Actor, doubt_id: int) -> Doubt:
 
 
 def of_job(job: Job) -> list[Doubt]:
-    """The open ones first."""
+    """Return the job's doubts, the open ones first."""
     rows = list(_rows().filter(job=job))
     found = _held_against(_latest(rows[0].example.dataset), rows) if rows else []
     return sorted(found, key=lambda doubt: not doubt.is_open)
 
 
 def of_dataset(dataset: Dataset) -> list[Doubt]:
-    """From the jobs on all its versions. A doubt that several share is given as the newest's."""
+    """Return the doubts of the jobs on all its versions. Of equal ones, only the newest job's."""
     found = _held_against(_latest(dataset), list(rows_of(dataset)))
     return list({(doubt.row.label_key, doubt.status): doubt for doubt in found}.values())
 

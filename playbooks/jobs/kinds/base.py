@@ -1,4 +1,4 @@
-"""What a kind of job decides, and what it gets if it does not say."""
+"""The base class of job kinds, with the defaults that a kind can override."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

@@ -25,7 +25,7 @@ class FileCheckKind(JobKind):
     needs_file = True
 
     def defaults(self, config: ProgramConfig) -> dict[str, Any]:
-        """It is asked how things stand now."""
+        """Reuse no earlier job's answers, since a check asks how things stand now."""
         return {"fresh": True}
 
     def required_split(self, options: JobOptions) -> Split | None:

@@ -34,7 +34,7 @@ class EvaluateKind(JobKind):
     suggests_repeats = True
 
     def defaults(self, config: ProgramConfig) -> dict[str, Any]:
-        """It is asked how things stand now."""
+        """Reuse no earlier job's answers, since it asks how things stand now."""
         return {"fresh": True}
 
     def prepare(

@@ -1,4 +1,4 @@
-"""Tidy: measuring what each bullet is worth, and proposing removals and merges."""
+"""Tidy: measuring each bullet's effect, and proposing removals and merges."""
 
 import math
 from typing import Any
@@ -54,7 +54,7 @@ class TidyKind(JobKind):
         return choices if config.teacher.is_builtin else [*choices, config.teacher]
 
     def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
-        """Its plan is its budget: by default, a third of leaving out each bullet in turn."""
+        """Return its budget as its plan: by default, a third of leaving out each bullet in turn."""
         usual = max(size.bullets * size.gated // 3, FEWEST_PASSES * size.total)
         given = math.ceil((options.max_calls or 0) / size.calls_each(options))
         return CallPlan(answers=max(usual, given), on_size=too_small(size))
@@ -74,7 +74,7 @@ class TidyKind(JobKind):
         return output
 
     def inputs_shown(self, job: Job) -> set[str]:
-        """Its suspicion was drawn from train."""
+        """Add all train inputs, since it picked its suspects by them."""
         return super().inputs_shown(job) | train_inputs(job)
 
     def outcome(self, job: Job) -> str:

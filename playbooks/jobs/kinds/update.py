@@ -26,6 +26,8 @@ from playbooks.models import (
 )
 from playbooks.review.repeats import repeats_fold
 
+WAITING_SHOWN = 20
+
 
 class UpdateKind(JobKind):
     name = "update"
@@ -56,17 +58,14 @@ class UpdateKind(JobKind):
 
 
 def input_keys(interaction: Interaction) -> set[str]:
-    """Its input may stand in a dataset as one text, or as a column for each key of its JSON."""
+    """Return the keys that its input may have in a dataset: as one text, or as JSON's columns."""
     inputs = as_json(interaction.input)
     named = {k: str(v) for k, v in inputs.items()} if isinstance(inputs, dict) else {}
     return {Example(0, one, "").input_key for one in (named, {"": interaction.input})}
 
 
-WAITING_SHOWN = 20
-
-
 def lessons_waiting(playbook: Playbook) -> tuple[str, ...]:
-    """A teacher seldom says a thing twice in the same words, unless it is shown them."""
+    """Return the latest pending additions, so that the teacher can repeat one word for word."""
     ops = Operation.objects.filter(
         proposal__playbook=playbook, status=OpStatus.PENDING, type=OpType.ADD
     )

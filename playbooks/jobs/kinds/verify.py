@@ -64,7 +64,7 @@ class VerifyKind(JobKind):
         )
 
     def record(self, job: Job, output: JobOutput) -> None:
-        """An op that was reworded, redone or verified since the job began keeps what it has."""
+        """Give the ops the new evidence, but for any reworded, redone or verified meanwhile."""
         if not output.trials or (evidence := output.trials[0].evidence) is None:
             return
         playbook, measured = playbook_lock(job.playbook, even_archived=True), job.input.ops
@@ -115,7 +115,7 @@ def _is_same(was: Op, now: Op) -> bool:
 
 
 def _was_verified_since(job: Job, op: Operation) -> bool:
-    """Then this job did not know of that check, and its verdict would be a second try for free."""
+    """Whether another job verified the op after this one was made, which would be a free retry."""
     latest = op.evidence.assumed.job if op.evidence else None
     return Job.objects.filter(pk=latest or 0, finished_at__gt=job.created_at).exists()
 

@@ -18,7 +18,7 @@ from playbooks.models import (
 
 
 def effects(job: Job, finding: str = "") -> QuerySet[BulletEffectRow]:
-    """The most harmful first."""
+    """Return the bullets' effects that a job measured, the most harmful first."""
     rows = (
         job.effects.filter(finding=finding) if finding in list(EffectFinding) else job.effects.all()
     )
@@ -42,7 +42,7 @@ def proposed_for(job: Job, rows: list[BulletEffectRow]) -> list[OperationTarget 
 
 
 def latest_effect(version: BulletVersion) -> BulletEffectRow | None:
-    """Of these very words."""
+    """Return the latest effect that was measured of this bullet with this very text."""
     same = Q(version__bullet=version.bullet_id, version__digest=version.digest)
     rows = BulletEffectRow.objects.filter(same).exclude(finding=EffectFinding.UNMEASURED)
     return rows.select_related("job__dataset").order_by("job_id").last()

@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from playbooks.datasets.selectors import datasets
-from playbooks.datasets.selectors.datasets import SAMPLED, answer_form
+from playbooks.datasets.selectors.datasets import SAMPLED, answer_format
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.estimates import CallPlan, CallSize, JobSize
 from playbooks.domain.examples import Split
@@ -14,7 +14,7 @@ from playbooks.domain.rendering import estimate_tokens
 from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS
 from playbooks.models import Connection, Dataset, Playbook
 
-INSTRUCTION_TOKENS = 600  # of the teacher's or the judge's instructions and house rules
+INSTRUCTION_TOKENS = 600  # of the teacher's or the judge's instructions and constraints
 TEACHER_REPLY_TOKENS = 400
 
 
@@ -34,7 +34,7 @@ def job_size(config: ProgramConfig, dataset: Dataset, bullets: int) -> JobSize:
 def call_sizes(
     playbook: Playbook, config: ProgramConfig, dataset: Dataset, plan: CallPlan
 ) -> dict[ModelRole, CallSize]:
-    """A reply is taken to fill its connection's limit, or without one to be of a usual length."""
+    """Return the tokens and price of one call in each role. A reply fills its limit, if any."""
     sample = datasets.example_slice(dataset, slice(SAMPLED))
     asked = round(fmean([estimate_tokens(e.input_text + e.tools) for e in sample] or [0]))
     answered = 20 + 2 * round(fmean([estimate_tokens(e.expected) for e in sample] or [0]))
@@ -57,7 +57,7 @@ def call_sizes(
         connection = known[choice.slug]
         return CallSize(prompt, connection.max_tokens or reply, connection.price)
 
-    preamble = task + estimate_tokens(answer_form(dataset).request)
+    preamble = task + estimate_tokens(answer_format(dataset).request)
     sizes = {
         ModelRole.STUDENT: size(config.student, preamble + served + asked, answered),
         ModelRole.TEACHER: size(

@@ -53,7 +53,7 @@ class Matrix:
 
 
 def confusion(job: Job, side: str) -> Matrix:
-    """Of a long list of labels, those that take part in the largest confusions."""
+    """Return one side's confusion matrix. Of many labels, it keeps the most confused."""
     pairs = job.example_results.values_list(
         "example__expected", "b_label" if side == "b" else "a_label"
     )

@@ -31,7 +31,7 @@ def labeled(playbook: Playbook) -> QuerySet[QueueItem]:
 
 
 def remarks(playbook: Playbook, rows: Sequence[Run]) -> dict[int, Remarks]:
-    """By the run's id."""
+    """Return the comments and the expected answer that came back about each run, by its id."""
     found = {run.pk: Remarks() for run in rows}
     keyed = {run.key: found[run.pk] for run in rows if run.key}
     scores = playbook.scores.filter(run_key__in=keyed).order_by("at", "pk")

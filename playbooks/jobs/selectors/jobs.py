@@ -1,4 +1,4 @@
-"""The playbook that a job would leave, if all that it kept were accepted."""
+"""Finding jobs and their trials, and the playbook that a job's ops would make."""
 
 from collections.abc import Sequence
 
@@ -14,18 +14,6 @@ from playbooks.engine.draft import Draft
 from playbooks.engine.teacher import PlaybookSnapshot
 from playbooks.models import Dataset, Job, Operation, Playbook, Proposal, TrialRow
 from playbooks.review.selectors.operations import operations
-
-
-def candidate(actor: Actor, job: Job) -> Content:
-    """New bullets have the ids that accepting them gives, whether or not that has happened."""
-    if job.status != JobStatus.SUCCEEDED:
-        raise Conflict(f"Job {job.pk} has no candidate: its status is {job.status}.")
-    kept = [row.number for row in job.trials.all() if row.record.outcome is Outcome.KEPT]
-    ops = list(operations(actor).filter(proposal__job=job, position__in=kept))
-    made = {op.made.key for op in ops if op.made}
-    used = set(job.playbook.bullets.values_list("key", flat=True)) - made
-    snapshot = PlaybookSnapshot(job.playbook.slug, content_at(job.playbook, job.revision), used)
-    return Draft.of(snapshot).after_ops(op.as_value() for op in ops).content
 
 
 def jobs(actor: Actor) -> QuerySet[Job]:
@@ -51,10 +39,22 @@ def trials_with_ops(job: Job) -> list[tuple[TrialRow, Operation | None]]:
     return [(trial, ops.get(trial.number)) for trial in job.trials.all()]
 
 
+def candidate(actor: Actor, job: Job) -> Content:
+    """Return the playbook with all the job's kept ops applied, under the ids that they get."""
+    if job.status != JobStatus.SUCCEEDED:
+        raise Conflict(f"Job {job.pk} has no candidate: its status is {job.status}.")
+    kept = [row.number for row in job.trials.all() if row.record.outcome is Outcome.KEPT]
+    ops = list(operations(actor).filter(proposal__job=job, position__in=kept))
+    made = {op.made.key for op in ops if op.made}
+    used = set(job.playbook.bullets.values_list("key", flat=True)) - made
+    snapshot = PlaybookSnapshot(job.playbook.slug, content_at(job.playbook, job.revision), used)
+    return Draft.of(snapshot).after_ops(op.as_value() for op in ops).content
+
+
 def likely_dataset(
     playbook: Playbook, available: Sequence[Dataset], asked: str | None = None
 ) -> Dataset | None:
-    """The one asked for; or that of the playbook's latest job; or the newest."""
+    """Return the dataset asked for, or else that of the playbook's latest job, or the newest."""
     used = (
         playbook.jobs.exclude(dataset=None).order_by("-pk").values_list("dataset__slug", flat=True)
     )

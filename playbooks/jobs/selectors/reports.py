@@ -25,8 +25,8 @@ def job_report(job: Job) -> dict[str, Any]:
         "dataset": dataset and {"slug": dataset.slug, "version": dataset.version, **dataset.splits},
         "program": config.described(),
         "models": {
-            part: _named(str(choice), choice.is_builtin)
-            for part, choice in models.items()
+            role: _named(str(choice), choice.is_builtin)
+            for role, choice in models.items()
             if choice
         },
         "options": job.options.model_dump(mode="json"),

@@ -1,3 +1,5 @@
+"""Finding experiments, and the labels that serve a bullet."""
+
 from collections.abc import Collection
 
 from django.db.models import Case, QuerySet, When
@@ -17,7 +19,7 @@ RUNS_SAMPLED = 200
 
 
 def experiments(actor: Actor) -> QuerySet[Experiment]:
-    """Those that run, then the latest."""
+    """Return the team's experiments: the running ones first, and then the latest."""
     rows = Experiment.objects.filter(playbook__team_id=actor.team_id)
     rows = rows.select_related("playbook").defer("playbook__extras")
     return rows.order_by(Case(When(RUNNING, then=0), default=1), "-pk")

@@ -34,7 +34,7 @@ class FirstSteps:
 
 
 def first_steps(actor: Actor, evolving_kinds: Collection[str]) -> FirstSteps | None:
-    """None once an app has reported, whichever steps were skipped. The demo counts for nothing."""
+    """Return the team's progress, or None once an app has reported. The demo does not count."""
     own = Playbook.objects.filter(team_id=actor.team_id, has_sample_votes=False)
     if any(reports.objects.filter(playbook__in=own).exists() for reports in (Run, Feedback)):
         return None

@@ -31,7 +31,7 @@ class Overview:
 
 
 def overview(playbook: Playbook, *, waiting: int, hidden_kinds: Collection[str]) -> Overview:
-    """`waiting` counts the changes that wait for review."""
+    """Return the playbook's state and next step. `waiting` counts its pending ops."""
     jobs = playbook.jobs.exclude(kind__in=hidden_kinds).select_related("dataset").order_by("-pk")
     active = jobs.filter(status__in=[JobStatus.QUEUED, JobStatus.RUNNING]).first()
     scored = jobs.filter(status=JobStatus.SUCCEEDED, result_data__after__test__count__gt=0).first()

@@ -31,7 +31,7 @@ class Reach:
 
 
 def reach(playbook: Playbook, ops: Sequence[Operation]) -> Reach | None:
-    """None if no accepted op made a revision."""
+    """Return where the accepted ops are served, or None if none of them made a revision."""
     if not (effects := _effects(playbook, ops)):
         return None
     in_head = _served(playbook, effects, playbook.revision)

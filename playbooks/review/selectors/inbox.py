@@ -52,7 +52,7 @@ class InboxRow:
 
 
 def waiting(actor: Actor, filters: InboxFilters) -> QuerySet[Operation]:
-    """Strongest evidence first, by each op's current words. Each has a `comment_count`."""
+    """Return the pending ops, strongest current evidence first, each with a `comment_count`."""
     conditions = {
         "proposal__playbook__slug": filters.playbook,
         "type": filters.type,

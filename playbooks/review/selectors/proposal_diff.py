@@ -145,31 +145,31 @@ def _obstacles(
     playbook: Playbook, waiting: Mapping[Operation, Op], stale: set[int]
 ) -> dict[Operation, str]:
     """Why any of the ops would be refused, if all were accepted in order."""
-    marks = {op: fingerprint(value.content) for op, value in waiting.items() if value.content}
-    equal = content.live_versions(playbook).filter(fingerprint__in=marks.values())
+    text_keys = {op: fingerprint(value.content) for op, value in waiting.items() if value.content}
+    equal = content.live_versions(playbook).filter(fingerprint__in=text_keys.values())
     said_by = defaultdict(list)
-    for mark, key in equal.values_list("fingerprint", "bullet__key"):
-        said_by[mark].append(key)
-    withdrawn = banned_texts(playbook, marks.values())
+    for text_key, key in equal.values_list("fingerprint", "bullet__key"):
+        said_by[text_key].append(key)
+    withdrawn = banned_texts(playbook, text_keys.values())
     rewritten: set[str] = set()
     written: set[str] = set()
     found = {}
     for op, value in waiting.items():
         ids = {bullet.id for bullet in value.seen}
         keeps_text = value.type is OpType.UPDATE and value.content == value.seen[0].content
-        mark = "" if keeps_text else marks.get(op, "")
+        text_key = "" if keeps_text else text_keys.get(op, "")
         if op.pk in stale:
             found[op] = "Stale: its bullet was edited or removed after this was written."
         elif shared := ids & rewritten:
             found[op] = f"An earlier change of this proposal is about bullet {min(shared)} too."
-        elif mark in written:
+        elif text_key in written:
             found[op] = "An earlier change of this proposal says the same."
-        elif twins := {*said_by[mark]} - ids - rewritten:
+        elif twins := {*said_by[text_key]} - ids - rewritten:
             found[op] = operations.DUPLICATE.format(min(twins))
-        elif mark in withdrawn:
-            found[op] = operations.WITHDRAWN.format(withdrawn[mark])
+        elif text_key in withdrawn:
+            found[op] = operations.WITHDRAWN.format(withdrawn[text_key])
         elif value.type not in (OpType.BOOST, OpType.DEMOTE):
             rewritten |= ids
-            if op in marks:
-                written.add(marks[op])
+            if op in text_keys:
+                written.add(text_keys[op])
     return found

@@ -37,7 +37,7 @@ class WholeResult:
 
 
 def whole_result(proposal: Proposal, ops: Sequence[Operation]) -> WholeResult | None:
-    """`ops` are all of the proposal's. None if they were never measured as a whole."""
+    """Return the proposal's evidence and what voids it, if it has any. `ops` are all of its ops."""
     if (evidence := proposal.evidence) is None:
         return None
     unkept = TrialRow.objects.filter(job=proposal.job_id).exclude(data__outcome=Outcome.KEPT)
@@ -56,8 +56,8 @@ def whole_result(proposal: Proposal, ops: Sequence[Operation]) -> WholeResult | 
         doubts.append(
             f"It is for all {len(measured):,} changes, with {accepted:,} accepted so far."
         )
-    config = program_selectors.program(proposal.playbook).config.scoring_digest
-    doubts += program_caveats(evidence.assumed, config)
+    config = program_selectors.program(proposal.playbook).config
+    doubts += program_caveats(evidence.assumed, config.scoring_digest)
     if edits := _other_revisions(proposal, ops, evidence.assumed.revision):
         doubts.append(
             f"The playbook has had {counted(edits, 'other change')} since it was measured."
@@ -79,7 +79,7 @@ def joint_checks(queue: Queue) -> list[tuple[list[Operation], Evidence]]:
 
 
 def _other_revisions(proposal: Proposal, ops: Sequence[Operation], measured_on: int) -> int:
-    """Count the standing revisions that the proposal did not make, up to its last decision."""
+    """Count the revisions made by others and not undone, up to the proposal's last decision."""
     own = {op.revision for op in ops if op.revision}
     later = proposal.playbook.revisions.filter(number__gt=measured_on)
     if all(op.status != OpStatus.PENDING for op in ops):

@@ -40,7 +40,7 @@ class TransactionSnapshot:
 def changes_since(
     playbook: Playbook, seen: TransactionSnapshot
 ) -> tuple[NDArray[np.void], TransactionSnapshot]:
-    """The bullets that those transactions have updated, by rising id, and the new horizon."""
+    """Return the bullets that `seen` could not see updated, by rising id, and a new snapshot."""
     # The upper bound passes over the numbers that a dump brought along from another server.
     query = f"""
         SELECT snapshot::text, own, id, helpful, harmful, touched_at
@@ -54,8 +54,8 @@ def changes_since(
         ) ORDER BY id"""
     # With an empty array, Postgres would read an unrelated index for that half of the condition.
     rows = fetch(query, playbook.pk, list(seen.under_way) or [-1], seen.later)
-    snapshot, own = rows[0][:2]
-    _, later, under_way = snapshot.split(":")
+    written, own = rows[0][:2]
+    _, later, under_way = written.split(":")
     snapshot = TransactionSnapshot(
         int(later), [int(xid) for xid in (*under_way.split(","), own) if xid]
     )
@@ -93,7 +93,7 @@ def rows_of(versions: QuerySet[BulletVersion]) -> NDArray[np.void]:
 
 
 def stored_vectors(model: str, versions: Sequence[int]) -> Iterator[dict[int, NDArray[np.float32]]]:
-    """By version, for those that have one, and in parts so that few are in memory twice."""
+    """Yield the stored vectors by version id, in chunks so that few are in memory twice."""
     query = f"""
         SELECT id, (
             SELECT vector FROM {Embedding._meta.db_table} AS embedding
@@ -105,13 +105,13 @@ def stored_vectors(model: str, versions: Sequence[int]) -> Iterator[dict[int, ND
 
 
 def contents_of(versions: Sequence[int]) -> dict[int, str]:
-    """By version, in rising order."""
+    """Return the versions' texts by id, in rising order."""
     query = f"SELECT id, content FROM {_VERSIONS} WHERE id = ANY(%s::bigint[]) ORDER BY id"
     return dict(fetch(query, list(versions)))
 
 
 def texts_of(versions: Sequence[int], sections: Mapping[int, str]) -> dict[int, Bullet]:
-    """By version: the part of each bullet that never changes, so without its counts."""
+    """Return the versions by id as bullets without counts, which is the part that never changes."""
     if not versions:
         return {}
     # Subqueries, since a join takes longer to plan than these take to run.

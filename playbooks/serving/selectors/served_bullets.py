@@ -1,4 +1,4 @@
-"""The bullets of an edition, counted or a stretch at a time."""
+"""The bullets of a resolved revision, counted or a page at a time."""
 
 from dataclasses import dataclass
 
@@ -25,8 +25,8 @@ def versions(resolved: ResolvedRevision) -> QuerySet[BulletVersion]:
     return versions_at(resolved.playbook, resolved.revision, resolved.hides_withdrawn)
 
 
-def stretch(resolved: ResolvedRevision, offset: int, limit: int) -> list[Bullet]:
-    """Oldest first, so that what is added between two stretches moves nothing."""
+def page(resolved: ResolvedRevision, offset: int, limit: int) -> list[Bullet]:
+    """Return a page of the bullets, oldest first so that additions meanwhile move nothing."""
     names = sections_at(resolved.playbook, resolved.revision)
     rows = versions(resolved).select_related("bullet").order_by("bullet_id")
     return [row.as_value(names[row.section_id]) for row in rows[offset : offset + limit]]

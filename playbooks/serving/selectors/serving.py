@@ -1,4 +1,4 @@
-"""Which revision of a playbook an app has asked for, and its whole text."""
+"""Which revision of a playbook an app has asked for, and its text, cached in each process."""
 
 import json
 import sys
@@ -92,7 +92,7 @@ def resolve(
     label: str | None = None,
     unit: str | None = None,
 ) -> ResolvedRevision:
-    """The head, unless a revision or a label is asked for. `unit` picks an experiment's side."""
+    """Return the head, or the revision or label asked for. `unit` picks an experiment's side."""
     return resolve_all(actor, [slug], revision=revision, label=label, unit=unit)[0]
 
 
@@ -104,7 +104,7 @@ def resolve_all(
     label: str | None = None,
     unit: str | None = None,
 ) -> list[ResolvedRevision]:
-    """Of the playbooks named, in that order; or of all unarchived ones, that have the label if any.
+    """Resolve the named playbooks in order, or all unarchived ones (that have the label, if any).
 
     `revision` is one number for all, or numbers by slug.
     """

@@ -39,7 +39,7 @@ def settings_of(playbook: Playbook) -> LearningSettings:
 
 
 def calls_today(playbook: Playbook) -> int:
-    """An update under way counts as the most that it may make, so the budget cannot be passed."""
+    """Count the teacher calls of today's updates. One under way counts as its whole budget."""
     midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
     rows = playbook.updates.filter(at__gte=midnight).values_list(
         "job__status", "job__options_data__max_calls", "job__usage_data__teacher_calls"
@@ -48,12 +48,12 @@ def calls_today(playbook: Playbook) -> int:
 
 
 def updates(playbook: Playbook) -> QuerySet[Update]:
-    """Newest first."""
+    """Return the playbook's updates, newest first."""
     return playbook.updates.select_related("job").order_by("-at", "-pk")
 
 
 def update_outcomes(of: Iterable[Update | None]) -> dict[int, UpdateOutcome]:
-    """By the id of each update. They need their jobs loaded."""
+    """Return how each update came out, by its id. They need their jobs loaded."""
     jobs = {update.pk: update.job for update in of if update}
     ops = _ops_by_update(jobs)
     status_of = _statuses([op for found in ops.values() for op in found])
@@ -94,7 +94,7 @@ def _ops_by_update(ids: Collection[int]) -> dict[int, list[Operation]]:
 
 
 def _statuses(ops: Sequence[Operation]) -> dict[int, UpdateStatus]:
-    """By the id of each op but an accepted vote or removal, which leaves no lesson to follow."""
+    """Return each op's status by its id. Accepted votes and removals have none."""
     undecided = {
         OpStatus.PENDING.value: UpdateStatus.WAITING,
         OpStatus.REJECTED: UpdateStatus.REJECTED,

@@ -31,7 +31,7 @@ class Support:
 
 
 def signatures(playbook: Playbook) -> QuerySet[Signature]:
-    """The last seen first."""
+    """Return the playbook's failure signatures, the last seen first."""
     rows = playbook.signatures.select_related("update__job")
     return rows.defer("update__job__input_data").order_by("-last_at", "-pk")
 
@@ -62,23 +62,23 @@ def update(playbook: Playbook, update_id: int) -> Update:
 
 
 def support(op: Operation) -> Support | None:
-    backers = list(op.endorsements.values_list("update", flat=True))
-    behind = Q(pk__in=[pk for pk in backers if pk]) | Q(pk=op.proposal.job_id)
+    endorsing_updates = list(op.endorsements.values_list("update", flat=True))
+    behind = Q(pk__in=[pk for pk in endorsing_updates if pk]) | Q(pk=op.proposal.job_id)
     updates = list(learning.updates(op.proposal.playbook).filter(behind)[:UPDATES_SHOWN])
-    if not (updates or backers):
+    if not (updates or endorsing_updates):
         return None
     texts = {signal.signature for row in updates for signal in row.interaction.signals}
     # An erasure changes what an update's signals read as, and not the signatures that it covers.
     theirs = op.proposal.playbook.signatures.filter(Q(text__in=texts) | Q(update__in=updates))
     return Support(
-        times=len(backers) + 1,
+        times=len(endorsing_updates) + 1,
         signatures=list(theirs.order_by("-times")),
         told=[row for row in updates if row.prompted_by != Prompted.FAILURE],
     )
 
 
 def dataset_for(playbook: Playbook) -> str:
-    """Where its examples go unless told otherwise: where its labels go, or its latest job's."""
+    """Return the slug that its new examples go to: its labeling dataset, or its latest job's."""
     if playbook.labeling_dataset:
         return playbook.labeling_dataset
     used = playbook.jobs.exclude(dataset=None).filter(dataset__deleted_at=None).order_by("-pk")

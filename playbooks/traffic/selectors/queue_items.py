@@ -39,7 +39,7 @@ class Destination:
 
     @cached_property
     def answers(self) -> list[str]:
-        """Those of its latest examples."""
+        """Return the expected answers of the dataset's latest examples."""
         if self.dataset is None:
             return []
         rows = self.dataset.examples.filter(checks=[]).order_by("-position")
@@ -47,7 +47,7 @@ class Destination:
 
     @cached_property
     def labels(self) -> list[str]:
-        """Its own. While it is forming, also those that the app's outputs show."""
+        """Return the dataset's labels, or while it is forming, those in the app's outputs."""
         if self.dataset and not self.is_forming:
             return list(self.dataset.labels)
         found = labels_among(self._outputs()) or labels_among(self.answers)
@@ -58,7 +58,7 @@ class Destination:
         return fitted(inputs_of(run.input), self.dataset.input_columns if self.dataset else ())
 
     def _outputs(self) -> list[str]:
-        """Of queued runs, whose inputs all differ. Long outputs are not read by the hundred."""
+        """Return the outputs of the latest queued runs, or none if they are long."""
         items = self.playbook.queue.filter(run__output__isnull=False).order_by("-pk")
         outputs = items.values_list("run__output", flat=True)
         is_long = sum(len(answer_of(output)) for output in outputs[:OUTPUTS_PROBED]) > 10_000
@@ -143,5 +143,5 @@ def progress(where: Destination) -> QueueProgress:
 
 
 def answered(playbook: Playbook) -> QuerySet[QueueItem]:
-    """The latest first."""
+    """Return the items that people have answered, the latest first."""
     return playbook.queue.exclude(decision__in=["", Decision.CLOSED]).order_by("-decided_at")

@@ -1,4 +1,4 @@
-"""The runs that apps have reported, and how each revision fared in them."""
+"""Finding the runs that apps have reported, and how each revision fared in them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,33 +21,11 @@ from playbooks.models import (
 )
 from playbooks.models.content import valid_at
 
-
-@dataclass(frozen=True)
-class Served:
-    revision: Revision
-    rate: Rate
-    before: "Served | None"  # the nearest earlier revision that has runs
-
-    @property
-    def is_worse(self) -> bool:
-        """Only where the two intervals do not meet, as for `is_better`."""
-        return self.before is not None and self.rate.high < self.before.rate.low
-
-    @property
-    def is_better(self) -> bool:
-        return self.before is not None and self.rate.low > self.before.rate.high
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    by_revision: list[Served]  # oldest first
-    earlier: int  # revisions that were left out
-    unplaced: int  # runs that name no revision
-    unknown: int  # runs with no outcome, which count in no rate
+RECENT_DAYS = 7
 
 
 def runs(playbook: Playbook, *, revision: int | None = None, failed: bool = False) -> QuerySet[Run]:
-    """Newest first."""
+    """Return the playbook's runs, newest first."""
     rows = playbook.runs.order_by("-pk")
     if revision is not None:
         rows = rows.filter(revision=revision)
@@ -79,6 +57,32 @@ def bullets_used(run: Run) -> list[tuple[str, BulletVersion | None]]:
     ]
 
 
+@dataclass(frozen=True)
+class Served:
+    """One revision's success rate in the runs that it served."""
+
+    revision: Revision
+    rate: Rate
+    before: "Served | None"  # the nearest earlier revision that has runs
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether its interval lies wholly below that of the revision before."""
+        return self.before is not None and self.rate.high < self.before.rate.low
+
+    @property
+    def is_better(self) -> bool:
+        return self.before is not None and self.rate.low > self.before.rate.high
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    by_revision: list[Served]  # oldest first
+    earlier: int  # revisions that were left out
+    unplaced: int  # runs that name no revision
+    unknown: int  # runs with no outcome, which count in no rate
+
+
 def outcomes(playbook: Playbook, *, most: int = 50) -> Outcomes:
     by_revision = playbook.runs.values_list("revision")
     sums = list(by_revision.annotate(Sum("outcome"), Count("outcome"), runs=Count("*")))
@@ -92,15 +96,12 @@ def outcomes(playbook: Playbook, *, most: int = 50) -> Outcomes:
     return Outcomes(served, len(rates) - len(shown), unplaced.runs if unplaced else 0, unknown)
 
 
-RECENT_DAYS = 7
-
-
 def recent_runs_by(token: Token) -> int:
     return _recent_runs().filter(playbook__team_id=token.team_id, origin=token.actor.name).count()
 
 
 def recent_runs_under(label: Label) -> int:
-    """Runs name their revision, and not the label that they asked for."""
+    """Count the recent runs of the label's revision, whichever label they asked for."""
     return _recent_runs().filter(playbook_id=label.playbook_id, revision=label.revision).count()
 
 
