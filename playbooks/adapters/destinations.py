@@ -9,11 +9,6 @@ from playbooks.domain.addresses import check_address, check_url
 from playbooks.domain.errors import Invalid
 
 
-def check_destination(url: str) -> None:
-    """Raise Invalid unless the URL, and every address of its host, may be called."""
-    allowed_addresses(url)
-
-
 def allowed_addresses(url: str, *, allow_query: bool = False) -> list[str]:
     """The host's addresses, best first. Invalid if there are none, or any one is refused."""
     allow_private = settings.ALLOW_PRIVATE_URLS

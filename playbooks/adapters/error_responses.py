@@ -85,7 +85,7 @@ def read(status: int, headers: Mapping[str, str], text: str) -> ErrorResponse:
     generation = re.match("max completion tokens reached", str(error.get("failed_generation")))
     marks = (error.get("type"), metadata.get("reason"), error.get("details"))
     evidence = " ".join(map(str, [message, *marks, generation and generation[0]]))
-    return ErrorResponse(known, message, _cause(known, evidence), _retry_after(headers, evidence))
+    return ErrorResponse(known, message, _cause(known, evidence), retry_after(headers, evidence))
 
 
 def _error_in(text: str) -> dict[str, Any]:
@@ -108,7 +108,8 @@ def _cause(status: int | None, evidence: str) -> Cause | None:
     return None
 
 
-def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:
+def retry_after(headers: Mapping[str, str], evidence: str = "") -> float | None:
+    """Return the seconds that a server asks to wait, by its headers or its error's words."""
     readers: list[Callable[[], float]] = [
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
@@ -116,7 +117,7 @@ def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:
         lambda: float(re.findall(r"retryDelay\W+([\d.]+)s", evidence)[0]),
     ]
     for reader in readers:
-        with contextlib.suppress(LookupError, ValueError, TypeError):
+        with contextlib.suppress(LookupError, ValueError, TypeError, OverflowError):
             if (seconds := reader()) > 0:
                 return seconds
     return None

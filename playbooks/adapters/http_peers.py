@@ -11,6 +11,7 @@ from playbooks.adapters import completions, error_responses
 from playbooks.adapters.remote import Endpoint, Remote, decoded
 from playbooks.domain.answers import as_json
 from playbooks.domain.errors import ModelUnavailable
+from playbooks.domain.runs import as_text
 from playbooks.domain.signals import Signal, SignalKind
 from playbooks.domain.text import clip
 from playbooks.engine.contracts import Prompt, Reply, call_key, text_digest
@@ -112,6 +113,4 @@ class Agent(_Peer):
 
 
 def _text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return completions.storable(value or "")
-    return completions.storable(json.dumps(value, ensure_ascii=False))
+    return completions.storable(as_text(value))

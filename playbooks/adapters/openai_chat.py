@@ -51,7 +51,7 @@ class Chat(Remote):
         if reply.fault is Fault.NO_ANSWER:
             again = self._complete(prompt, run, limit and limit * MORE_ROOM, notes)
             if again.fault is not Fault.TOO_LONG:  # which only the added room made it
-                reply = _with_usage_of(reply, again)
+                reply = again.plus_usage(reply)
             notes.append(
                 "The first reply ran out of tokens before any answer, and was asked again."
             )
@@ -91,7 +91,7 @@ class Chat(Remote):
                 other = replace(prompt, input=HARMLESS_INPUT, turns=())
                 _, control = self._ask(other, run, limit, notes)
                 if isinstance(control, Reply):
-                    return _with_usage_of(control, self._rejected(outcome))
+                    return self._rejected(outcome).plus_usage(control)
                 if not self._requests.drop(request, request.format):
                     raise self._refusal(outcome)
 
@@ -175,15 +175,6 @@ class Chat(Remote):
         """It is marked transient, so it stands only if it comes again while other calls succeed."""
         cause = str(self._refusal(error))
         return Reply("", fault=Fault.REJECTED, transient=cause, note=cause)
-
-
-def _with_usage_of(earlier: Reply, reply: Reply) -> Reply:
-    return replace(
-        reply,
-        prompt_tokens=earlier.prompt_tokens + reply.prompt_tokens,
-        completion_tokens=earlier.completion_tokens + reply.completion_tokens,
-        cost=earlier.cost + reply.cost,
-    )
 
 
 def _without_ambient_headers(key: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Self, TypeVar
 import httpx2
 import tenacity
 
-from playbooks.adapters.destinations import check_destination
+from playbooks.adapters.destinations import allowed_addresses
 from playbooks.adapters.error_responses import Cause, ErrorResponse
 from playbooks.adapters.network_errors import cause_of
 from playbooks.adapters.transport import Transport
@@ -65,7 +65,7 @@ class Remote(Model):
         self.endpoint = endpoint
         self._key = endpoint.api_key
         try:
-            check_destination(endpoint.base_url)
+            allowed_addresses(endpoint.base_url)
         except Invalid as error:
             raise ModelUnavailable(self._said(f"is not allowed. {error}")) from error
         self.rate_limits = 0  # how many it has met
@@ -133,9 +133,7 @@ class Remote(Model):
 
     def _refusal(self, error: ErrorResponse) -> ModelUnavailable:
         status = error.status or 0
-        if (
-            status in (401, 403) and not error.cause
-        ):  # the body may echo part of the key, so it is left out
+        if status in (401, 403) and not error.cause:  # the body may echo the key: leave it out
             what = f"refused the API key (HTTP {status}). Check the key"
             if not self._key:
                 what = f"has no API key, and its server wants one (HTTP {status})"

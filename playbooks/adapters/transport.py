@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -27,10 +27,11 @@ class Transport(httpx2.HTTPTransport):
 
     The library would resolve the host again after our check, and times each read by itself, so
     that a server which drips bytes never times out. Closing it ends the calls of other threads.
+    Given `checked` addresses of the host, it connects to those, and never through a proxy.
     """
 
-    def __init__(self, url: str) -> None:
-        proxy = _proxy_for(httpx2.URL(url))
+    def __init__(self, url: str, checked: Sequence[str] = ()) -> None:
+        proxy = None if checked else _proxy_for(httpx2.URL(url))
         self._closed = threading.Event()
         # The library's own constructor only builds this pool, and takes no network backend.
         self._pool = httpcore2.ConnectionPool(
@@ -38,7 +39,9 @@ class Transport(httpx2.HTTPTransport):
             proxy=proxy,
             max_connections=None,
             keepalive_expiry=IDLE_SECONDS,
-            network_backend=_Network(None if proxy else url, self._closed),
+            network_backend=_Network(
+                lambda host: [host] if proxy else checked or allowed_addresses(url), self._closed
+            ),
         )
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -62,14 +65,14 @@ def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
 
 
 class _Network(httpcore2.NetworkBackend):
-    """Connects to the checked addresses of `url`. Without one it connects to a proxy, unchecked."""
+    """Connects to the first of a host's `addresses` that answers."""
 
-    def __init__(self, url: str | None, closed: threading.Event) -> None:
-        self._url, self._closed = url, closed
+    def __init__(self, addresses: Callable[[str], Sequence[str]], closed: threading.Event) -> None:
+        self._addresses, self._closed = addresses, closed
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
         try:
-            *others, last = allowed_addresses(self._url) if self._url else [host]
+            *others, last = self._addresses(host)
         except Invalid as error:
             raise httpcore2.ConnectError(str(error)) from error
         connect = httpcore2.SyncBackend().connect_tcp

@@ -1,20 +1,19 @@
 """One POST to a webhook's receiver, with every failure put into words that hide its URL."""
 
-import asyncio
-import ssl
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 
 import httpx2
 
+from playbooks.adapters import error_responses
 from playbooks.adapters.destinations import allowed_addresses
 from playbooks.adapters.network_errors import cause_of
+from playbooks.adapters.transport import Transport
 from playbooks.domain.errors import Invalid
+from playbooks.domain.webhooks import LONGEST_RETRY_AFTER
 
 ANSWER_SECONDS = 10.0
-CONNECT_SECONDS = 4.0  # for each address, so that a dead one leaves time for the next
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "Playbook-Desk"}
 
 
@@ -31,11 +30,13 @@ def post(url: str, headers: Mapping[str, str], body: bytes) -> SendResult:
     try:
         addresses = allowed_addresses(url, allow_query=True)
         request = httpx2.Request("POST", url, headers={**_HEADERS, **headers}, content=body)
-        # The library's timeouts are per read, so only a cancelled task bounds the whole call.
-        response = asyncio.run(asyncio.wait_for(_send(request, addresses), ANSWER_SECONDS))
+        request.extensions["timeout"] = {"read": ANSWER_SECONDS}
+        # A bare transport follows no redirect and, unlike a client, logs no URL.
+        with Transport(url, addresses) as transport:
+            response = transport.handle_request(request)
     except Invalid as error:
         return SendResult(error=str(error))
-    except (TimeoutError, httpx2.TimeoutException):
+    except httpx2.TimeoutException:
         return SendResult(error="The receiver did not answer in time.")
     except httpx2.ConnectError as error:
         return SendResult(error=f"The receiver could not be reached: {cause_of(error)}.")
@@ -46,33 +47,12 @@ def post(url: str, headers: Mapping[str, str], body: bytes) -> SendResult:
     return _answer(response)
 
 
-async def _send(request: httpx2.Request, addresses: Sequence[str]) -> httpx2.Response:
-    """Connects to the addresses that were checked: a second look-up could give others."""
-    request.extensions["sni_hostname"] = request.url.raw_host.decode()
-    request.extensions["timeout"] = {"connect": CONNECT_SECONDS}
-    # A bare transport follows no redirect and, unlike a client, logs no URL.
-    async with httpx2.AsyncHTTPTransport(verify=_tls()) as transport:
-        for address in addresses[:-1]:
-            request.url = request.url.copy_with(host=address)
-            try:
-                return await transport.handle_async_request(request)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
-                continue
-        request.url = request.url.copy_with(host=addresses[-1])
-        return await transport.handle_async_request(request)
-
-
 def _answer(response: httpx2.Response) -> SendResult:
     status = response.status_code
     if response.is_success:
         return SendResult(status)
     if response.is_redirect:
         return SendResult(status, f"The receiver redirects (HTTP {status}). Enter the final URL.")
-    asked = response.headers.get("Retry-After", "")
-    wait = timedelta(seconds=int(asked[:9]) if asked.isdecimal() else 0)
+    asked = error_responses.retry_after(response.headers) or 0
+    wait = timedelta(seconds=min(asked, LONGEST_RETRY_AFTER.total_seconds()))
     return SendResult(status, f"The receiver answered HTTP {status}.", wait)
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 from playbooks.domain.text import fold
 
@@ -22,7 +22,7 @@ NUMBER = re.compile(
 # Between thousands: a space, or a point where a decimal comma follows.
 GROUPING = re.compile(r"(?<=\d)(?:[ \xa0\u202f](?=\d{3}(?![\d/]))|\.(?=(?:\d{3}\.){0,9}\d{3},\d))")
 _AFTER_COMMA = re.compile(r" ?([,;，、]) ?")
-_JSON_STARTS_TRIED = 50
+_JSON_START = re.compile(r"[{\[]")
 
 
 def bare(answer: str) -> str:
@@ -43,23 +43,31 @@ def tight(text: str) -> str:
     return _AFTER_COMMA.sub(r"\1", fold(text))
 
 
-def json_values(text: str) -> Iterator[Any]:
-    """Each whole JSON object or list in the text, which may sit in a fence or amid prose.
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
 
-    A part of a value that was cut short is never taken for a value.
+
+STANDARD_JSON = json.JSONDecoder(parse_constant=_refuse)
+
+
+def json_values(text: str, *, anywhere: bool = False) -> Iterator[Any]:
+    """Yield each whole JSON object or list in the text, which may sit in a fence or amid prose.
+
+    A part of a broken value is never taken for a value. With `anywhere` it is, and only standard
+    JSON counts. Failed tries are limited, since each may read the rest of the text.
     """
-    decoder, place = json.JSONDecoder(strict=False), 0
-    opening = re.compile(r"[{\[]")
-    tries = _JSON_STARTS_TRIED
-    while tries and (found := opening.search(text, place)):
+    decoder, tries = (STANDARD_JSON, 200) if anywhere else (json.JSONDecoder(strict=False), 50)
+    place = 0
+    while tries and (found := _JSON_START.search(text, place)):
         try:
             value, place = decoder.raw_decode(text, found.start())
-        except json.JSONDecodeError as error:
-            if error.msg.startswith("Unterminated"):
+        except (ValueError, RecursionError) as error:
+            place, tries = found.end(), tries - 1
+            if anywhere:
+                continue
+            if not isinstance(error, json.JSONDecodeError) or error.msg.startswith("Unterminated"):
                 return
-            place, tries = max(error.pos, found.end()), tries - 1
-        except (RecursionError, ValueError):
-            return
+            place = max(error.pos, place)
         else:
             yield value
 

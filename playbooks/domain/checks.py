@@ -1,19 +1,16 @@
 """What a row asks of an answer when that is not plain equality, as promptfoo's rows do."""
 
 import csv
-import itertools
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NoReturn
+from typing import Any
 
 from playbooks.domain import patterns
+from playbooks.domain.answers import STANDARD_JSON, json_values
 from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clip
-
-JSON_STARTS_TRIED = 200  # each try may read the rest of the answer
 
 
 class CheckKind(StrEnum):
@@ -82,8 +79,7 @@ class Check:
             case CheckKind.IS_JSON:
                 return _json(output) is not None
             case CheckKind.CONTAINS_JSON:
-                starts = itertools.islice(re.finditer(r"[{\[]", output), JSON_STARTS_TRIED)
-                return any(_json(output[start.start() :], whole=False) for start in starts)
+                return next(json_values(output, anywhere=True), None) is not None
         terms = self._terms()
         if self.kind.startswith("icontains"):
             output, terms = output.casefold(), [term.casefold() for term in terms]
@@ -108,16 +104,9 @@ def described(checks: Iterable[Check]) -> str:
     return "\n".join(map(str, checks))
 
 
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")
-
-
-_DECODER = json.JSONDecoder(parse_constant=_refuse)
-
-
-def _json(text: str, *, whole: bool = True) -> tuple[Any] | None:
+def _json(text: str) -> tuple[Any] | None:
     """The value in a tuple, since `null` is JSON too."""
     try:
-        return (_DECODER.decode(text) if whole else _DECODER.raw_decode(text)[0],)
+        return (STANDARD_JSON.decode(text),)
     except (ValueError, RecursionError):
         return None

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from playbooks.domain.answers import as_json
 from playbooks.domain.audit import canonical
 from playbooks.domain.errors import Invalid
 from playbooks.domain.signals import masked
@@ -90,7 +91,7 @@ class Eraser:
     def text(self, text: str) -> str:
         """Text that is JSON stays JSON, unless what is erased spans its syntax."""
         erased = self._pattern.sub(MARK, text)
-        if erased != text and _is_json(text) and not _is_json(erased):
+        if erased != text and as_json(text) is not None and as_json(erased) is None:
             by_value = _JSON_VALUE.sub(lambda value: self._literal(value[0]), text)
             return by_value if is_storable(by_value) and not self.finds(by_value) else erased
         return erased
@@ -201,10 +202,3 @@ def record(shape: Any) -> Rule:
         return to_jsonable_python(erased)
 
     return erase
-
-
-def _is_json(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict | list)
-    except (ValueError, RecursionError):
-        return False

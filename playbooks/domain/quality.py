@@ -88,47 +88,33 @@ def inspect(
     content: str, lengths: Lengths, *, duplicate_of: str | None = None
 ) -> list[QualityFault]:
     """Every gate that the text fails. `duplicate_of` is the id of a live bullet that equals it."""
-    own_words = without_quotations(
-        content
-    ).strip()  # a quoted customer may be as vague as they like
+    own_words = without_quotations(content).strip()  # a quoted customer may be vague
     findings = []
-    if not lengths.shortest <= len(content) <= lengths.longest:
-        bound = (
-            f"the limit is {lengths.longest}"
-            if len(content) > lengths.longest
-            else f"it needs at least {lengths.shortest}"
-        )
-        findings.append(
-            QualityFault(
-                QualityGate.LENGTH, f"this bullet has {len(content):,} characters; {bound}."
-            )
-        )
+
+    def fail(gate: QualityGate, message: str) -> None:
+        findings.append(QualityFault(gate, message))
+
+    size = f"this bullet has {len(content):,} characters"
+    if len(content) > lengths.longest:
+        fail(QualityGate.LENGTH, f"{size}; the limit is {lengths.longest}.")
+    elif len(content) < lengths.shortest:
+        fail(QualityGate.LENGTH, f"{size}; it needs at least {lengths.shortest}.")
     if _says_nothing(content):
-        findings.append(
-            QualityFault(QualityGate.ACTIONABLE, "it gives the model nothing to act on.")
-        )
+        fail(QualityGate.ACTIONABLE, "it gives the model nothing to act on.")
     if vague := _VAGUE.search(own_words):
-        findings.append(
-            QualityFault(QualityGate.VAGUE, f"“{vague[0]}” does not say what to do, or when.")
-        )
+        fail(QualityGate.VAGUE, f"“{vague[0]}” does not say what to do, or when.")
     if placeholder := _PLACEHOLDER.search(own_words):
-        findings.append(
-            QualityFault(QualityGate.PLACEHOLDER, f"“{placeholder[0]}” marks unfinished text.")
-        )
-    findings += [
-        QualityFault(
-            QualityGate.SECRET, f"it seems to hold {kind}, which every prompt would then carry."
-        )
-        for kind, pattern in _SECRETS.items()
-        if pattern.search(content)
-    ]
+        fail(QualityGate.PLACEHOLDER, f"“{placeholder[0]}” marks unfinished text.")
+    for kind, pattern in _SECRETS.items():
+        if pattern.search(content):
+            fail(
+                QualityGate.SECRET, f"it seems to hold {kind}, which every prompt would then carry."
+            )
     if _POSES_AS_PLAYBOOK.search(content):
         message = "one of its lines would read as a heading or another bullet in the prompt."
-        findings.append(QualityFault(QualityGate.STRUCTURE, message))
+        fail(QualityGate.STRUCTURE, message)
     if duplicate_of:
-        findings.append(
-            QualityFault(QualityGate.DUPLICATE, f"bullet {duplicate_of} already says this.")
-        )
+        fail(QualityGate.DUPLICATE, f"bullet {duplicate_of} already says this.")
     return findings
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from playbooks.domain.calls import Fault
@@ -13,11 +14,12 @@ from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop
 from playbooks.domain.text import counted
 from playbooks.engine import curation, replies
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.curation import MOST_OPS, Curated, Curation, Curator
+from playbooks.engine.curation import MOST_OPS, Curated, Curation
+from playbooks.engine.draft import Draft
 from playbooks.engine.excerpts import Excerpts, both_ends
 from playbooks.engine.learner import Learner
 from playbooks.engine.progress import ProgressReporter
-from playbooks.engine.replies import DATA_NOTICE, UnusableReply
+from playbooks.engine.replies import DATA_NOTICE, UnusableReply, ask_with_repair, attempt
 from playbooks.engine.teacher import FIELD_CHARS, PlaybookSnapshot, Teacher, as_shown
 
 RUNS_CHARS = 80_000  # for all the runs of one request
@@ -50,8 +52,7 @@ section's short name, the bullet's content, and your reason in a sentence. The t
 - MERGE: two or more ids that say the same, and the content that replaces them."""
 
 
-class _TooLong(Exception):
-    pass
+_Answer = Curated | UnusableReply
 
 
 class BadRuns:
@@ -64,9 +65,6 @@ class BadRuns:
     ) -> None:
         self._teacher, self._progress = teacher, progress
         self._learner = Learner(snapshot, teacher, options)
-        self._curator = Curator(
-            teacher, options.max_section_size, "", options.allow_dynamic_sections
-        )
         self._read = self._parts = 0
 
     def run(self, runs: Sequence[Interaction]) -> JobOutput:
@@ -90,47 +88,53 @@ class BadRuns:
 
     def _learn(self, runs: Sequence[Interaction]) -> None:
         """Ask about all the runs, or about each half if they are too long for the teacher."""
-        try:
-            self._ask_and_repair(runs)
-        except _TooLong:
-            if len(runs) == 1:
-                raise ModelUnavailable(
-                    "One run does not fit the teacher's window. Choose a teacher with a larger one."
-                ) from None
-            self._learn(runs[: len(runs) // 2])
-            self._learn(runs[len(runs) // 2 :])
-        else:
+        first, repair = ask_with_repair(
+            partial(self._ask, runs, draft=self._learner.draft), _faults
+        )
+        if not _is_too_long(first):
+            self._note_refused(first, repair)
             self._read, self._parts = self._read + len(runs), self._parts + 1
             self._progress.report(self._read)
+        elif len(runs) == 1:
+            raise ModelUnavailable(
+                "One run does not fit the teacher's window. Choose a teacher with a larger one."
+            )
+        else:
+            self._learn(runs[: len(runs) // 2])
+            self._learn(runs[len(runs) // 2 :])
 
-    def _ask_and_repair(self, runs: Sequence[Interaction]) -> None:
-        try:
-            refused = list(self._ask(runs).refused)
-            faults = [{"content": r.content, "fault": r.reason} for r in refused if r.is_repairable]
-        except UnusableReply as error:
-            refused, faults = [], [{"fault": str(error)}]
-        if faults:
-            try:
-                repaired = self._ask(runs, your_last_try=faults)
-                refused = [r for r in refused if not (r.is_repairable and repaired.applied)]
-                refused += [r for r in repaired.refused if r not in refused]
-            except UnusableReply as error:
-                if not refused:
-                    raise ModelUnavailable(f"The teacher gave no usable reply. {error}") from error
+    def _note_refused(self, first: _Answer, repair: _Answer | None) -> None:
+        """Record the ops that stay refused. Raises ModelUnavailable if no reply was usable."""
         learner = self._learner
+        if isinstance(first, UnusableReply):
+            if isinstance(repair, UnusableReply):
+                raise ModelUnavailable(f"The teacher gave no usable reply. {repair}") from repair
+            first = Curated(learner.draft)
+        second = repair if isinstance(repair, Curated) else Curated(learner.draft)
+        refused = first.still_refused(second, is_repaired=bool(second.applied))
         learner.refused.update(replace(one, is_repairable=False) for one in refused)
         learner.draft = curation.with_cautions(learner.draft, refused)
 
-    def _ask(self, runs: Sequence[Interaction], **more: Any) -> Curated:
-        draft = self._learner.draft
+    def _ask(self, runs: Sequence[Interaction], draft: Draft, **more: Any) -> _Answer:
+        curator = self._learner.curator
         together = Interaction(input=" ".join(run.input[-FIELD_CHARS:] for run in runs))
-        data = self._curator.playbook_data(draft, together, Counter()) | _shown(runs) | more
+        data = curator.playbook_data(draft, together, Counter()) | _shown(runs) | more
         reply = self._teacher.ask_whole(INSTRUCTIONS, curation.long_form(draft), data)
-        if reply.fault is Fault.TOO_LONG and not more:
-            raise _TooLong
-        curated = self._curator.screened(draft, replies.parse(reply, Curation).operations, "")
+        if isinstance(parsed := attempt(replies.parse, reply, Curation), UnusableReply):
+            return parsed
+        curated = curator.screened(draft, parsed.operations, "")
         self._learner.draft = curated.draft
         return curated
+
+
+def _is_too_long(answer: _Answer) -> bool:
+    return isinstance(answer, UnusableReply) and answer.fault is Fault.TOO_LONG
+
+
+def _faults(answer: _Answer) -> dict[str, Any] | None:
+    if isinstance(answer, Curated):
+        return answer.repair_request()
+    return None if _is_too_long(answer) else {"your_last_try": [{"fault": str(answer)}]}
 
 
 def _shown(runs: Sequence[Interaction]) -> dict[str, Any]:

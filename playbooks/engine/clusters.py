@@ -54,9 +54,8 @@ def _kind(result: Result, label_of: Mapping[str, str]) -> tuple[str, ...]:
     if worst.grade.flaw:
         return (worst.grade.flaw,)
     if label_of:
-        return result.example.expected, answered_label(
-            worst, label_of
-        ) or "something that is no label"
+        answered = answered_label(worst, label_of) or "something that is no label"
+        return result.example.expected, answered
     return ()
 
 

@@ -7,7 +7,7 @@ which ends the job: an outage must never be scored as a mistake.
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -67,6 +67,16 @@ class Reply:
     note: str = ""  # what had to be retried or left out to get it
     cost: float = 0
     is_borrowed: bool = False  # from an earlier job, so the model may have changed since
+
+    def plus_usage(self, *others: "Reply") -> "Reply":
+        """Return this reply with the others' tokens and cost added to its own."""
+        paid = (self, *others)
+        return replace(
+            self,
+            prompt_tokens=sum(reply.prompt_tokens for reply in paid),
+            completion_tokens=sum(reply.completion_tokens for reply in paid),
+            cost=sum(reply.cost for reply in paid),
+        )
 
 
 @dataclass(frozen=True, slots=True)

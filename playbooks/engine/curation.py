@@ -16,7 +16,14 @@ from playbooks.domain.text import clip, fold, listed, one_line
 from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.reflection import Reflection, those_that_fit
-from playbooks.engine.replies import DATA_NOTICE, TEXT, TEXTS, UnusableReply, object_of
+from playbooks.engine.replies import (
+    DATA_NOTICE,
+    TEXT,
+    TEXTS,
+    UnusableReply,
+    ask_with_repair,
+    object_of,
+)
 from playbooks.engine.teacher import Teacher, as_shown
 
 DEFAULT_SECTION = "lessons"
@@ -114,6 +121,18 @@ class Curated:
     refused: tuple[RefusedOp, ...] = ()
     applied: tuple[Proposed, ...] = ()
 
+    def repair_request(self) -> dict[str, Any] | None:
+        """Return the draft so far and the refused ops to ask for again, or None if none is."""
+        faults = [
+            {"content": r.content, "fault": r.reason} for r in self.refused if r.is_repairable
+        ]
+        return {"draft": self.draft, "your_last_try": faults} if faults else None
+
+    def still_refused(self, repair: "Curated", *, is_repaired: bool) -> list[RefusedOp]:
+        """Return the refusals that a repair did not resolve, and then its own."""
+        left = [one for one in self.refused if not (one.is_repairable and is_repaired)]
+        return left + [one for one in repair.refused if one not in left]
+
 
 class RepairableOp(Invalid):
     pass
@@ -135,7 +154,7 @@ class Curator:
     ) -> Curated:
         """One call, and one more to mend what was refused. A sound op never waits on another."""
 
-        def ask(draft: Draft, **more: Any) -> Curated:
+        def ask(draft: Draft = draft, **more: Any) -> Curated:
             data = self.playbook_data(draft, run, tags) | {"run": as_shown(run)}
             data |= {"reflection": reflection.findings} | more
             form = FORM if draft.content.bullets else _FIRST_BULLETS
@@ -148,16 +167,12 @@ class Curator:
                 )
             return self.screened(draft, asked, reflection.key_insight or "")
 
-        first = ask(draft)
-        faults = [
-            {"content": r.content, "fault": r.reason} for r in first.refused if r.is_repairable
-        ]
-        second = ask(first.draft, your_last_try=faults) if faults else Curated(first.draft)
-        was_repaired = any(proposed.op.type.writes_text for proposed in second.applied)
-        refused = [r for r in first.refused if not (r.is_repairable and was_repaired)]
-        refused += [r for r in second.refused if r not in refused]
+        first, repair = ask_with_repair(ask, Curated.repair_request)
+        second = repair or Curated(first.draft)
+        is_repaired = any(proposed.op.type.writes_text for proposed in second.applied)
+        refused = first.still_refused(second, is_repaired=is_repaired)
         applied = _cautioned([*first.applied, *second.applied], refused)
-        votes, last = first.votes + second.votes, (second if faults else first).refused
+        votes, last = first.votes + second.votes, (repair or first).refused
         is_wasted = last and not (applied or votes) and all(r.is_malformed for r in last)
         self.teacher.record.note(FORM, last[0].reason if is_wasted else "")
         return Curated(draft.after(*applied), votes, tuple(refused), applied)
@@ -182,8 +197,9 @@ class Curator:
         }
 
     def screened(self, draft: Draft, written: Sequence[Any], insight: str) -> Curated:
-        asked, votes, applied = [], [], []
-        refused = [RefusedOp(f"A reply may hold {MOST_OPS} ops.")] * (len(written) > MOST_OPS)
+        asked, votes, applied, refused = [], [], [], []
+        if len(written) > MOST_OPS:
+            refused.append(RefusedOp(f"A reply may hold {MOST_OPS} ops."))
         for item in written[:MOST_OPS]:
             try:
                 asked.append(WrittenOp.model_validate(item))

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 from playbooks.domain.evidence import Case, Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.statistics import FEWEST_FIXES, SIGNIFICANCE, sign_test
 from playbooks.domain.text import clip, counted
-from playbooks.engine.comparison import Pair
-from playbooks.engine.results import Result, scores, total
+from playbooks.engine.comparison import Pair, PairedComparison
+from playbooks.engine.results import Result, score, scores, total
 
 CASES_KEPT = 50  # of each kind; the counts always cover all
 CASE_CHARS = 2000
@@ -152,6 +153,26 @@ class Gate:
             return None
         wanted = len(failing) - fixable + FEWEST_FIXES
         return math.ceil(len(set(self._keys)) * wanted / max(len(failing), 1) / 0.8 / 10) * 10
+
+
+class UnseenResults:
+    """What drawn comparisons show on the inputs that are not exposed.
+
+    Scores come from each example's first draw, and counts from the moves that held.
+    """
+
+    def __init__(self, comparisons: Sequence[PairedComparison], exposed: Collection[str]) -> None:
+        first = [draws[0] for one in comparisons for draws in one.draws.values()]
+        first = [pair for pair in first if pair[0].example.input_key not in exposed]
+        self.before, self.after = [was for was, _ in first], [now for _, now in first]
+        moves = moves_in((pair for one in comparisons for pair in one.pairs.values()), exposed)
+        self.moves = [move for move in moves if not move.is_exposed]
+        self.fixed, self.broke = unseen_counts(moves)
+
+    def fields(self) -> dict[str, Any]:
+        """Return the fields that a check's result and a proposal's evidence both hold."""
+        counts = {"fixed": self.fixed, "broke": self.broke, "cases": cases_of(self.moves)}
+        return counts | {"before": score(self.before), "after": score(self.after)}
 
 
 def changes_in(pairs: Mapping[int, Pair]) -> dict[int, Fraction]:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Real
@@ -20,7 +20,7 @@ from playbooks.engine import replies
 from playbooks.engine.calls import Calls
 from playbooks.engine.contracts import Model, Prompt, Reply, ResponseFormat
 from playbooks.engine.metrics import Compare, Grade
-from playbooks.engine.replies import UnusableReply
+from playbooks.engine.replies import UnusableReply, ask_with_repair, attempt
 
 NOTE_CHARS = 500
 DEFAULT_RUBRIC = (
@@ -118,9 +118,7 @@ class EndpointGrader:
         answers = self.calls.ask(
             ModelRole.JUDGE, self.model, requests, is_reusable=_reads(self.read)
         )
-        return [
-            _or_fail("The metric", self.read, *pair) for pair in zip(batch, answers, strict=True)
-        ]
+        return _grades("The metric", self.read, batch, answers)
 
     @staticmethod
     def read(reply: Reply) -> Grade:
@@ -140,22 +138,24 @@ class Judge:
     calls_each: int = 1
 
     def grade(self, batch: Sequence[Submission]) -> list[Grade]:
-        """A ruling that cannot be read is asked for once more, and never taken for a zero."""
-        answers = self.calls.ask(
-            ModelRole.JUDGE, self.model, [self._request(item) for item in batch]
-        )
-        faults = {
-            n: fault for n, reply in enumerate(answers) if (fault := _fault(self._read, reply))
-        }
-        again = [self._request(batch[n], your_last_fault=fault) for n, fault in faults.items()]
-        repaired = self.calls.ask(
-            ModelRole.JUDGE, self.model, again, is_reusable=_reads(self._read)
-        )
-        for n, reply in zip(faults, repaired, strict=True):
-            answers[n] = reply
-        return [
-            _or_fail("The judge", self._read, *pair) for pair in zip(batch, answers, strict=True)
-        ]
+        """Ask the judge for each grade. An unreadable one is asked for again, never scored 0."""
+
+        def ask(faults: Mapping[int, str] | None = None) -> dict[int, Reply]:
+            if faults is None:
+                requests = [self._request(item) for item in batch]
+                return dict(enumerate(self.calls.ask(ModelRole.JUDGE, self.model, requests)))
+            requests = [self._request(batch[n], your_last_fault=why) for n, why in faults.items()]
+            reads = _reads(self._read)
+            again = self.calls.ask(ModelRole.JUDGE, self.model, requests, is_reusable=reads)
+            return dict(zip(faults, again, strict=True))
+
+        def faults_in(answers: dict[int, Reply]) -> dict[str, Any] | None:
+            grades = {n: attempt(self._read, reply) for n, reply in answers.items()}
+            faults = {n: str(got) for n, got in grades.items() if isinstance(got, UnusableReply)}
+            return {"faults": faults} if faults else None
+
+        first, repaired = ask_with_repair(ask, faults_in)
+        return _grades("The judge", self._read, batch, [*(first | (repaired or {})).values()])
 
     def _request(self, item: Submission, **more: str) -> tuple[Prompt, int]:
         example = item.example
@@ -168,9 +168,8 @@ class Judge:
                 f"It must not meet: {c.value}" if c.negated else c.value for c in criteria
             ]
             instructions = JUDGE_INSTRUCTIONS + CRITERIA_RUBRIC
-        return replies.data_prompt(
-            instructions, _GRADE, data | {"answer": item.output} | more
-        ), item.run
+        data |= {"answer": item.output} | more
+        return replies.data_prompt(instructions, _GRADE, data), item.run
 
     @staticmethod
     def _read(reply: Reply) -> Grade:
@@ -214,23 +213,20 @@ def _as_number(text: str) -> float | str:
         return text
 
 
-def _fault(read: Callable[[Reply], Grade], reply: Reply) -> str:
-    try:
-        read(reply)
-    except UnusableReply as error:
-        return str(error)
-    return ""
-
-
 def _reads(read: Callable[[Reply], Grade]) -> Callable[[Reply], bool]:
-    return lambda reply: not _fault(read, reply)
+    return lambda reply: isinstance(attempt(read, reply), Grade)
 
 
-def _or_fail(who: str, read: Callable[[Reply], Grade], item: Submission, reply: Reply) -> Grade:
-    try:
-        return read(reply)
-    except UnusableReply as error:
-        raise _failure(who, item, error) from error
+def _grades(
+    who: str, read: Callable[[Reply], Grade], batch: Sequence[Submission], answers: Sequence[Reply]
+) -> list[Grade]:
+    """Read each answer's grade. Raises ModelUnavailable if one holds none."""
+    grades = []
+    for item, reply in zip(batch, answers, strict=True):
+        if isinstance(grade := attempt(read, reply), UnusableReply):
+            raise _failure(who, item, grade) from grade
+        grades.append(grade)
+    return grades
 
 
 def _failure(who: str, item: Submission, cause: object) -> ModelUnavailable:

@@ -34,7 +34,7 @@ class Learner:
         self.refused: Counter[RefusedOp] = Counter()
         self._tags: Counter[tuple[str, str]] = Counter()
         self._teacher = teacher
-        self._curator = Curator(
+        self.curator = Curator(
             teacher, options.max_section_size, section, options.allow_dynamic_sections
         )
         self._rounds = options.max_reflector_rounds
@@ -51,7 +51,7 @@ class Learner:
                 if (key := cited(self.draft, tag.id).id) in run.bullet_ids:
                     tags[key] = tag.tag.strip().lower()
         if failed or reflection.has_insight:
-            curated = self._curator.curate(self.draft, run, reflection, self._tags)
+            curated = self.curator.curate(self.draft, run, reflection, self._tags)
             self.draft = curated.draft
             self.refused.update(replace(one, is_repairable=False) for one in curated.refused)
             for vote in curated.votes:  # one run is one vote, whoever casts it
@@ -83,12 +83,10 @@ class Learner:
             trial_of(number, proposed, outcome, reason, evidence)
             for number, proposed in enumerate(proposal, 1)
         ]
-        for number, (one, times) in enumerate(
-            self.refused.most_common(DROPS_LISTED), len(trials) + 1
-        ):
+        for one, times in self.refused.most_common(DROPS_LISTED):
             trials.append(
                 Trial(
-                    number=number,
+                    number=len(trials) + 1,
                     outcome=Outcome.DROPPED,
                     reason=one.reason,
                     type=one.type,
@@ -146,10 +144,8 @@ def update(
         summary += learner.drops
     elif not proposal and stop is Stop.FINISHED:
         summary = "The teacher found nothing to change."
-    result = JobResult(
-        proposals_tried=len(proposal) + dropped,
-        kept=len(proposal),
-        stop=stop,
-        summary=summary + " The budget stopped it." * (stop is Stop.BUDGET),
-    )
+    if stop is Stop.BUDGET:
+        summary += " The budget stopped it."
+    tried = len(proposal) + dropped
+    result = JobResult(proposals_tried=tried, kept=len(proposal), stop=stop, summary=summary)
     return JobOutput(result, tuple(trials))

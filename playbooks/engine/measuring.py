@@ -59,6 +59,7 @@ class Measurer:
             self.hold_validation_out()
         self.exposed: set[str] = set()  # the keys of the inputs that an op's author has seen
         self.comparisons = 0  # that share the job's false discoveries
+        self._reported: set[str] = set()
         self._p_values: list[float] = []
         self._drift = Fraction()
 
@@ -86,6 +87,12 @@ class Measurer:
 
     def is_unseen(self, place: int) -> bool:
         return self.examples[place].input_key not in self.exposed
+
+    def newly_exposed(self) -> tuple[str, ...]:
+        """Return the keys of the inputs that were exposed since the last call."""
+        keys = self.exposed - self._reported
+        self._reported |= keys
+        return tuple(sorted(keys))
 
     def gate(
         self, base: Results, thresholds: Thresholds, exposed: Collection[str] | None = None

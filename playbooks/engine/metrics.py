@@ -75,7 +75,7 @@ def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade
         return Grade(Fraction(0), note, is_unread=True, flaw=flaw, fields=missing)
     found = dict(_leaves(given))
     faults = {
-        path: f"{path}: expected {_shown(value)}, got {_shown(found.get(path, _MISSING))}."
+        path: f"{path}: {mismatch(value, found.get(path, _MISSING))}."
         for path, value in leaves.items()
         if not is_same_value(found.get(path, _MISSING), value)
     }
@@ -124,8 +124,13 @@ def is_same_value(given: Any, wanted: Any) -> bool:
     return isinstance(given, bool) == isinstance(wanted, bool) and bool(given == wanted)
 
 
-def _shown(value: Any) -> str:
-    return "nothing" if value is _MISSING else clip(json.dumps(value, ensure_ascii=False), 80)
+def mismatch(wanted: Any, given: Any, missing: object = _MISSING) -> str:
+    """Say what was expected and what was given. `missing` stands for no value."""
+    first, second = (
+        "nothing" if value is missing else clip(json.dumps(value, ensure_ascii=False), 80)
+        for value in (wanted, given)
+    )
+    return f"expected {first}, got {second}"
 
 
 def token_f1(output: str, expected: str) -> Grade:

@@ -225,19 +225,12 @@ class RetriedBatch:
         """The call, noting its failed tries and carrying what they and any probes cost."""
         if not (tries := self._held.pop(call.key, None)):
             return call
-        paid = [one.reply for one in (call, *tries, *self._probes)]
+        reply = call.reply.plus_usage(*(one.reply for one in (*tries, *self._probes)))
         self._probes.clear()
         note = f"It took {len(tries) + 1} tries. {tries[-1].reply.transient}"
         if call.reply.transient:
             note = f"It failed in each of {len(tries) + 1} tries, while another call succeeded."
-        reply = replace(
-            call.reply,
-            note=f"{note} {call.reply.note}".strip(),
-            prompt_tokens=sum(reply.prompt_tokens for reply in paid),
-            completion_tokens=sum(reply.completion_tokens for reply in paid),
-            cost=sum(reply.cost for reply in paid),
-        )
-        return replace(call, reply=reply)
+        return replace(call, reply=replace(reply, note=f"{note} {reply.note}".strip()))
 
     def _outage(self, sign: str) -> ModelUnavailable:
         return ModelUnavailable(

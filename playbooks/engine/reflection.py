@@ -12,7 +12,14 @@ from playbooks.domain.job_options import Interaction
 from playbooks.domain.text import fold
 from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft
-from playbooks.engine.replies import DATA_NOTICE, TEXT, UnusableReply, object_of
+from playbooks.engine.replies import (
+    DATA_NOTICE,
+    TEXT,
+    UnusableReply,
+    ask_with_repair,
+    attempt,
+    object_of,
+)
 from playbooks.engine.teacher import PLAYBOOK_CHARS, Teacher, as_shown
 
 INSTRUCTIONS = f"""\
@@ -38,9 +45,8 @@ FORM = ResponseFormat(
     "reflection",
     object_of(**_FINDINGS, bullet_tags={"type": "array", "items": _TAG, "maxItems": 10}),
 )
-_UNTAGGED = ResponseFormat(
-    FORM.name, object_of(**_FINDINGS)
-)  # with no bullet to tag, ids get invented
+# With no bullet to tag, a model invents ids.
+_UNTAGGED = ResponseFormat(FORM.name, object_of(**_FINDINGS))
 _NOTHING = re.compile(
     r"|none|n/?a|null|nothing(?: went wrong)?|no (?:errors?|mistakes?)(?: \w+){0,2}"
 )
@@ -82,31 +88,25 @@ def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) ->
     bullets = [{"id": b.id, "content": b.content} for b in those_that_fit(served, run)]
     data = {"bullets": bullets, "run": as_shown(run)}
     form = FORM if bullets else _UNTAGGED
-    try:
-        reflection = _repaired(teacher, form, data)
-    except UnusableReply as error:
-        teacher.record.note(form, str(error))
-        raise
+
+    def ask(**more: Any) -> Reflection | UnusableReply:
+        return attempt(teacher.ask, INSTRUCTIONS, form, data | more, Reflection)
+
+    first, repaired = ask_with_repair(
+        ask, lambda got: {"your_last_fault": str(got)} if isinstance(got, UnusableReply) else None
+    )
+    if isinstance(reflection := repaired or first, UnusableReply):
+        teacher.record.note(form, str(reflection))
+        raise reflection
     teacher.record.note(form)
     for _ in range(rounds - 1):
         if not reflection.found_error:
             break
-        again = data | {"your_last_reflection": reflection.model_dump()}
-        try:
-            sharper = teacher.ask(INSTRUCTIONS, form, again, Reflection)
-        except UnusableReply:
-            break
-        if sharper == reflection:
+        sharper = ask(your_last_reflection=reflection.model_dump())
+        if isinstance(sharper, UnusableReply) or sharper == reflection:
             break
         reflection = sharper
     return reflection
-
-
-def _repaired(teacher: Teacher, form: ResponseFormat, data: dict[str, Any]) -> Reflection:
-    try:
-        return teacher.ask(INSTRUCTIONS, form, data, Reflection)
-    except UnusableReply as error:
-        return teacher.ask(INSTRUCTIONS, form, data | {"your_last_fault": str(error)}, Reflection)
 
 
 def those_that_fit(

@@ -7,9 +7,9 @@ from playbooks.domain.examples import Example
 from playbooks.domain.jobs import CheckResult, JobResult, Stop
 from playbooks.domain.statistics import FEWEST_FIXES, sign_flip_test
 from playbooks.domain.text import counted
-from playbooks.engine.gate import cases_of, moves_in, unseen_counts
+from playbooks.engine.gate import UnseenResults
 from playbooks.engine.measuring import Measurer
-from playbooks.engine.results import change, score, scores
+from playbooks.engine.results import change, scores
 from playbooks.engine.rollouts import Rollouts
 
 FAILS_AT = 0.035  # well within 5% of false alarms, and five broken with none fixed still fail
@@ -18,27 +18,17 @@ FAILS_AT = 0.035  # well within 5% of false alarms, and five broken with none fi
 def check_regression(
     rollouts: Rollouts, examples: Sequence[Example], live: Content, candidate: Content
 ) -> JobResult:
-    """Scores come from each example's first draw, and the verdict from the moves that held.
+    """Score both playbooks, and fail the candidate if it is worse beyond noise.
 
     Each distinct input counts once, however often it was drawn: a mere change of order can move
     a few answers for good, as likely up as down.
     """
-    comparison = Measurer(rollouts, examples).compare(live, candidate)
-    before = [draws[0][0] for draws in comparison.draws.values()]
-    after = [draws[0][1] for draws in comparison.draws.values()]
-    moves = moves_in(comparison.pairs.values(), exposed=())
-    fixed, broke = unseen_counts(moves)
-    p_value = sign_flip_test([-float(move.change) for move in moves])
+    results = UnseenResults([Measurer(rollouts, examples).compare(live, candidate)], exposed=())
+    before, after = results.before, results.after
+    p_value = sign_flip_test([-float(move.change) for move in results.moves])
     is_blind = not any(result.mean for result in (*before, *after))
-    found = CheckResult(
-        passed=None if is_blind else p_value > FAILS_AT,
-        fixed=fixed,
-        broke=broke,
-        p_value=p_value,
-        before=score(before),
-        after=score(after),
-        cases=cases_of(moves),
-    )
+    passed = None if is_blind else p_value > FAILS_AT
+    found = CheckResult(passed=passed, p_value=p_value, **results.fields())
     rollouts.progress.begin("Done")
     return JobResult(
         before=scores(before),

@@ -1,15 +1,17 @@
 """Asking a model for a JSON object, and reading one from whatever it sent."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from playbooks.domain.answers import json_values
+from playbooks.domain.calls import Fault
 from playbooks.domain.text import make_storable
 from playbooks.engine.contracts import Prompt, Reply, ResponseFormat
 
+T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 
 DATA_NOTICE = (
@@ -21,6 +23,30 @@ TEXT, TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 
 class UnusableReply(Exception):
     """The model answered, but not with what was asked for."""
+
+    def __init__(self, message: str, fault: Fault | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+def attempt(read: Callable[..., T], *args: Any) -> T | UnusableReply:
+    """Return what `read` returns, or the UnusableReply that it raises."""
+    try:
+        return read(*args)
+    except UnusableReply as error:
+        return error
+
+
+def ask_with_repair(
+    ask: Callable[..., T], faults_in: Callable[[T], Mapping[str, Any] | None]
+) -> tuple[T, T | None]:
+    """Call `ask`, and once more if its answer has faults. Return the answer and any repair.
+
+    `faults_in` returns the keyword arguments of the second call, or None for a sound answer.
+    """
+    first = ask()
+    faults = faults_in(first)
+    return first, ask(**faults) if faults else None
 
 
 def object_of(**properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,7 +67,7 @@ def data_prompt(instructions: str, form: ResponseFormat, data: Mapping[str, Any]
 def parse(reply: Reply, shape: type[Shape]) -> Shape:
     """The first object in the reply that has the shape."""
     if reply.fault:
-        raise UnusableReply(reply.fault.described)
+        raise UnusableReply(reply.fault.described, reply.fault)
     faults = []
     for value in json_values(reply.output):
         try:

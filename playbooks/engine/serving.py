@@ -47,14 +47,13 @@ class AnswerFormat:
     @property
     def request(self) -> str:
         if self.keys is not None:
-            keys = (
-                f" Its keys are: {json.dumps(self.keys, ensure_ascii=False)}" if self.keys else ""
-            )
-            return f"Reply with one JSON object, and nothing else.{keys}"
+            keys = json.dumps(self.keys, ensure_ascii=False)
+            request = "Reply with one JSON object, and nothing else."
+            return f"{request} Its keys are: {keys}" if self.keys else request
+        if not self.labels:
+            return ""
         choices = json.dumps(self.labels, ensure_ascii=False)
-        return f"Reply with exactly one of these labels, and nothing else: {choices}" * bool(
-            self.labels
-        )
+        return f"Reply with exactly one of these labels, and nothing else: {choices}"
 
 
 @dataclass(frozen=True)

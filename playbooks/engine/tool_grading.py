@@ -1,6 +1,5 @@
 """Scoring tool calls by their names and arguments."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,7 +9,7 @@ from playbooks.domain.answers import json_values
 from playbooks.domain.text import clip, make_storable
 from playbooks.domain.tool_calls import ToolCall, calls_in, split_calls
 from playbooks.engine.grading import NOTE_CHARS, Grader, Submission
-from playbooks.engine.metrics import Grade, is_same_value
+from playbooks.engine.metrics import Grade, is_same_value, mismatch
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _differences(given: ToolCall, wanted: ToolCall) -> dict[str, str]:
     """Each argument that is wrong, missing or unasked for. One that is null counts as left out."""
     mine, theirs = _arguments(given), _arguments(wanted)
     return {
-        name: f"expected {_shown(theirs.get(name))}, got {_shown(mine.get(name))}"
+        name: mismatch(theirs.get(name), mine.get(name), missing=None)
         for name in theirs | mine
         if not is_same_value(mine.get(name), theirs.get(name))
     }
@@ -82,7 +81,3 @@ def _differences(given: ToolCall, wanted: ToolCall) -> dict[str, str]:
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
     return call.arguments if isinstance(call.arguments, dict) else {"arguments": call.arguments}
-
-
-def _shown(value: Any) -> str:
-    return "nothing" if value is None else clip(json.dumps(value, ensure_ascii=False), 80)

@@ -16,7 +16,7 @@ from dashboard.launcher.processes import wait_until
 from playbooks import background
 from playbooks.accounts import teams
 from playbooks.adapters import webhooks as adapter
-from playbooks.adapters.destinations import check_destination
+from playbooks.adapters.destinations import allowed_addresses
 from playbooks.domain.errors import Invalid
 from playbooks.domain.webhooks import RETRY_DELAYS
 from playbooks.jobs import sweeping
@@ -240,7 +240,7 @@ def test_a_name_is_resolved_once_for_each_attempt_and_its_address_checked(
     assert sent() == []
     assert "loopback or private" in Delivery.objects.get().error
     with pytest.raises(Invalid, match="loopback or private"):
-        check_destination("https://hooks.test/v1")
+        allowed_addresses("https://hooks.test/v1")
 
     settings.ALLOW_PRIVATE_URLS = True
     make_due()

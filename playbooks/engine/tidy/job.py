@@ -95,7 +95,7 @@ class Tidy:
             self._study.run()
         self.effects = dict(self._study.effects)
         unmeasured = [
-            key for key, w in self.effects.items() if w.finding is EffectFinding.UNMEASURED
+            key for key, one in self.effects.items() if one.finding is EffectFinding.UNMEASURED
         ]
         for key in unmeasured:
             self._open.pop(key, None)
@@ -166,20 +166,20 @@ class Tidy:
         complaints = self._input.complaints()
         for number, unit in enumerate(sorted(units, key=lambda unit: self._promise(unit[0]))):
             self._progress.enter(3 * len(units) + number, 4 * len(units))
-            reason = caution = ""
+            reason = ""
             if not any(map(self._is_exercised, unit)):
                 if self._input.options.remove_unexercised or all(b.id in complaints for b in unit):
-                    reason, caution = "No example is about it.", UNEXERCISED
+                    reason = "No example is about it."
             elif (moves := self._left_out(unit, batch)).net > 0:
                 self._remove(batch)
                 self._remove_if_harmful(unit)
             elif not moves.broken and not _are_liked_twins(unit):
                 nearest = counted(len(self._places(unit)), "example")
                 reason = f"Useless: leaving {_it(unit)} out loses none of the {nearest} closest."
-            for bullet in unit if reason else ():
-                unproven = caution or UNEXERCISED * (not self._is_exercised(bullet))
-                why = f"{complaints.get(bullet.id, '')} {reason}".strip()
-                batch.append(removal(bullet, why, unproven))
+            if reason:
+                for bullet in unit:
+                    why = f"{complaints.get(bullet.id, '')} {reason}".strip()
+                    batch.append(removal(bullet, why, self._caution([bullet])))
             if len(batch) >= GROUP:
                 self._remove(batch)
 
@@ -209,7 +209,7 @@ class Tidy:
                 else:
                     groups.append(twins)
         mergers = [
-            merger(twins, "" if all(map(self._is_exercised, twins)) else UNEXERCISED)
+            merger(twins, self._caution(twins))
             for twins in (*groups, *self._twins.confirmed(to_confirm))
         ]
         for start in range(0, len(mergers), GROUP):
@@ -233,6 +233,9 @@ class Tidy:
 
     def _is_exercised(self, bullet: Bullet) -> bool:
         return self.effects[bullet.id].finding is not EffectFinding.UNEXERCISED
+
+    def _caution(self, bullets: Sequence[Bullet]) -> str:
+        return "" if all(map(self._is_exercised, bullets)) else UNEXERCISED
 
     def _places(self, bullets: Sequence[Bullet]) -> list[int]:
         """The first one's sample as things stand, and every example that one of them has moved."""

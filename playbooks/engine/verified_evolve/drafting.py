@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from playbooks.engine.draws import Results
 from playbooks.engine.excerpts import Excerpts
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.reflection import those_that_fit
-from playbooks.engine.replies import UnusableReply
+from playbooks.engine.replies import UnusableReply, ask_with_repair
 from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS, Teacher, as_shown, interaction_of
 from playbooks.engine.verified_evolve import packing
 from playbooks.engine.verified_evolve.prompts import (
@@ -42,8 +42,8 @@ class CannotList(Exception):
     """The teacher cannot answer with a list of ops, so it must be asked for one at a time."""
 
 
-class _TooLong(Exception):
-    pass
+class _WindowHalved(Exception):
+    """A request proved too long for the teacher, so it must be packed again."""
 
 
 class Drafter:
@@ -94,11 +94,14 @@ class Drafter:
                 return Screened(proposal, dropped=[_unusable(error)])
             return self.screen.read(reply, proposal, rows, most=1)
 
-        screened = ask()
-        first = next(iter(screened.dropped), None)
-        if first and not screened.candidates and (first.is_repairable or not first.is_malformed):
-            bullet = first.written.text if first.written else ""
-            screened = ask(your_last_try={"bullet": bullet, "fault": first.reason})
+        def faults_in(screened: Screened) -> dict[str, Any] | None:
+            op = next(iter(screened.dropped), None)
+            if op and not screened.candidates and (op.is_repairable or not op.is_malformed):
+                return {"your_last_try": {"bullet": op.text, "fault": op.reason}}
+            return None
+
+        first, repair = ask_with_repair(ask, faults_in)
+        screened = repair or first
         self.teacher.record.note(ONE_FORMAT, _fault_of(screened))
         return screened
 
@@ -125,12 +128,18 @@ class Drafter:
         more: dict[str, Any] = {"rolled_back": shown} if shown else {}
         if is_crowded:
             more["is_crowded"] = True
+
+        @cache
+        def sized_row(place: int, longest: int) -> tuple[dict[str, Any], int]:
+            row = self._row(place, results, longest)
+            return row, _size(row) + 20
+
         while waiting and requests and (room := most - len(screened.candidates)) > 0:
             data = self._list_data(screened.proposal, results, waiting, min(room, most_each)) | more
-            rows, left = self._rows(data, results, waiting, right, requests)
+            rows, left = self._rows(data, results, sized_row, waiting, right, requests)
             try:
                 screened.extend(self._ask_list(screened.proposal, data, rows))
-            except _TooLong:  # it cannot group what it does not see, so leave room to widen
+            except _WindowHalved:  # it cannot group what it does not see, so leave room to widen
                 most = min(most, most_each)
                 continue
             self._expose(rows)
@@ -138,41 +147,33 @@ class Drafter:
         return screened
 
     def _ask_list(self, proposal: DraftProposal, data: dict[str, Any], rows: Rows) -> Screened:
-        """One request, and one more to repair what was refused. A sound op waits on no other."""
+        """Ask for a list of ops, and once more if the reply or some of its ops need repair."""
         most = data["most_ops"]
-        try:
-            first = self.screen.read(self._list_reply(data, rows), proposal, rows, most)
-        except UnusableReply as error:
-            is_cut = Fault.CUT_OFF.described in str(error)
-            again = {"most_ops": max(most // 4, 1) if is_cut else most}
-            again["your_last_try"] = [{"content": "", "fault": _unusable(error).reason}]
-            try:
-                first = self.screen.read(self._list_reply(data | again, rows), proposal, rows, most)
-            except UnusableReply as repeated:
-                raise CannotList(_unusable(repeated).reason) from repeated
-        else:
-            self._repair(first, data, rows)
-        self.teacher.record.note(LIST_FORMAT, _fault_of(first))
-        return first
 
-    def _repair(self, screened: Screened, data: dict[str, Any], rows: Rows) -> None:
-        """Ask for the ops that failed a quality gate again, with only the examples they quote."""
-        faulty = [one for one in screened.dropped if one.is_repairable and one.written]
-        if not (room := min(len(faulty), data["most_ops"] - len(screened.candidates))):
-            return
-        faults = [
-            {"content": one.written and one.written.text, "fault": one.reason} for one in faulty
-        ]
-        quoted = {place: rows[place] for one in faulty for place in one.quoted}
-        most = min(2 * room, data["most_ops"] - len(screened.candidates))  # a long one may split
-        try:
-            reply = self._list_reply(data | {"your_last_try": faults, "most_ops": most}, quoted)
-        except (UnusableReply, CannotList, _TooLong):
-            return
-        repaired = self.screen.read(reply, screened.proposal, rows, most)
-        if repaired.candidates or repaired.dropped:
-            screened.dropped = [one for one in screened.dropped if one not in faulty]
-        screened.extend(repaired)
+        def ask(kept: Screened | None = None, **more: Any) -> Screened | UnusableReply:
+            """With `kept`, repair its faulty ops, and show only the examples that they quote."""
+            shown = {p: rows[p] for one in kept.repairable for p in one.quoted} if kept else rows
+            try:
+                reply = self._list_reply(data | more, shown)
+            except UnusableReply as error:
+                return error
+            except (CannotList, _WindowHalved):
+                if not kept:
+                    raise
+                return Screened(kept.proposal)
+            if kept:
+                return self.screen.read(reply, kept.proposal, rows, more["most_ops"])
+            return self.screen.read(reply, proposal, rows, most)
+
+        screened, repair = ask_with_repair(ask, lambda first: _list_faults(first, most))
+        if isinstance(screened, UnusableReply):
+            if isinstance(screened := repair or screened, UnusableReply):
+                raise CannotList(_unusable(screened).reason) from screened
+        elif isinstance(repair, Screened) and (repair.candidates or repair.dropped):
+            screened.dropped = [one for one in screened.dropped if not one.is_repairable]
+            screened.extend(repair)
+        self.teacher.record.note(LIST_FORMAT, _fault_of(screened))
+        return screened
 
     def _list_reply(self, data: dict[str, Any], rows: Rows) -> TeacherReply:
         data = data | {
@@ -185,7 +186,7 @@ class Drafter:
             if len(rows) < 2 or self._halvings >= plans.HALVINGS:
                 raise CannotList(reply.fault.described)
             self._window = _size(data) / 2
-            raise _TooLong
+            raise _WindowHalved
         parsed = replies.parse(reply, TeacherReply)
         if not parsed.is_list:
             raise CannotList("It answered with one bullet.")
@@ -216,6 +217,7 @@ class Drafter:
         self,
         data: dict[str, Any],
         results: Results,
+        sized_row: Callable[[int, int], tuple[dict[str, Any], int]],
         waiting: Sequence[list[int]],
         right: Sequence[int],
         requests: int,
@@ -223,14 +225,16 @@ class Drafter:
         """What the next request shows, and the clusters that are left."""
         room = self._window - _size(data)
         longest = int(min(INPUT_CHARS, max(room / 8, 200)))
-        row = cache(lambda place: self._row(place, results, longest))
-        size = cache(lambda place: _size(row(place)) + 20)
+
+        def size(place: int) -> int:
+            return sized_row(place, longest)[1]
+
         failures, left = packing.next_failures(waiting, size, room, requests)
         right = sorted(right, key=self._measurer.is_unseen, reverse=True)
         beside = packing.right_answers(
             right, failures, results, size, room - sum(map(size, failures))
         )
-        return {place: row(place) for place in (*failures, *beside)}, left
+        return {place: sized_row(place, longest)[0] for place in (*failures, *beside)}, left
 
     def _row(self, place: int, results: Results, longest: int) -> dict[str, Any]:
         result = results[place]
@@ -262,6 +266,18 @@ def _size(value: Any) -> int:
 def _unusable(error: UnusableReply) -> DroppedOp:
     reason = f"The teacher's reply was unusable. {error}"
     return DroppedOp(reason, is_repairable=True, is_malformed=True)
+
+
+def _list_faults(first: Screened | UnusableReply, most: int) -> dict[str, Any] | None:
+    """Return what a second request for a list needs, or None if there is nothing to repair."""
+    if isinstance(first, UnusableReply):
+        faulty, kept = [_unusable(first)], None
+        most = max(most // 4, 1) if first.fault is Fault.CUT_OFF else most
+    else:
+        faulty, kept = first.repairable, first
+        most = min(2 * len(faulty), most - len(first.candidates))  # a long op may split in two
+    faults = [{"content": one.text, "fault": one.reason} for one in faulty]
+    return {"kept": kept, "most_ops": most, "your_last_try": faults} if most else None
 
 
 def _fault_of(screened: Screened) -> str:

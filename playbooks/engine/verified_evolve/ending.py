@@ -3,7 +3,7 @@
 from playbooks.domain.evidence import Score
 from playbooks.domain.jobs import Outcome, Stop
 from playbooks.domain.text import counted
-from playbooks.engine.verified_evolve.learned import Learned
+from playbooks.engine.verified_evolve.strategy import Learned
 
 _WHY = {
     Stop.NO_FAILURES: " It ended early because no train example fails any more.",

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from fractions import Fraction
 
 from playbooks.domain.evidence import ProposalEvidence, Verdict
 from playbooks.domain.examples import Example, Split, split_sizes
@@ -13,7 +12,7 @@ from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draft import Draft
 from playbooks.engine.draws import Results
-from playbooks.engine.gate import points
+from playbooks.engine.gate import Thresholds, points
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import change, scores, total
 from playbooks.engine.rollouts import Rollouts
@@ -21,10 +20,10 @@ from playbooks.engine.teacher import PlaybookSnapshot, Teacher
 from playbooks.engine.verified_evolve import ending, whole
 from playbooks.engine.verified_evolve.drafting import CannotList, Drafter
 from playbooks.engine.verified_evolve.folds import cross_validation
-from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.one_by_one import OneByOne
 from playbooks.engine.verified_evolve.proposal import DraftProposal
 from playbooks.engine.verified_evolve.rounds import Rounds
+from playbooks.engine.verified_evolve.strategy import Learned
 
 CLUSTERS_LISTED = 50
 
@@ -105,7 +104,7 @@ class VerifiedEvolve:
         with suppress(BudgetSpent):
             whole.settle(self._sampler, folds)
         drop = -total(fold.moves.net for fold in folds) / len(self._measurer.gated)
-        if drop > Fraction(str(self._options.epsilon)):
+        if drop > Thresholds.of(self._options).epsilon:
             said = f"Drafts like this one lost {points(drop)} on examples that they had not seen."
             _refuse_all(learned, said)
         return folds
@@ -157,9 +156,8 @@ class VerifiedEvolve:
         if not self._options.verify:
             return sampler.rerun(final, before, whole.STEP), None
         after = dict(learned.train or {})
-        if not after and sampler.left >= len(measurer.train) + len(measurer.test) + 2 * len(
-            measurer.validation
-        ):
+        needed = len(measurer.train) + len(measurer.test) + 2 * len(measurer.validation)
+        if not after and sampler.left >= needed:
             train = [(final, sorted(measurer.train))]
             (after,) = sampler.draw(train, "Scoring the result", sampler.next_draw())
         validation = PairedComparison(start, final, measurer.validation)

@@ -6,20 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from playbooks.domain.evidence import Evidence, Verdict
-from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Round, Stop, Trial
-from playbooks.domain.ops import OpType
 from playbooks.domain.text import clip, counted
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.draft import Draft
-from playbooks.engine.draws import Results
 from playbooks.engine.excerpts import both_ends
-from playbooks.engine.gate import Thresholds
-from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import scores, total
-from playbooks.engine.verified_evolve.drafting import CannotList, Drafter
-from playbooks.engine.verified_evolve.learned import Learned
-from playbooks.engine.verified_evolve.one_by_one import UNCHECKED
+from playbooks.engine.verified_evolve.drafting import CannotList
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.screening import DroppedOp, Screened
 from playbooks.engine.verified_evolve.selection import (
@@ -28,6 +20,7 @@ from playbooks.engine.verified_evolve.selection import (
     Selection,
     fewest_to_confirm,
 )
+from playbooks.engine.verified_evolve.strategy import Learned, Strategy
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 from playbooks.engine.verified_evolve.trying import RoundTrial
 
@@ -38,18 +31,9 @@ FEWEST_FOR_HARM = 200  # runs that tracing losses may take, however few can be s
 CASES_SHOWN = 2  # to the teacher, of those that a rolled-back op broke
 
 
-class Rounds:
-    def __init__(
-        self,
-        start: Draft,
-        results: Results,
-        measurer: Measurer,
-        drafter: Drafter,
-        options: JobOptions,
-    ) -> None:
-        self._results, self._measurer, self._drafter = results, measurer, drafter
-        self._options, self._progress = options, measurer.rollouts.progress
-        self._proposal, self._assumed = DraftProposal.of(start), start.snapshot.assumed
+class Rounds(Strategy):
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._traced: Traced = defaultdict(dict)
         self._rounds: list[Round] = []
         self._harmful: list[Trial] = []
@@ -58,7 +42,6 @@ class Rounds:
         self._unjudged: list[Candidate] = []  # those of them whose round was cut short
         self._dropped: list[DroppedOp] = []
         self._held_back = 0  # runs
-        self._reported: set[str] = set()  # the exposed inputs that a trial already names
 
     def run(self) -> Learned:
         """Raises CannotList if the teacher cannot write even a first draft."""
@@ -72,7 +55,7 @@ class Rounds:
             selection.run(learned)
             learned.looks = max(sum(one.kept for one in self._rounds), 1)
         else:
-            learned.trials = [self._unmeasured(one, UNCHECKED) for one in self._proposal.candidates]
+            learned.trials = [self._unverified(one) for one in self._proposal.candidates]
         learned.trials += [*self._left_out(), *(one.trial(0) for one in self._dropped)]
         learned.trials = [
             t.model_copy(update={"number": n}) for n, t in enumerate(learned.trials, 1)
@@ -182,6 +165,7 @@ class Rounds:
         half = (self._options.max_proposals + 1) // 2
         is_crowded = not room or (room < half and self._drafter.has_small_window)
         ops = half if is_crowded else room  # revising the draft takes no room
+        self._drafter.screen.may_add = room > 0
         screened = self._drafter.many(
             self._proposal,
             self._results,
@@ -191,18 +175,15 @@ class Rounds:
             is_crowded=is_crowded,
             rolled_back=self._rolled_back(),
         )
-        if not room:
-            screened.candidates = [c for c in screened.candidates if c.op.type is not OpType.ADD]
         self._dropped += screened.dropped
         for candidate in screened.candidates:
-            shown = tuple(sorted(self._measurer.exposed - self._reported))
-            self._reported.update(shown)
-            drafted = self._unmeasured(candidate, f"Drafted in round {number}, and not yet judged.")
+            shown = self._measurer.newly_exposed()
+            drafted = self._unverified(candidate, f"Drafted in round {number}, and not yet judged.")
             self._progress.observer.tried(drafted.model_copy(update={"shown": shown}))
         return screened
 
     def _adopt(self, number: int, tried: list[Candidate], trial: RoundTrial) -> None:
-        gate = self._measurer.gate(trial.results, Thresholds.of(self._options))
+        gate = self._measurer.gate(trial.results, self._thresholds)
         for candidate in tried:
             if comparison := trial.harmful.get(candidate.number):
                 broken = counted(len(comparison.moves.broken), "example")
@@ -230,7 +211,8 @@ class Rounds:
             if not candidate.op.content or candidate.op.content not in texts:
                 texts.add(candidate.op.content)
                 reason = UNAFFORDED if candidate in self._unjudged else IDLE
-                trials.append(self._unmeasured(candidate, reason, Verdict.REJECTED))
+                evidence = Evidence(verdict=Verdict.REJECTED, refusal=reason, assumed=self._assumed)
+                trials.append(candidate.trial(Outcome.REFUSED, reason, evidence))
         return trials
 
     def _rolled_back(self) -> list[dict[str, Any]]:
@@ -250,13 +232,3 @@ class Rounds:
                 why = "It broke examples such as these." if broken else "It fixed no example."
                 listed.append({"content": trial.content, "why": why, "broke": shown})
         return listed
-
-    def _unmeasured(
-        self, candidate: Candidate, reason: str, verdict: Verdict = Verdict.UNVERIFIED
-    ) -> Trial:
-        if verdict is Verdict.REJECTED:
-            evidence = Evidence(verdict=verdict, refusal=reason, assumed=self._assumed)
-            return candidate.trial(Outcome.REFUSED, reason, evidence)
-        return candidate.trial(
-            Outcome.KEPT, reason, Evidence(verdict=verdict, assumed=self._assumed)
-        )

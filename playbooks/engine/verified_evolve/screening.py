@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
@@ -76,6 +76,10 @@ class DroppedOp:
     is_repairable: bool = False
     is_malformed: bool = False
 
+    @property
+    def text(self) -> str:
+        return self.written.text if self.written else ""
+
     def trial(self, number: int) -> Trial:
         written = self.written or QuotedOp.model_validate({"type": ""})
         return Trial(
@@ -95,11 +99,14 @@ class Screened:
     candidates: list[Candidate] = field(default_factory=list)
     dropped: list[DroppedOp] = field(default_factory=list)
 
-    def extend(self, later: "Screened") -> Self:
+    @property
+    def repairable(self) -> list[DroppedOp]:
+        return [one for one in self.dropped if one.is_repairable]
+
+    def extend(self, later: "Screened") -> None:
         self.proposal = later.proposal
         self.candidates += later.candidates
         self.dropped += later.dropped
-        return self
 
 
 class Screen:
@@ -107,6 +114,7 @@ class Screen:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self._examples = examples
+        self.may_add = True  # False while the draft is full
         self.numbers = itertools.count(1)
         self.doubts: dict[int, DoubtedLabel] = {}  # by place
 
@@ -136,6 +144,8 @@ class Screen:
         except Invalid as error:
             flags = isinstance(error, RepairableOp), isinstance(error, MalformedOp)
             screened.dropped.append(DroppedOp(str(error), written, quoted, *flags))
+            return
+        if op.type is OpType.ADD and not self.may_add:
             return
         weakness = clip(one_line(written.weakness or written.reason or ""), 1000)
         candidate = Candidate(next(self.numbers), op, weakness, written.passages, quoted)

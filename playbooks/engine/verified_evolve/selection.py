@@ -15,8 +15,8 @@ from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draws import Results
 from playbooks.engine.gate import Thresholds, changes_in, why_kept
 from playbooks.engine.measuring import Measurer
-from playbooks.engine.verified_evolve.learned import Learned
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
+from playbooks.engine.verified_evolve.strategy import Learned
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 
 RUNS_TO_CONFIRM = 3.8  # for each example: both sides, and now and then again

@@ -54,7 +54,8 @@ class RoundTrial:
     def keep_what_helps(self, call_limit: float) -> bool:
         """Run the failing examples, and keep only the ops behind a gain. False if there is none."""
         places = [place for place, result in self._before.items() if result.mean < 1]
-        gains = self._run(places)
+        self._run(places)
+        gains = self._gains()
         if self._base.candidates:  # most of what still fails after a round is noise
             gains = {p: gains[p] for p, pair in self._redraw(gains).items() if _is_gain(*pair)}
         self._fixed = {place for place in gains if not self.results[place].failed}
@@ -82,9 +83,8 @@ class RoundTrial:
 
     def trace_gains(self, call_limit: float) -> None:
         """Trace the gains that only show now that other ops are out."""
-        gains = {p: pair for p, pair in self._pairs().items() if _is_gain(*pair)}
         # After the first round, what is left to trace is mostly noise.
-        self._tracer.trace_gains(gains, 0 if self._base.candidates else call_limit)
+        self._tracer.trace_gains(self._gains(), 0 if self._base.candidates else call_limit)
 
     def roll_back_harm(self, call_limit: float) -> None:
         """Take out the ops that, in new draws, lose as much as they were seen to gain."""
@@ -120,10 +120,11 @@ class RoundTrial:
         """Rewording or removing one of the draft's own bullets must help too."""
         return not self._measurer.train.isdisjoint(gains_in(self.traced[candidate.number]))
 
-    def _run(self, places: Iterable[int]) -> dict[int, Pair]:
-        """Run these places under the proposal, and return the gains."""
+    def _run(self, places: Iterable[int]) -> None:
         known = {place: self.results[place] for place in places}
         self.results |= self._sampler.rerun(self.proposal.content, known, self._step)
+
+    def _gains(self) -> dict[int, Pair]:
         return {place: pair for place, pair in self._pairs().items() if _is_gain(*pair)}
 
     def _pairs(self) -> dict[int, Pair]:

@@ -6,8 +6,8 @@ from playbooks.domain.evidence import Assumptions, ProposalEvidence, Verdict
 from playbooks.domain.statistics import SIGNIFICANCE, sign_test
 from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draws import Sampler
-from playbooks.engine.gate import cases_of, moves_in, unseen_counts
-from playbooks.engine.results import change, score
+from playbooks.engine.gate import UnseenResults
+from playbooks.engine.results import change
 
 FEW_MOVES = 40  # up to so many, noise could decide the verdict, and each is drawn again
 STEP = "Scoring the result on examples that the teacher never saw"
@@ -27,18 +27,14 @@ def grade(
     folds: int,
     assumed: Assumptions,
 ) -> ProposalEvidence | None:
-    """Scores come from each example's first draw, and the counts from the moves that held.
+    """Return the proposal's evidence, or None if its author saw every example.
 
     Validation chose among `looks` versions, so the p-value is multiplied by that.
     """
-    first = [draws[0] for one in comparisons for draws in one.draws.values()]
-    first = [pair for pair in first if pair[0].example.input_key not in exposed]
-    before, after = [was for was, _ in first], [now for _, now in first]
-    if (moved := change(before, after)) is None:
+    unseen = UnseenResults(comparisons, exposed)
+    if (moved := change(unseen.before, unseen.after)) is None:
         return None
-    moves = moves_in((pair for one in comparisons for pair in one.pairs.values()), exposed)
-    moves = [move for move in moves if not move.is_exposed]
-    fixed, broke = unseen_counts(moves)
+    fixed, broke = unseen.fixed, unseen.broke
     p_value, verdict = min(sign_test(fixed, broke) * looks, 1), Verdict.WEAK
     if p_value <= SIGNIFICANCE and moved.mean > 0:
         verdict = Verdict.VERIFIED
@@ -46,13 +42,9 @@ def grade(
         verdict = Verdict.REJECTED
     return ProposalEvidence(
         verdict=verdict,
-        fixed=fixed,
-        broke=broke,
         p_value=p_value,
         change=moved,
-        before=score(before),
-        after=score(after),
-        cases=cases_of(moves),
         folds=folds,
         assumed=assumed,
+        **unseen.fields(),
     )
