@@ -55,7 +55,7 @@ class _Unobserved:
     def __init__(self) -> None:
         self.replies: dict[tuple[str, str, int], Reply] = {}
 
-    def load(self, part: ModelRole, keys: Collection[str], **_: Any) -> Mapping[str, Reply]:
+    def load(self, role: ModelRole, keys: Collection[str], **_: Any) -> Mapping[str, Reply]:
         return {}
 
     def save(self, calls: Sequence[Call]) -> None: ...
@@ -71,7 +71,7 @@ class _InlineCalls(Calls):
     """As a job's calls: an equal request is answered once. Threads would only slow this down."""
 
     def ask(
-        self, part: ModelRole, model: Model, requests: Sequence[Request], **_: Any
+        self, role: ModelRole, model: Model, requests: Sequence[Request], **_: Any
     ) -> list[Reply]:
         assert isinstance(self.store, _Unobserved)
         known, replies = self.store.replies, []

@@ -32,19 +32,16 @@ class BuiltinTeacher(Model):
         return "builtin"
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
-        assert prompt.form is not None
+        assert prompt.reply_format is not None
         write = {
             prompts.ONE_FORMAT.name: self._lesson,
-            reflection.FORM.name: self._reflection,
-            curation.FORM.name: _curation,
-        }[prompt.form.name]
+            reflection.FORMAT.name: self._reflection,
+            curation.FORMAT.name: _curation,
+        }[prompt.reply_format.name]
         return Reply(json.dumps(write(json.loads(prompt.input)), ensure_ascii=False))
 
     def _lesson(self, data: Data) -> Data:
-        """Quotes the most central of the failures, as many as fit in one bullet.
-
-        A cluster of cut-off replies or of one error mixes labels, and the commonest is taught.
-        """
+        """Write a bullet that quotes the most central failures of the cluster's commonest label."""
         label = mode(failure.get("expected", "") for failure in data["failures"])
         failures = [run for run in data["failures"] if run.get("expected", "") == label]
         vectors = self._embedder.embed([failure["input"] for failure in failures])

@@ -75,10 +75,10 @@ class RequestBuilder:
         self._has_answered = False
 
     def build(self, prompt: Prompt, *, limit: int | None, seed: int | None) -> ChatRequest:
-        request = ChatRequest({}, {}, [])
+        request, wanted = ChatRequest({}, {}, []), prompt.reply_format
 
         def uses(feature: Feature) -> bool:
-            key = feature, prompt.form.name if prompt.form and feature in _FORMATS else ""
+            key = feature, wanted.name if wanted and feature in _FORMATS else ""
             if key in self._refused:
                 request.notes.append(feature)
                 return False
@@ -94,10 +94,10 @@ class RequestBuilder:
             body["temperature"] = self._temperature
         if seed is not None and uses(Feature.SEED):
             body["seed"] = seed
-        if (form := prompt.form) and form.schema and uses(Feature.JSON_SCHEMA):
-            is_whole = "maxItems" not in str(form.schema) or uses(Feature.MAX_ITEMS)
-            body["response_format"] = _json_schema(form, is_whole=is_whole)
-        elif form and uses(Feature.JSON_OBJECT):
+        if wanted and wanted.schema and uses(Feature.JSON_SCHEMA):
+            is_whole = "maxItems" not in str(wanted.schema) or uses(Feature.MAX_ITEMS)
+            body["response_format"] = _json_schema(wanted, is_whole=is_whole)
+        elif wanted and uses(Feature.JSON_OBJECT):
             body["response_format"] = {"type": "json_object"}
         if any(role == "system" for role, _ in messages) and not uses(Feature.SYSTEM):
             messages = _without_system(messages)
@@ -122,9 +122,9 @@ class RequestBuilder:
         return True
 
 
-def _json_schema(form: ResponseFormat, *, is_whole: bool) -> dict[str, Any]:
-    schema = form.schema if is_whole else _unbounded(form.schema)
-    named = {"name": form.name, "strict": True, "schema": schema}
+def _json_schema(wanted: ResponseFormat, *, is_whole: bool) -> dict[str, Any]:
+    schema = wanted.schema if is_whole else _unbounded(wanted.schema)
+    named = {"name": wanted.name, "strict": True, "schema": schema}
     return {"type": "json_schema", "json_schema": named}
 
 

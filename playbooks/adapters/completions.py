@@ -79,13 +79,13 @@ class _Usage(BaseModel):
 
     @property
     def read(self) -> int:
-        """Some gateways leave the cached tokens out of the prompt's."""
+        """The prompt's tokens, with the cached ones, which some gateways leave out."""
         counted = self.prompt_tokens or 0
         return counted + self.cached if self.cached > counted else counted
 
     @property
     def written(self) -> int:
-        """Gemini counts its thinking only in the total, and bills it as reply."""
+        """The reply's tokens, with any thinking, which Gemini counts only in the total."""
         return max(self.completion_tokens or 0, (self.total_tokens or 0) - self.read)
 
 
@@ -116,7 +116,7 @@ class Completion(BaseModel):
 
 
 def read(text: str) -> Completion | None:
-    """None if it is no completion."""
+    """Parse a response's body, or return None if it is no completion."""
     try:
         completion = Completion.model_validate(as_json(text))
     except ValidationError:
@@ -150,7 +150,7 @@ def _reply(choice: _Choice) -> Reply:
 
 
 def _end_of_unopened_thought(text: str) -> re.Match[str] | None:
-    """Some chat templates put the opening tag in the prompt, so a reply has only the closing one.
+    """Find a closing think tag whose opening tag the chat template put in the prompt.
 
     A tag is only text where it is quoted, in a sentence, in code or JSON, or opened by the reply.
     """
@@ -162,5 +162,5 @@ def _end_of_unopened_thought(text: str) -> re.Match[str] | None:
 
 
 def _fewest_tokens(prompt: Prompt) -> int:
-    """A bound that holds for the usual tokenizers, which never join two words."""
+    """Return a lower bound on the prompt's tokens: the usual tokenizers never join two words."""
     return int(TOKENS_PER_WORD * sum(len(_WORD.findall(text)) for _, text in prompt.messages))

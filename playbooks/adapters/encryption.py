@@ -33,5 +33,5 @@ def reencrypt(token: str, other_keys: Iterable[str] = ()) -> str | None:
 
 
 def _cipher(other_keys: Iterable[str] = ()) -> MultiFernet:
-    """The first key encrypts; any of them decrypts."""
+    """Return a cipher that encrypts with the first key and decrypts with any."""
     return MultiFernet([Fernet(key) for key in (*settings.ENCRYPTION_KEYS, *other_keys)])

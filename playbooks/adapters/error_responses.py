@@ -70,7 +70,7 @@ class ErrorResponse:
 
 
 def read(status: int, headers: Mapping[str, str], text: str) -> ErrorResponse:
-    """Some gateways answer 200, and put the status in the body."""
+    """Parse an error. Where a gateway answers 200, the status is taken from the body."""
     error = _error_in(text[:LONGEST_BODY])
     code, message = error.get("code"), str(error.get("message") or error.get("detail") or "")
     metadata = error["metadata"] if isinstance(error.get("metadata"), dict) else {}
@@ -83,8 +83,8 @@ def read(status: int, headers: Mapping[str, str], text: str) -> ErrorResponse:
         known = int(str(code)) if re.fullmatch(r"[45]\d\d", str(code)) else None
     # The model's own words are in failed_generation, so only Groq's note there may be evidence.
     generation = re.match("max completion tokens reached", str(error.get("failed_generation")))
-    marks = (error.get("type"), metadata.get("reason"), error.get("details"))
-    evidence = " ".join(map(str, [message, *marks, generation and generation[0]]))
+    details = (error.get("type"), metadata.get("reason"), error.get("details"))
+    evidence = " ".join(map(str, [message, *details, generation and generation[0]]))
     return ErrorResponse(known, message, _cause(known, evidence), retry_after(headers, evidence))
 
 

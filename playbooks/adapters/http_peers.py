@@ -22,7 +22,7 @@ SIGNALS_KEPT, MESSAGE_CHARS = 50, 2000
 
 class _Peer(Remote):
     def _post(self, body: Any) -> Reply:
-        """The response's text, as the output."""
+        """Post the body, with retries, and return the response's text as a reply's output."""
         notes: list[str] = []
         text = self._with_retries(lambda: self._send(body), notes)
         return Reply(text, note=" ".join(notes))
@@ -40,7 +40,7 @@ class _Peer(Remote):
                 for chunk in got.iter_bytes():
                     content += chunk
                     if len(content) > LARGEST_BODY:
-                        raise ModelUnavailable(self._said("answered with more than 5 MB."))
+                        raise ModelUnavailable(self._message("answered with more than 5 MB."))
         except httpx2.HTTPError as error:
             raise self._unreachable(error) from error
         text = decoded(got, bytes(content))
@@ -72,7 +72,7 @@ class _AgentAnswer(BaseModel):
 
 
 class Agent(_Peer):
-    """`scope` names the job. Within it a rollout keeps its id, through retries and restarts."""
+    """A student behind a URL. Within the job that `scope` names, a rollout keeps its id."""
 
     def __init__(self, endpoint: Endpoint, *, scope: str) -> None:
         super().__init__(endpoint)
@@ -98,7 +98,7 @@ class Agent(_Peer):
             place = ".".join(map(str, first["loc"]))
             detail = f"{place}: {first['msg']}." if place else "It is not a JSON object."
             said = f"did not answer with {{output, signals?, trace?}}. {detail}"
-            raise ModelUnavailable(self._said(said)) from error
+            raise ModelUnavailable(self._message(said)) from error
         signals = tuple(
             Signal(
                 kind=signal.kind,
@@ -107,7 +107,7 @@ class Agent(_Peer):
             )
             for signal in (answer.signals or [])[:SIGNALS_KEPT]
         )
-        return self._naming_a_blank(
+        return self._flag_if_blank(
             replace(reply, output=_text(answer.output), signals=signals, trace=_text(answer.trace))
         )
 

@@ -30,7 +30,7 @@ _SCRIPT_RUN = regex.compile(
 
 
 def lexical_vector(text: str) -> Vector:
-    """Of unit length. Each n-gram adds to two places, chosen and signed by its hash."""
+    """Return a unit vector. Each n-gram adds to two places, chosen and signed by its hash."""
     weights: dict[str, float] = {}
     for gram, weight in _features(unicodedata.normalize("NFC", text).casefold().replace("ё", "е")):
         weights[gram] = max(weight, weights.get(gram, 0))
@@ -77,7 +77,7 @@ def _grams(letters: str, weights: dict[int, float]) -> Iterator[tuple[str, float
 
 
 def _prefixes(letters: str, weights: dict[int, float]) -> Iterator[tuple[str, float]]:
-    """They stand in for a word's stem, since endings vary."""
+    """Yield a word's weighted prefixes, which stand in for its stem."""
     for length, weight in weights.items():
         if length <= len(letters):
             yield letters[:length], weight

@@ -21,6 +21,7 @@ MORE_ROOM = 4  # times the limit on a reply's tokens, for the one retry of a rep
 LONG_TIMES, LONG_SECONDS = 10, 600  # a long reply gets so many timeouts, up to so many seconds
 TEMPLATE_TOKENS = 500  # what a server may put around the messages, a reply's schema included
 HARMLESS_INPUT = "Reply with the word OK."
+_ABOUT_ACCOUNT = (Cause.OUT_OF_CREDIT, Cause.DAILY_QUOTA, Cause.RATE_LIMITED)
 
 
 class Chat(Remote):
@@ -56,10 +57,10 @@ class Chat(Remote):
                 "The first reply ran out of tokens before any answer, and was asked again."
             )
         note = " ".join(dict.fromkeys([*notes, reply.note])).strip()
-        return self._naming_a_blank(replace(reply, note=note))
+        return self._flag_if_blank(replace(reply, note=note))
 
     def most_spent_on(self, prompt: Prompt) -> Spend:
-        """No token is shorter than a byte, and a reply without an answer is asked for twice."""
+        """Bound the spend at a token a byte, with the retry of a reply that has no answer."""
         read = 2 * (len((prompt.system + prompt.input + prompt.tools).encode()) + TEMPLATE_TOKENS)
         written = (self._limit_for(prompt) or 0) * (1 + MORE_ROOM)
         return Spend(read + written, self.endpoint.price.of(read, written))
@@ -107,28 +108,23 @@ class Chat(Remote):
         return request, outcome
 
     def _send(self, request: ChatRequest, prompt: Prompt) -> Reply | ErrorResponse:
-        """An error is returned if it concerns this request, and raised if the connection."""
+        """Send one request. Return an error about the request; raise one about the connection."""
         response = self._post(request, prompt)
         text = decoded(response, response.content)
         if response.is_success and (completion := completions.read(text)):
             if reason := completion.interruption:
-                raise TransientError(self._said(f"broke off its reply ({reason})."))
+                raise TransientError(self._message(f"broke off its reply ({reason})."))
             return completion.reply(prompt, self.endpoint.price)
         error = error_responses.read(response.status_code, response.headers, text)
         if not error.status:
             raise TransientError(
-                self._said(
+                self._message(
                     "answered with something other than a chat completion. Check that its base "
                     "URL is the API's, which usually ends in /v1."
                 ),
                 most_retries=1,
             )
-        is_about_account = error.cause in (
-            Cause.OUT_OF_CREDIT,
-            Cause.DAILY_QUOTA,
-            Cause.RATE_LIMITED,
-        )
-        if is_about_account or not (error.cause or error.is_invalid_request):
+        if error.cause in _ABOUT_ACCOUNT or not (error.cause or error.is_invalid_request):
             raise self._refusal(error)
         return error
 
@@ -162,7 +158,7 @@ class Chat(Remote):
         match error.cause:
             case Cause.FILTERED:
                 said = f"filtered the request (HTTP {error.status}). {self._quoted(error.message)}"
-                return Reply("", fault=Fault.REFUSED, note=self._said(said))
+                return Reply("", fault=Fault.REFUSED, note=self._message(said))
             case Cause.TOO_LONG:
                 return Reply("", fault=Fault.TOO_LONG, note=str(self._refusal(error)))
             case Cause.NO_ROOM:  # the tokens are spent, though the error counts none
@@ -172,13 +168,13 @@ class Chat(Remote):
         return self._rejected(error)
 
     def _rejected(self, error: ErrorResponse) -> Reply:
-        """It is marked transient, so it stands only if it comes again while other calls succeed."""
+        """Return the error as a transient reply, which counts only if other calls succeed."""
         cause = str(self._refusal(error))
         return Reply("", fault=Fault.REJECTED, transient=cause, note=cause)
 
 
 def _without_ambient_headers(key: str) -> dict[str, Any]:
-    """The library adds headers from the server's environment, which are for its own URL alone."""
+    """Return headers that cancel those that the library takes from the server's environment."""
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
     custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
     omitted = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)

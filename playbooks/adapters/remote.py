@@ -4,7 +4,6 @@ import contextlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from types import TracebackType
 from typing import Self, TypeVar
 
 import httpx2
@@ -59,7 +58,7 @@ class TransientError(ModelUnavailable):
 
 
 class Remote(Model):
-    """Safe across threads. Closing it also ends the waits of calls that nobody wants any more."""
+    """A model behind a URL. Safe across threads. Closing it ends its calls and their waits."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -67,7 +66,7 @@ class Remote(Model):
         try:
             allowed_addresses(endpoint.base_url)
         except Invalid as error:
-            raise ModelUnavailable(self._said(f"is not allowed. {error}")) from error
+            raise ModelUnavailable(self._message(f"is not allowed. {error}")) from error
         self.rate_limits = 0  # how many it has met
         self._retrying: dict[int, str] = {}  # the cause, by the thread whose call is retried
         self._closed = threading.Event()
@@ -78,9 +77,7 @@ class Remote(Model):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._closed.set()
         self._http.close()
 
@@ -89,10 +86,10 @@ class Remote(Model):
         return next(iter(self._retrying.copy().values()), "")
 
     def _with_retries(self, attempt: Callable[[], T], notes: list[str]) -> T:
-        """Back off, honouring Retry-After. What had to be retried is added to `notes`."""
+        """Call `attempt` with backoff, honouring Retry-After, and add any retries to `notes`."""
         outages: list[TransientError] = []
 
-        def is_worth_retrying(error: BaseException) -> bool:
+        def should_retry(error: BaseException) -> bool:
             if not isinstance(error, TransientError) or (error.wait or 0) > LONGEST_RETRY_AFTER:
                 return False
             outages.append(error)
@@ -105,7 +102,7 @@ class Remote(Model):
                 raise outages[-1]
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_worth_retrying),
+            retry=tenacity.retry_if_exception(should_retry),
             wait=lambda state: _BACKOFF(state) if outages[-1].wait is None else outages[-1].wait,
             sleep=sleep,
         )
@@ -117,19 +114,19 @@ class Remote(Model):
             notes.append(f"It took {len(outages) + 1} tries. {outages[-1]}")
         return outcome
 
-    def _naming_a_blank(self, reply: Reply) -> Reply:
+    def _flag_if_blank(self, reply: Reply) -> Reply:
         """The reply, with a fault if it is empty for no stated reason, as in some outages."""
         if reply.output or reply.fault:
             return reply
-        cause = self._said("gave a blank answer: HTTP 200 with an empty text.")
+        cause = self._message("gave a blank answer: HTTP 200 with an empty text.")
         return replace(reply, fault=Fault.BLANK, transient=cause)
 
     def _unreachable(self, error: BaseException, timeout: float = 0) -> TransientError:
         if isinstance(error, httpx2.TimeoutException):
             what = f"gave no answer in {timeout or self.endpoint.timeout:g} seconds."
-            return TransientError(self._said(what), most_retries=2)
+            return TransientError(self._message(what), most_retries=2)
         what = f"could not be reached: {cause_of(error)}."
-        return TransientError(self._said(what), most_retries=6)
+        return TransientError(self._message(what), most_retries=6)
 
     def _refusal(self, error: ErrorResponse) -> ModelUnavailable:
         status = error.status or 0
@@ -139,26 +136,28 @@ class Remote(Model):
                 what = f"has no API key, and its server wants one (HTTP {status})"
             elif status == 403:
                 what += ", and what it is allowed to use"
-            return ModelUnavailable(self._said(f"{what}."))
+            return ModelUnavailable(self._message(f"{what}."))
         if 300 <= status < 400:
             return ModelUnavailable(
-                self._said(f"redirects (HTTP {status}). Give it the final URL.")
+                self._message(f"redirects (HTTP {status}). Give it the final URL.")
             )
         detail = f"(HTTP {status}). {self._quoted(error.message)}"
         if error.cause in _FINAL:
-            return ModelUnavailable(self._said(f"{_FINAL[error.cause]} {detail}"))
+            return ModelUnavailable(self._message(f"{_FINAL[error.cause]} {detail}"))
         if error.cause is Cause.RATE_LIMITED:
             self.rate_limits += 1
-            return TransientError(self._said(f"is rate-limited {detail}"), wait=error.retry_after)
+            return TransientError(
+                self._message(f"is rate-limited {detail}"), wait=error.retry_after
+            )
         if status in (408, 409) or status >= 500:
-            return TransientError(self._said(f"failed {detail}"), wait=error.retry_after)
+            return TransientError(self._message(f"failed {detail}"), wait=error.retry_after)
         what = "found no such model or path" if status == 404 else "refused the request"
-        return ModelUnavailable(self._said(f"{what} {detail}"))
+        return ModelUnavailable(self._message(f"{what} {detail}"))
 
     def _quoted(self, detail: str) -> str:
         return clip(one_line(detail).replace(self._key or "\0", "[key]"), 300)
 
-    def _said(self, what: str) -> str:
+    def _message(self, what: str) -> str:
         return make_storable(f"Connection {self.endpoint.name} {what}".strip())
 
 

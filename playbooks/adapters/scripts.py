@@ -26,7 +26,7 @@ _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
 
 
 class UnreadScripts:
-    """An English model turns them into unknown tokens or single letters, which all look alike."""
+    """Finds the text in scripts that a model reads only as unknown tokens or single letters."""
 
     def __init__(self, tokenizer: "Tokenizer") -> None:
         unread = [script for script, sample in _SAMPLES.items() if not _reads(tokenizer, *sample)]

@@ -35,7 +35,7 @@ class Agreement:
 
     @property
     def differing(self) -> list[JudgedCase]:
-        """Wrong answers that passed come first, since they hide failures."""
+        """The cases where they disagree. Wrong answers that passed come first."""
         return sorted((c for c in self.cases if c.passes != c.is_right), key=lambda c: c.is_right)
 
     @property

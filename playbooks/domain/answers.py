@@ -29,11 +29,8 @@ def bare(answer: str) -> str:
     """An answer without its case, spacing, closing full stop, code fence or quotation marks."""
     text = tight(fenced[1] if (fenced := _FENCED.match(answer)) else answer).removesuffix(".")
     for opening, closing in _WRAPPERS:
-        if (
-            len(text) > len(opening + closing)
-            and text.startswith(opening)
-            and text.endswith(closing)
-        ):
+        is_wrapped = text.startswith(opening) and text.endswith(closing)
+        if is_wrapped and len(text) > len(opening + closing):
             text = text[len(opening) : -len(closing)].strip().removesuffix(".")
     return text or answer.strip()
 
@@ -89,7 +86,7 @@ def value_of(number: re.Match[str]) -> Fraction:
 
 
 def is_number(text: str) -> bool:
-    """Leading zeros make it a code, which must match as typed."""
+    """Whether it is one number. Leading zeros make it a code, which must match as typed."""
     text = text.strip().replace("−", "-").removesuffix("%")
     return bool(NUMBER.fullmatch(text)) and not re.match(r"-?0\d", text)
 

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 
 from playbooks.domain.text import fold
 
 # Positions are sparse, so that placing a bullet between two others rewrites neither.
 POSITION_STEP = 1024
+_EDITABLE = attrgetter("content", "section", "tags", "pinned")
 
 
 class Source(StrEnum):
@@ -41,12 +43,7 @@ class Bullet:
 
     def reads_like(self, other: "Bullet") -> bool:
         """True if no edit separates the two. Votes are not edits."""
-        return (self.content, self.section, self.tags, self.pinned) == (
-            other.content,
-            other.section,
-            other.tags,
-            other.pinned,
-        )
+        return _EDITABLE(self) == _EDITABLE(other)
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Content:
     instruction: str | None = None  # None: not stated, as by most files, so the one in use stays
 
     def __post_init__(self) -> None:
-        """Bullets are held in the prompt's order, which also settles ties in a ranking."""
+        """Put the bullets in the prompt's order, which also settles ties in a ranking."""
         ordered = tuple(itertools.chain.from_iterable(self.by_section().values()))
         object.__setattr__(self, "bullets", ordered)
 
@@ -74,7 +71,7 @@ class Content:
         return replace(self, sections=(section,), bullets=bullets)
 
     def with_sections_renamed(self, renamed: Mapping[str, str]) -> "Content":
-        """Two sections that get one name become one."""
+        """Return it with these sections renamed. Two that get one name become one."""
         names = dict.fromkeys(renamed.get(name, name) for name in self.sections)
         bullets = (
             replace(b, section=renamed[b.section]) if b.section in renamed else b
@@ -91,7 +88,7 @@ class Content:
 
 
 def fingerprint(content: str) -> str:
-    """Equal for duplicates: texts that differ only in case, spacing or the closing stop."""
+    """Return a digest that ignores case, spacing and the closing stop."""
     return hashlib.sha256(fold(content).rstrip(".!。！ ").encode()).hexdigest()
 
 
@@ -103,7 +100,7 @@ def new_bullet_id(
     It can be known before the bullet is accepted, so a job verifies the very prompt that will be
     served. A text that was accepted before finds its first id taken and gets the next one.
     """
-    mark = fingerprint(content)
-    seeds = (f"{playbook}\n{mark}\n{turn}" for turn in itertools.count(first_turn))
+    digest = fingerprint(content)
+    seeds = (f"{playbook}\n{digest}\n{turn}" for turn in itertools.count(first_turn))
     ids = ("b-" + hashlib.sha256(seed.encode()).hexdigest()[:8] for seed in seeds)
     return next(candidate for candidate in ids if not is_taken(candidate))

@@ -30,7 +30,7 @@ def matches_cell(value: object, cell: str) -> bool:
 
 
 def _numbers_meant(cell: str) -> tuple[Fraction, ...]:
-    """15% may be given as 15 or as 0.15."""
+    """Return the numbers that a cell can mean: 15% may be given as 15 or as 0.15."""
     text = GROUPING.sub("", cell.strip(" \xa0$€£"))
     if not is_number(text) or (number := number_in(text)) is None:
         return ()
@@ -38,7 +38,7 @@ def _numbers_meant(cell: str) -> tuple[Fraction, ...]:
 
 
 def _is_same_time(one: str, other: str) -> bool:
-    """ISO 8601 has several spellings, and a workbook's dates are read in just one of them."""
+    """Whether both are spellings of one ISO 8601 date or time."""
     if not (_ISO_DATE.match(one) and _ISO_DATE.match(other)):
         return False
     try:

@@ -66,7 +66,7 @@ class Comparison:
 
     @property
     def version(self) -> str:
-        """Covers all that a preview shows of it. Votes are no part of that."""
+        """A digest of all that a preview shows of it. Votes are no part of that."""
         sides = [
             side and (side.section, side.content, side.tags, side.pinned)
             for difference in self.bullets
@@ -120,7 +120,7 @@ def reordered(before: Sequence[str], after: Sequence[str]) -> bool:
 
 
 def changes_between(current: Content, target: Content) -> Changes:
-    """A bullet keeps its position wherever the new order allows, and so is not rewritten."""
+    """Return the changes from one to the other. Bullets keep their positions where they can."""
     live, wanted = current.by_id(), target.by_id()
     put = []
     for name, bullets in target.by_section().items():

@@ -1,4 +1,4 @@
-"""What a bullet is worth: by leaving it out, or failing that by its votes."""
+"""A bullet's effect: by leaving it out, or failing that by its votes."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -32,11 +32,11 @@ class BulletEffect(Record):
 
 
 def is_voted_down(bullet: Bullet) -> bool:
-    """Smoothed as in the ranking, so that one vote is not enough."""
+    """Whether its votes are mostly harmful. They are smoothed, so that one is not enough."""
     return (bullet.helpful + 1) / (bullet.helpful + bullet.harmful + 2) < LOW_UTILITY
 
 
 def idle_ids(bullets: Sequence[Bullet], now: datetime, days: int) -> set[str]:
-    """No helpful vote or edit in that time. Silence says nothing where nobody votes."""
+    """Return the bullets with no helpful vote or edit in that time, if any other has had one."""
     old = {b.id for b in bullets if b.touched_at and b.touched_at < now - timedelta(days=days)}
     return old if any(bullet.helpful and bullet.id not in old for bullet in bullets) else set()

@@ -45,7 +45,7 @@ class Excerpt:
 
 
 class Eraser:
-    """Each method gives back an equal value if the text is not in it."""
+    """Erases one text from values. Each method returns an equal value if the text is absent."""
 
     def __init__(self, text: str, *, whole_words: bool = True) -> None:
         text = text.strip()
@@ -89,7 +89,7 @@ class Eraser:
         return Excerpt(before, clip(found[0], 200), clip(text[found.end() :], CONTEXT_CHARS))
 
     def text(self, text: str) -> str:
-        """Text that is JSON stays JSON, unless what is erased spans its syntax."""
+        """Erase within a text. JSON stays JSON, unless what is erased spans its syntax."""
         erased = self._pattern.sub(MARK, text)
         if erased != text and as_json(text) is not None and as_json(erased) is None:
             by_value = _JSON_VALUE.sub(lambda value: self._literal(value[0]), text)
@@ -97,12 +97,12 @@ class Eraser:
         return erased
 
     def texts(self, texts: list[str]) -> list[str]:
-        """Two that have become equal are kept once."""
+        """Erase within each text. Two that have become equal are kept once."""
         erased = [self.text(text) for text in texts]
         return texts if erased == texts else list(dict.fromkeys(erased))
 
     def name(self, name: str) -> str:
-        """For what must stay distinct: a tag keeps equal names equal, and all others apart."""
+        """Erase within a name, and add a tag that keeps equal names equal and others apart."""
         return self.tagged(name, self._pattern.sub(MARK, name))
 
     def signature(self, signature: str) -> str:
@@ -123,11 +123,11 @@ class Eraser:
         return [self.name(name) for name in names]
 
     def link(self, url: str) -> str:
-        """Part of an address would lead somewhere else."""
+        """Empty a URL that holds the text, since a part of it would lead somewhere else."""
         return "" if self.finds(url) else url
 
     def their_json(self, value: Any) -> Any:
-        """JSON as a user sent it, where a field's name or a number may be the text too."""
+        """Erase within JSON that a user sent, where a key or a number may be the text too."""
         if isinstance(value, dict):
             return {self.name(key): self.their_json(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -138,7 +138,7 @@ class Eraser:
         return self.text(str(value)) if is_number and self.finds(str(value)) else value
 
     def our_json(self, value: Any, field: str = "") -> Any:
-        """JSON that the product wrote. Its fields, numbers and choices stay."""
+        """Erase within JSON that the product wrote. Its keys, numbers and choices stay."""
         if field in _IDS:
             return value
         if field == "inputs":
@@ -159,7 +159,7 @@ class Eraser:
         return self.name(value) if field == "section" else self.text(value)
 
     def signals(self, signals: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """As an app reported them: our fields, and any of its own."""
+        """Erase within signals, which hold our fields and any of the app's own."""
         ours = ("kind", "tool", "message")
         return [
             self.our_json({key: value for key, value in signal.items() if key in ours})
@@ -171,7 +171,7 @@ class Eraser:
         return {file_format: self.their_json(kept) for file_format, kept in extras.items()}
 
     def audit_payload(self, body: str) -> str:
-        """With a new salt: by the old one, a guess could be checked against the event's digest."""
+        """Erase within an event, with a new salt: by the old one, a guess could be checked."""
         payload = json.loads(body)
         sides = {side: self.our_json(payload[side]) for side in ("before", "after")}
         if payload | sides == payload:

@@ -27,7 +27,7 @@ _FAULTS = {
 
 
 class Record(BaseModel):
-    """Stored as JSON, so a new field needs a default for the rows written before it."""
+    """A frozen value that is stored as JSON, so a new field needs a default for old rows."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -179,7 +179,7 @@ class EarlierCheck(Record):
 
 
 class Evidence(Record):
-    """The counts are of distinct inputs that the teacher was never shown."""
+    """What was measured of one op. The counts are of distinct inputs that no teacher saw."""
 
     verdict: Verdict
     quotes: tuple[str, ...] = ()

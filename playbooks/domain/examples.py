@@ -87,7 +87,7 @@ class Example:
 
 
 def clean_value(text: str) -> str:
-    """One spelling of line ends and accents, for values from files, forms and the API alike."""
+    """Normalise line ends and accents, for values from files, forms and the API alike."""
     return unicodedata.normalize("NFC", clean_paragraph(text))
 
 
@@ -125,7 +125,7 @@ def looks_like_label_task(examples: Sequence[Example]) -> bool:
 
 
 def labels_of(examples: Sequence[Example]) -> list[str]:
-    """Sorted, so that their order says nothing about any example."""
+    """Return the distinct answers, sorted, so that their order says nothing about any example."""
     return sorted({example.expected for example in examples if not example.checks})
 
 

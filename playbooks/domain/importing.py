@@ -20,7 +20,7 @@ class Known:
     """What the store remembers of a bullet id, live or not."""
 
     created_at: datetime
-    last_import: Mapping[str, Any] = field(default_factory=dict)  # `marks` of the entry, then
+    last_import: Mapping[str, Any] = field(default_factory=dict)  # its `field_digests` then
     exported: Sequence[Bullet] = ()  # as each export since then showed it
     fingerprints: Sequence[str] = ()  # of its texts, oldest first, unless it is live
     withdrawn: bool = False
@@ -45,7 +45,7 @@ class ImportPlan:
 
     @property
     def counts(self) -> dict[str, int]:
-        """A bullet counts as updated if only its votes change."""
+        """The bullets by what happens to them. One whose votes alone change counts as updated."""
         counts = self.comparison.counts
         rewritten = {difference.bullet.id for difference in self.comparison.bullets}
         voted = {tally.bullet_id for tally in self.tallies} - rewritten
@@ -53,7 +53,7 @@ class ImportPlan:
         return counts | {"updated": counts["updated"] + len(voted), "unchanged": unchanged}
 
 
-def marks(bullet: Entry | Bullet) -> dict[str, str]:
+def field_digests(bullet: Entry | Bullet) -> dict[str, str]:
     """A digest of each field that is given, to tell later whether a file has changed it."""
     fields = {name: getattr(bullet, name) for name in ("content", "section", "tags", "pinned")}
     return {name: mark_of(value) for name, value in fields.items() if value is not None}
@@ -61,7 +61,11 @@ def marks(bullet: Entry | Bullet) -> dict[str, str]:
 
 def remembered(entry: Entry) -> dict[str, Any]:
     """What the next import finds in `Known.last_import`."""
-    return marks(entry) | {"fingerprint": fingerprint(entry.content)} | rule_files.remembered(entry)
+    return (
+        field_digests(entry)
+        | {"fingerprint": fingerprint(entry.content)}
+        | rule_files.remembered(entry)
+    )
 
 
 def combined(documents: Sequence[Document]) -> Document:
@@ -81,14 +85,14 @@ def combined(documents: Sequence[Document]) -> Document:
 
 @dataclass
 class Importer:
-    """`mirror` makes the playbook match the file: it overrides edits and removes what is absent."""
+    """Plans an import. With `mirror`, the file overrides edits and removes what it lacks."""
 
     slug: str
     current: Content
     known: Mapping[str, Known]
     lengths: quality.Lengths
     mirror: bool = False
-    old_descriptions: Collection[str] = ()  # the marks of those last imported or exported
+    old_descriptions: Collection[str] = ()  # the digests of those last imported or exported
     banned: Collection[str] = ()  # the fingerprints of withdrawn texts
     old_instructions: Collection[str] = ()  # as `old_descriptions`
 
@@ -140,17 +144,17 @@ class Importer:
                 if index not in keys and entry.id not in taken and self._owns_id(entry, by_text):
                     keys[index] = str(entry.id)
                     taken.add(keys[index])
-        by_mark: dict[str, deque[str]] = defaultdict(deque)
+        by_digest: dict[str, deque[str]] = defaultdict(deque)
         for key, bullet in self._live.items():
             if key not in taken:
                 was = self.known[key].last_import.get("fingerprint")
-                for mark in {fingerprint(bullet.content), was or ""}:
-                    by_mark[mark].append(key)
+                for digest in {fingerprint(bullet.content), was or ""}:
+                    by_digest[digest].append(key)
         for key, known in self.known.items():  # so that these stay out under any id
             if key not in self._live and not known.dropped:
                 last_text = known.fingerprints[-1:] if known.withdrawn or known.merged else ()
-                for mark in {*last_text, known.last_import.get("fingerprint", "")}:
-                    by_mark[mark].append(key)
+                for digest in {*last_text, known.last_import.get("fingerprint", "")}:
+                    by_digest[digest].append(key)
 
         def is_taken(key: str) -> bool:
             return key in taken or key in self.known
@@ -159,15 +163,15 @@ class Importer:
         for index, entry in enumerate(document.entries):
             if index in keys:
                 continue
-            mark = fingerprint(entry.content)
-            equals = by_mark[mark]
+            digest = fingerprint(entry.content)
+            equals = by_digest[digest]
             while equals and equals[0] in taken:
                 equals.popleft()
             if equals:
                 keys[index] = equals.popleft()
             else:
-                keys[index] = new_bullet_id(self.slug, entry.content, is_taken, turns[mark])
-                turns[mark] += 1
+                keys[index] = new_bullet_id(self.slug, entry.content, is_taken, turns[digest])
+                turns[digest] += 1
                 if entry.id:
                     self._noted["got a new id, as another bullet has theirs"].append(entry.id)
             taken.add(keys[index])
@@ -177,8 +181,8 @@ class Importer:
         if entry.id is None or entry.id not in self.known:
             return entry.id is not None and not by_text
         known, live = self.known[entry.id], self._live.get(entry.id)
-        mark = fingerprint(entry.content)
-        if mark in (known.last_import.get("fingerprint"), live and fingerprint(live.content)):
+        digest = fingerprint(entry.content)
+        if digest in (known.last_import.get("fingerprint"), live and fingerprint(live.content)):
             return True
         # Another text that was made at another time is another bullet, not an edit of this one.
         age_gap = abs((entry.created_at or known.created_at) - known.created_at)
@@ -205,8 +209,8 @@ class Importer:
         return False
 
     def _bullet(self, key: str, entry: Entry) -> Bullet:
-        """A field that the file has as it was last imported or exported keeps any edit since."""
-        live, said = self._live.get(key), marks(entry)
+        """Return the entry's bullet. A field that the file has not changed keeps any edit here."""
+        live, said = self._live.get(key), field_digests(entry)
         from_file = {name: getattr(entry, name) for name in said}
         if live is None:
             source = entry.source or Source.SEED
@@ -216,14 +220,14 @@ class Importer:
         differing = {k: v for k, v in from_file.items() if v != getattr(live, k)}
         if differing and not self.mirror:
             known = self.known[key]
-            earlier = [known.last_import, *map(marks, known.exported)]
+            earlier = [known.last_import, *map(field_digests, known.exported)]
             if stale := {k for k in differing if any(was.get(k) == said[k] for was in earlier)}:
                 self._noted["edited here and not in the file, so left as edited"].append(key)
                 differing = {k: v for k, v in differing.items() if k not in stale}
         return replace(live, **differing)
 
     def _counts_in(self, entries: Mapping[str, Entry]) -> Counts:
-        """A bullet that comes with an id and no counts is noted too: the file may gain them."""
+        """Return the file's counts. A new bullet with an id gets zeros, as it may gain some."""
         return {
             key: (entry.helpful or 0, entry.harmful or 0)
             for key, entry in entries.items()
@@ -231,7 +235,7 @@ class Importer:
         }
 
     def _instruction(self, document: Document) -> str | None:
-        """The file's, if it is new. So an old export does not undo an edit that was made here."""
+        """Return the file's instruction if it is new, so that an old export undoes no edit."""
         text = document.instruction
         is_new = text and mark_of(text) not in self.old_instructions
         return text if text is not None and (self.mirror or is_new) else self.current.instruction
@@ -263,8 +267,8 @@ class Importer:
     def _note_flags(self, added: list[Bullet]) -> None:
         seen = {fingerprint(bullet.content) for bullet in self._live.values()}
         for bullet in added:
-            mark = fingerprint(bullet.content)
-            twin = bullet.id if mark in seen else None
+            digest = fingerprint(bullet.content)
+            twin = bullet.id if digest in seen else None
             for finding in quality.inspect(bullet.content, self.lengths, duplicate_of=twin):
                 self._noted[f"kept, and flagged by the gate “{finding.gate}”"].append(bullet.id)
-            seen.add(mark)
+            seen.add(digest)

@@ -17,7 +17,7 @@ MOST_RUNS = 200  # that one job reads
 
 
 class JobOptions(Options):
-    """One set for every kind, each of which ignores those that are not about it."""
+    """The options of every job kind, each of which ignores those that are not about it."""
 
     verify: bool = True
     max_proposals: int = Field(default=32, ge=1, le=MOST_PROPOSALS)

@@ -81,7 +81,7 @@ class UpdateStatus(StrEnum):
 
 
 def pause_after(retries: int) -> timedelta:
-    """None after a first failure, then a minute, doubling: an outage must not eat the budget."""
+    """Return the wait before a retry: none, then a minute, doubling, to spare the budget."""
     if not retries:
         return timedelta()
     return min(timedelta(minutes=1 << min(retries - 1, 10)), LONGEST_PAUSE)

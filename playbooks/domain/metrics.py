@@ -87,12 +87,12 @@ def _states_a_number(answer: str) -> bool:
 
 
 def _is_code(answer: str) -> bool:
-    """Such as 007, ORD-12 or card_arrival, which a model copies and does not put in other words."""
+    """Whether it is a code such as 007 or card_arrival, which a model copies as it is."""
     return " " not in answer and not is_number(answer) and bool(re.search(r"[\d_]", answer))
 
 
 def _is_long(answer: str) -> bool:
-    """Scripts without spaces between words are measured in bytes."""
+    """Whether it has several words. Scripts without spaces are measured in bytes."""
     return len(answer.split()) >= LONG_ANSWER_WORDS or (
         not answer.isascii() and len(answer.encode()) >= 40
     )

@@ -25,7 +25,7 @@ def compiled(pattern: str) -> regex.Pattern[str]:
 
 
 def search(pattern: str, text: str) -> regex.Match[str] | None:
-    """A pattern that runs out of time is an error: no score would be true."""
+    """Search under the time limit. Raises Invalid on a timeout, as no score would be true."""
     try:
         return compiled(pattern).search(text, timeout=SECONDS)
     except TimeoutError as error:

@@ -58,7 +58,7 @@ class ModelChoice(Record):
 
     @property
     def is_client(self) -> bool:
-        """Then `identity` is the id of the client session, and `model` the function's name."""
+        """Whether a client runs it. Then `identity` is its session, and `model` the function."""
         return self.slug == CLIENT
 
     @property

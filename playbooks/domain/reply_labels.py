@@ -16,7 +16,7 @@ _EVERYDAY = {
     *("yes", "no", "true", "false", "maybe", "none", "other", "unknown", "right", "wrong", "good"),
     *("bad", "ok", "correct", "all", "both", "neither", "non", "oui", "si", "ja", "nein", "нет"),
 }
-_DRESS = "*_`\"'“”‘’「」()[]{}$ "
+_DECORATION = "*_`\"'“”‘’「」()[]{}$ "
 _CLAUSE_START = re.compile(r"(?s).*(?:[.,;:!?\n。，；—]|\b(?:but|so|because|therefore|thus)\b)")
 _DENIED_BEFORE = re.compile(
     r"\b(?:not|never|neither|nor|cannot|unable|unlike|unsure|unclear|whether|if|than|except"
@@ -70,11 +70,11 @@ class _Mention:
 
     @property
     def _before(self) -> str:
-        return self.before.rstrip(_DRESS)
+        return self.before.rstrip(_DECORATION)
 
     @property
     def _after(self) -> str:
-        return self.after.lstrip(_DRESS)
+        return self.after.lstrip(_DECORATION)
 
 
 def label_in(text: str, labels: tuple[str, ...]) -> str | None:
@@ -122,7 +122,9 @@ def _stated(text: str, labels: tuple[str, ...]) -> str | None:
     mentions = _mentions(sentence, labels, are_meant=False)
     if mentions and mentions[0].opens and (mentions[0].is_meant or mentions[0].typed.isupper()):
         first, *others = mentions
-        is_list = others and others[0].is_meant and others[0].before.strip(_DRESS) in (",", "and")
+        is_list = (
+            others and others[0].is_meant and others[0].before.strip(_DECORATION) in (",", "and")
+        )
         return None if is_list else _lone([first])
     return _lone(_mentions(re.split(r"[,;]", sentence)[0], labels))
 
@@ -151,7 +153,7 @@ def _mentions(text: str, labels: tuple[str, ...], *, are_meant: bool = True) -> 
 
 
 def _exactly(text: str, label_of: dict[str, str]) -> str | None:
-    return label_of.get(bare(text)) or label_of.get(bare(text.strip(_DRESS + ".。!")))
+    return label_of.get(bare(text)) or label_of.get(bare(text.strip(_DECORATION + ".。!")))
 
 
 @lru_cache(maxsize=8)

@@ -66,7 +66,7 @@ def _plain(text: str) -> str:
 
 def _stated(text: str) -> Fraction | None:
     """The first number, unless a sum leads on from it."""
-    sentence = _essence(_SENTENCE_END.split(text.strip())[0])
+    sentence = _main_clause(_SENTENCE_END.split(text.strip())[0])
     clause = next((part for part in _CLAUSE_END.split(sentence) if NUMBER.search(part)), "")
     if "=" in clause:
         return _result(clause)
@@ -76,7 +76,7 @@ def _stated(text: str) -> Fraction | None:
 
 def _concluded(sentence: str) -> Fraction | None:
     """The one number that is stressed, or that a sum gives, or that is no mere circumstance."""
-    sentence = _essence(_LAST_CLAUSE.sub("", sentence, count=1))
+    sentence = _main_clause(_LAST_CLAUSE.sub("", sentence, count=1))
     if _DOUBT.search(sentence):
         return None
     if len(bold := _BOLD.findall(sentence)) == 1:
@@ -93,7 +93,7 @@ def _concluded(sentence: str) -> Fraction | None:
     return values.pop() if len(values) == 1 else None
 
 
-def _essence(sentence: str) -> str:
+def _main_clause(sentence: str) -> str:
     """The sentence without its reasons and asides, if a number is left."""
     for extra in (_REASON, _ASIDE):
         if NUMBER.search(shorter := extra.sub("", sentence)):

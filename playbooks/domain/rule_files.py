@@ -14,13 +14,15 @@ from playbooks.domain.bullets import Bullet, Content, fingerprint
 from playbooks.domain.documents import LONGEST_NAME, PATH_SEPARATOR, Document, Entry, mark_of
 from playbooks.domain.text import clip
 
-Marks = Mapping[str, Any]  # what was remembered of a bullet's last import
+LastImport = Mapping[str, Any]  # what was remembered of a bullet's last import
 
 
 @dataclass(frozen=True)
 class Recognised:
     document: Document  # with the id of each bullet that was imported before
-    last_imports: dict[str, Marks]  # as if those had been read as they are now, where edited here
+    last_imports: dict[
+        str, LastImport
+    ]  # as if those had been read as they are now, where edited here
     absorbed: set[str]  # the ids of lead-ins that were bullets, and are now part of their items
 
 
@@ -31,7 +33,7 @@ def remembered(entry: Entry) -> dict[str, str]:
     return {"original": _key(fingerprint(entry.original.texts[0]), entry.original.heading)}
 
 
-def recognise(document: Document, current: Content, last: Mapping[str, Marks]) -> Recognised:
+def recognise(document: Document, current: Content, last: Mapping[str, LastImport]) -> Recognised:
     """Match entries to earlier imports by their own words and nearest heading."""
     if not any(entry.original for entry in document.entries):
         return Recognised(document, {}, set())
@@ -76,11 +78,11 @@ def recognise(document: Document, current: Content, last: Mapping[str, Marks]) -
     return Recognised(replace(document, entries=tuple(entries)), updated, absorbed)
 
 
-def _key(text_mark: str, heading: str) -> str:
-    return text_mark + mark_of(heading)
+def _key(text_digest: str, heading: str) -> str:
+    return text_digest + mark_of(heading)
 
 
-def _as_read_now(entry: Entry, was: Marks, bullet: Bullet | None) -> Marks:
+def _as_read_now(entry: Entry, was: LastImport, bullet: Bullet | None) -> LastImport:
     """Mark each field that was edited here as unchanged in the file, so that the edit stays."""
     edited = {
         name: mark_of(getattr(entry, name))

@@ -12,7 +12,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Score
 from playbooks.domain.signals import SignalKind
 from playbooks.domain.statistics import score_interval
-from playbooks.domain.text import is_storable
+from playbooks.domain.text import check_length, is_storable
 
 LONGEST_NAME = 200  # of a key, a unit, a model or a target
 LONGEST_URL = 2000
@@ -22,7 +22,7 @@ FAILED_BELOW = 0.5  # an outcome
 
 @dataclass(frozen=True, kw_only=True)
 class RunReport:
-    """Raises Invalid, naming the field, if it could not be stored or shown safely."""
+    """One run as an app reports it. Raises Invalid, naming a field that is not safe to store."""
 
     signals: Sequence[Mapping[str, Any]] = ()  # each with `kind`, `message` and perhaps `tool`
     key: str = ""
@@ -125,13 +125,6 @@ def as_text(value: Any, indent: int | None = None) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False, indent=indent)
-
-
-def check_length(text: str, field: str, longest: int) -> None:
-    if len(text) > longest:
-        raise Invalid(
-            f"The {field} has {len(text):,} characters; the limit is {longest:,}.", field=field
-        )
 
 
 def check_storable(value: Any, field: str) -> None:

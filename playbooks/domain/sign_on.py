@@ -115,12 +115,12 @@ def roles_of(person: Person, rules: Iterable[MembershipRule]) -> dict[str, Role]
 
 
 def _has_verified_email(claims: Mapping[str, Any]) -> bool:
-    """Entra sends `xms_edov` in place of the standard claim. Some providers send a text."""
+    """Whether the address is verified, by the standard claim or Entra's `xms_edov`."""
     return claims.get("email_verified", claims.get("xms_edov")) in (True, "true", "1")
 
 
 def _lower(text: str) -> str:
-    """Only ASCII: in lower case, some letters of other scripts would pass for it."""
+    """Lower the text only if it is ASCII, since other scripts' letters could pass for it."""
     return text.lower() if text.isascii() else text
 
 

@@ -50,7 +50,7 @@ def discovery_level(p_values: Sequence[float], comparisons: int) -> float:
 
 
 def score_interval(score: Score) -> tuple[float, float]:
-    """Wilson's. Partial credit varies less than right-or-wrong, so for it this errs wide."""
+    """Return Wilson's interval, which errs wide for partial credit."""
     if score.mean is None:
         return 0, 1
     pull = _Z**2 / score.count

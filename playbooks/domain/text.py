@@ -42,12 +42,12 @@ def without_quotations(text: str) -> str:
 
 
 def is_storable(text: str) -> bool:
-    """Postgres takes neither NUL nor half of a surrogate pair."""
+    """Whether Postgres takes it: it holds neither NUL nor half of a surrogate pair."""
     return not _UNSTORABLE.search(text)
 
 
 def make_storable(text: str) -> str:
-    """For a model's reply, which cannot be sent back to be corrected."""
+    """Replace what Postgres cannot store, for a model's reply, which cannot be refused."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -60,15 +60,19 @@ def check_slug(slug: str) -> None:
         )
 
 
+def check_length(text: str, field: str, longest: int) -> None:
+    if len(text) > longest:
+        raise Invalid(
+            f"The {field} has {len(text):,} characters; the limit is {longest:,}.", field=field
+        )
+
+
 def clean_name(name: str, *, field: str, longest: int = 200) -> str:
-    """A name is one line, so that it can head a section of a prompt without starting another."""
+    """Return the name on one line, where it cannot start a section. Refuses empty or long ones."""
     name = one_line(name)
     if not name:
         raise Invalid(f"The {field} is empty.", field=field)
-    if len(name) > longest:
-        raise Invalid(
-            f"The {field} has {len(name):,} characters; the limit is {longest}.", field=field
-        )
+    check_length(name, field, longest)
     return name
 
 
@@ -78,5 +82,5 @@ def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
 
 
 def clean_paragraph(text: str) -> str:
-    """Browsers send CRLF and programs send LF; both must give the same prompt."""
+    """Strip the text and make its line ends LF, so that browsers and programs send the same."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -17,7 +17,7 @@ def stacked(vectors: Sequence[Vector]) -> Vector:
 
 
 def similarities(matrix: Vector, vector: Vector) -> Vector:
-    """Row by row, since a matrix product rounds a row by where in the matrix it stands."""
+    """Return each row's dot product. A matrix product would round a row by its position."""
     width = min(matrix.shape[1], len(vector))
     found: Vector = np.vecdot(matrix[:, :width], vector[:width])
     return found

@@ -42,7 +42,7 @@ def version_of(shown: object) -> str:
 
 
 def is_outdated(seen: Version | None, current: Version) -> bool:
-    """None is for a caller that names no version, and takes things as they are."""
+    """Whether the version seen is not the current one. None names no version, and never is."""
     return seen is not None and str(seen) != str(current)
 
 

@@ -34,7 +34,7 @@ class _OpRange:
         return self.after.mean - self.before.mean
 
     def halves(self, halfway: Result) -> list["_OpRange"]:
-        """The halves that move its score, or else the one that changes its answer most."""
+        """Return the halves that move its score, or else the one that changes its answer most."""
         both = [
             _OpRange(self.place, self.low, self.middle, self.before, halfway),
             _OpRange(self.place, self.middle, self.high, halfway, self.after),
@@ -56,7 +56,7 @@ def attribute(
     """By each op's index, the examples that change when it joins the ops before it, and how.
 
     `pairs` holds results without any of the ops and with all, and is worked through in order while
-    the allowance lasts. It bisects, so an example costs about log2(ops) runs, and of two ops that
+    `call_limit` lasts. It bisects, so an example costs about log2(ops) runs, and of two ops that
     cover for each other, the first gets the credit. Noise can mislead it: this only chooses what
     to look at.
     """

@@ -78,7 +78,8 @@ class BadRuns:
         self._progress.begin("Done")
         how = f"in {self._parts} parts, to fit its window" if self._parts > 1 else "together"
         what = f"proposed {counted(len(proposal), 'change')}" if proposal else "proposed nothing"
-        summary = f"The teacher read {counted(self._read, 'run')} {how}, and {what}.{learner.drops}"
+        summary = f"The teacher read {counted(self._read, 'run')} {how}, and {what}."
+        summary += learner.dropped_note
         if stop is Stop.BUDGET:
             summary += f" The budget stopped it, of {counted(len(runs), 'run')}."
         tried = len(proposal) + learner.refused.total()
@@ -119,7 +120,7 @@ class BadRuns:
         curator = self._learner.curator
         together = Interaction(input=" ".join(run.input[-FIELD_CHARS:] for run in runs))
         data = curator.playbook_data(draft, together, Counter()) | _shown(runs) | more
-        reply = self._teacher.ask_whole(INSTRUCTIONS, curation.long_form(draft), data)
+        reply = self._teacher.ask_whole(INSTRUCTIONS, curation.long_format(draft), data)
         if isinstance(parsed := attempt(replies.parse, reply, Curation), UnusableReply):
             return parsed
         curated = curator.screened(draft, parsed.operations, "")

@@ -43,22 +43,25 @@ class Budget:
         )
 
     @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    @property
     def is_limited(self) -> bool:
         return bool(self.max_calls or self.max_tokens or self.max_cost)
 
     @property
     def affordable_calls(self) -> float:
         """All that the budgets buy, spent or not, at the rate so far."""
-        spent = (self.prompt_tokens + self.completion_tokens, self.cost)
         buys = [
             self.calls.total() * budget / used
-            for budget, used in zip((self.max_tokens, self.max_cost), spent, strict=True)
+            for budget, used in ((self.max_tokens, self.tokens), (self.max_cost, self.cost))
             if budget and used
         ]
         return min([self.max_calls or math.inf, *buys])
 
     def ensure(self, calls: int) -> None:
-        """Asked before a step, so that no call is spent on a measurement that cannot finish.
+        """Raise BudgetSpent unless so many more calls fit, so that no step is left half done.
 
         Tokens and money are foreseen at the rate so far. `affords` is what makes their limits hard.
         """
@@ -66,15 +69,13 @@ class Budget:
             return
         made, coming = self.calls.total(), self.reserved_calls + calls
         growth = coming / made if made else 0
-        foreseen = Spend((self.prompt_tokens + self.completion_tokens) * growth, self.cost * growth)
+        foreseen = Spend(self.tokens * growth, self.cost * growth)
         if (self.max_calls and made + coming > self.max_calls) or not self.affords(foreseen):
             raise BudgetSpent
 
     def affords(self, more: Spend) -> bool:
-        tokens = self.prompt_tokens + self.completion_tokens + more.tokens
-        return tokens <= (self.max_tokens or math.inf) and self.cost + more.cost <= (
-            self.max_cost or math.inf
-        )
+        most_tokens, most_cost = self.max_tokens or math.inf, self.max_cost or math.inf
+        return self.tokens + more.tokens <= most_tokens and self.cost + more.cost <= most_cost
 
     def charge(self, replies: Iterable[Reply]) -> None:
         """Count their tokens and cost. A retry is paid for, though it is no further call."""

@@ -44,7 +44,7 @@ class Calls:
 
     def unknown(
         self,
-        part: ModelRole,
+        role: ModelRole,
         model: Model,
         requests: Sequence[Request],
         *,
@@ -52,11 +52,11 @@ class Calls:
     ) -> int:
         """How many calls `ask` would make."""
         keys = {call_key(model.identity, *request) for request in requests}
-        return len(keys) - len(self.store.load(part, keys, may_borrow=may_borrow))
+        return len(keys) - len(self.store.load(role, keys, may_borrow=may_borrow))
 
     def ask(
         self,
-        part: ModelRole,
+        role: ModelRole,
         model: Model,
         requests: Sequence[Request],
         *,
@@ -64,15 +64,15 @@ class Calls:
         is_reusable: Callable[[Reply], bool] = lambda reply: True,
         progressed: Callable[[float], None] | None = None,
     ) -> list[Reply]:
-        """The replies in the order of the requests, whatever order they came in."""
+        """Make the calls that are not stored, and return the replies in the requests' order."""
         keys = [call_key(model.identity, *request) for request in requests]
         wanted = dict(zip(keys, requests, strict=True))
-        replies = dict(self.store.load(part, wanted, may_borrow=may_borrow))
+        replies = dict(self.store.load(role, wanted, may_borrow=may_borrow))
         missing = {key: request for key, request in wanted.items() if key not in replies}
         self.budget.ensure(len(missing))
 
         def store(calls: Sequence[Call]) -> None:
-            self.store.save([_filed(call, is_reusable) for call in calls])
+            self.store.save([_keyed_for_reuse(call, is_reusable) for call in calls])
             replies.update({call.key: call.reply for call in calls})
 
         def report() -> None:
@@ -81,11 +81,11 @@ class Calls:
             else:
                 self.progress.report()
 
-        history = self._histories[part, model.identity]
+        history = self._histories[role, model.identity]
         for key, reply in replies.items():
             history.note(wanted[key][0], reply)
         if missing:
-            sender = _Sender(self, part, model, store, report)
+            sender = _Sender(self, role, model, store, report)
             try:
                 if self.retries:
                     RetriedBatch(model, missing, history, sender).run()
@@ -98,8 +98,8 @@ class Calls:
         return [replies[key] for key in keys]
 
 
-def _filed(call: Call, is_reusable: Callable[[Reply], bool]) -> Call:
-    """A reply that must not be found again is still logged, under a key of no prompt."""
+def _keyed_for_reuse(call: Call, is_reusable: Callable[[Reply], bool]) -> Call:
+    """Give a call whose reply must not be reused a random key, so that it is only logged."""
     reply = call.reply
     is_spoiled = reply.fault.remedy if reply.fault else not reply.output
     if is_spoiled or not is_reusable(reply):
@@ -110,7 +110,7 @@ def _filed(call: Call, is_reusable: Callable[[Reply], bool]) -> Call:
 @dataclass
 class _Sender(Sender):
     calls: Calls
-    part: ModelRole
+    role: ModelRole
     model: Model
     store: Callable[[Sequence[Call]], None]
     report: Callable[[], None]
@@ -120,7 +120,7 @@ class _Sender(Sender):
     def keep(self, calls: Sequence[Call]) -> None:
         if calls:
             self.store(calls)
-            self.calls.budget.calls[self.part] += len(calls)
+            self.calls.budget.calls[self.role] += len(calls)
 
     def wait(self, seconds: float, cause: str) -> None:
         self._cause, until = cause, time.monotonic() + seconds
@@ -137,16 +137,15 @@ class _Sender(Sender):
         receive: Callable[[Sequence[Call]], None],
         until: Callable[[], bool],
     ) -> None:
-        """Only the model is called from the pool: storing stays on this thread's connection.
+        """Make the calls in a thread pool, and pass the replies to `receive` on this thread.
 
-        A reply is stored before its place is given to another call, so a crash loses only the
-        calls that were in flight.
+        A reply is stored before the next call starts, so a crash loses only those in flight.
         """
         model, budget = self.model, self.calls.budget
         throttle, concurrency = self.calls.throttle, self.calls.concurrency
         waiting = list(requests.items())[::-1]
         in_flight: dict[Future[Call], Spend] = {}
-        pool = ThreadPoolExecutor(concurrency, thread_name_prefix=self.part)
+        pool = ThreadPoolExecutor(concurrency, thread_name_prefix=self.role)
         width = throttle.claim(model, min(concurrency, len(waiting)), 0)
         try:
             while waiting or in_flight:
@@ -184,7 +183,7 @@ class _Sender(Sender):
     def _call(self, key: str, prompt: Prompt, run: int) -> Call:
         started = time.monotonic()
         reply = self.model.answer(prompt, run)
-        return Call(self.part, key, prompt, reply, time.monotonic() - started)
+        return Call(self.role, key, prompt, reply, time.monotonic() - started)
 
     def _report_if_due(self) -> bool:
         if time.monotonic() - self._reported_at <= CHECKPOINT_SECONDS:

@@ -25,7 +25,7 @@ class Cluster:
 
     @property
     def is_confusion(self) -> bool:
-        """Two labels mixed up are one weakness. One wrong field, or one error, can have several."""
+        """Whether it is two labels mixed up, which unlike other clusters is one weakness."""
         return len(self.key) == 2
 
     def summary(self) -> ClusterSummary:
@@ -34,7 +34,7 @@ class Cluster:
 
 
 def cluster(failures: Sequence[Result], labels: Sequence[str], embedder: Embedder) -> list[Cluster]:
-    """Largest first: by an agent's error, by the metric's flaw, by confusion, or else by topic."""
+    """Group failures by an agent's error, the metric's flaw, confusion or topic, largest first."""
     label_of = {bare(label): label for label in labels}
     groups: dict[tuple[str, ...], list[Result]] = defaultdict(list)
     for result in failures:
@@ -85,8 +85,8 @@ def _by_topic(failures: Sequence[Result], embedder: Embedder) -> list[Cluster]:
         clusters.append(Cluster((first.input_key,), title, tuple(failures[i] for i in left[near])))
         left = left[~near]
     # One failure is too little to learn a rule from, but strays may share a fault of manner.
-    strays = [group.failures[0] for group in clusters if len(group.failures) == 1]
-    if len(strays) > 1:
+    singles = [group.failures[0] for group in clusters if len(group.failures) == 1]
+    if len(singles) > 1:
         clusters = [group for group in clusters if len(group.failures) > 1]
-        clusters.append(Cluster((), "Wrong answers on unrelated inputs", tuple(strays)))
+        clusters.append(Cluster((), "Wrong answers on unrelated inputs", tuple(singles)))
     return clusters

@@ -36,7 +36,7 @@ class Moves:
 
 @dataclass(eq=False)
 class PairedComparison:
-    """A move counts if most of an example's draws show it. Gains and losses are treated alike."""
+    """Draws of examples without and with a change. A move counts if most of its draws show it."""
 
     before: Content
     after: Content
@@ -74,7 +74,7 @@ class PairedComparison:
         return sign_test(wins, losses) <= self.significance
 
     def unsettled(self, is_evidence: Callable[[int], bool]) -> list[int]:
-        """The places to draw again. A gain on an example that proves nothing is not worth two."""
+        """Return the places to draw again. A gain that is no evidence is drawn only once."""
         if not self.draws:
             return list(self.places)
         signs = list(self._gain_signs())

@@ -39,12 +39,12 @@ class Prompt:
     bullet_ids: tuple[str, ...] = ()  # of the bullets in `playbook`
     inputs: Mapping[str, str] = field(default_factory=dict)  # what `input` was made from
     turns: tuple[tuple[str, str], ...] = ()  # stand for `input`, if it is a conversation
-    form: ResponseFormat | None = None
+    reply_format: ResponseFormat | None = None
     tools: str = ""  # the functions that the model may call, as JSON
 
     @property
     def is_long(self) -> bool:
-        return self.form is not None and self.form.is_long
+        return self.reply_format is not None and self.reply_format.is_long
 
     @property
     def messages(self) -> tuple[tuple[str, str], ...]:
@@ -101,10 +101,10 @@ class Model(Protocol):
         return False
 
     def answer(self, prompt: Prompt, run: int) -> Reply:
-        """Called from several threads at once."""
+        """Return the model's reply. It is called from several threads at once."""
 
     def most_spent_on(self, prompt: Prompt) -> Spend:
-        """A bound that one answer cannot pass. One that counts no tokens may inherit this."""
+        """Return the most that one answer can spend. The default counts no tokens."""
         return Spend()
 
     @property
@@ -120,7 +120,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    part: ModelRole
+    role: ModelRole
     key: str
     prompt: Prompt
     reply: Reply
@@ -134,7 +134,7 @@ def call_key(identity: str, prompt: Prompt, run: int) -> str:
 
 @lru_cache(maxsize=256)
 def text_digest(text: str) -> str:
-    """Thousands of examples share one long system message, which is hashed once."""
+    """Hash the text, with a cache, since thousands of examples share one system message."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -148,7 +148,7 @@ class Embedder(Protocol):
 
 class CallStore(Protocol):
     def load(
-        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+        self, role: ModelRole, keys: Collection[str], *, may_borrow: bool = False
     ) -> Mapping[str, Reply]:
         """The job's own replies for any of these keys, and if it may borrow, earlier jobs' too."""
 
@@ -156,7 +156,7 @@ class CallStore(Protocol):
 
 
 class Throttle(Protocol):
-    """Shares a model's simultaneous calls among all jobs. As it stands, it limits nothing."""
+    """Shares a model's simultaneous calls among all jobs. The default limits nothing."""
 
     def claim(self, model: Model, wanted: int, in_flight: int) -> int:
         """How many calls this job may have in flight until it asks again."""
@@ -176,6 +176,6 @@ class Observer(Protocol):
     def progressed(self, progress: Progress, usage: Usage) -> None: ...
 
     def tried(self, trial: Trial) -> None:
-        """For the page of a job that has not ended. A job's ops are those that it returns."""
+        """Show a trial on the page of a running job. Only the trials that it returns are ops."""
 
     def measured(self, result: JobResult) -> None: ...

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
@@ -15,7 +15,7 @@ from playbooks.domain.ops import Op, OpType
 from playbooks.domain.text import clip, fold, listed, one_line
 from playbooks.engine.contracts import ResponseFormat
 from playbooks.engine.draft import Draft, Proposed
-from playbooks.engine.reflection import Reflection, those_that_fit
+from playbooks.engine.reflection import Reflection, bullets_that_fit
 from playbooks.engine.replies import (
     DATA_NOTICE,
     TEXT,
@@ -64,8 +64,8 @@ _CHANGE = object_of(
     **_WORDS,
 )
 _OPS = {"type": "array", "items": {"anyOf": [_ADD, _CHANGE]}, "maxItems": 4}
-FORM = ResponseFormat("curation", object_of(operations=_OPS))
-_FIRST_BULLETS = ResponseFormat(FORM.name, object_of(operations=_OPS | {"items": _ADD}))
+FORMAT = ResponseFormat("curation", object_of(operations=_OPS))
+_FIRST_BULLETS = ResponseFormat(FORMAT.name, object_of(operations=_OPS | {"items": _ADD}))
 _ROOM_FIRST = {OpType.REMOVE: 0, OpType.MERGE: 1, OpType.UPDATE: 2}
 
 
@@ -85,6 +85,13 @@ class WrittenOp(BaseModel):
     content: str | None = None
     reason: str | None = None
 
+    @classmethod
+    def read(cls, item: Any) -> Self:
+        try:
+            return cls.model_validate(item)
+        except ValidationError:
+            raise MalformedOp(f"This is not an op: {clip(repr(item), 120)}") from None
+
     @property
     def kind(self) -> OpType | None:
         return OpType.__members__.get(self.type.strip().upper())
@@ -96,7 +103,7 @@ class WrittenOp(BaseModel):
 
     @property
     def text(self) -> str:
-        """On one line, so that it cannot pose as another bullet or section."""
+        """The content on one line, so that it cannot pose as another bullet or section."""
         return one_line(self.content or "")
 
     def section_in(self, draft: Draft) -> str:
@@ -152,14 +159,14 @@ class Curator:
     def curate(
         self, draft: Draft, run: Interaction, reflection: Reflection, tags: Counter[tuple[str, str]]
     ) -> Curated:
-        """One call, and one more to mend what was refused. A sound op never waits on another."""
+        """Ask for ops and apply the sound ones, with one more call to repair the others."""
 
         def ask(draft: Draft = draft, **more: Any) -> Curated:
             data = self.playbook_data(draft, run, tags) | {"run": as_shown(run)}
             data |= {"reflection": reflection.findings} | more
-            form = FORM if draft.content.bullets else _FIRST_BULLETS
+            wanted = FORMAT if draft.content.bullets else _FIRST_BULLETS
             try:
-                asked = self.teacher.ask(INSTRUCTIONS, form, data, Curation).operations
+                asked = self.teacher.ask(INSTRUCTIONS, wanted, data, Curation).operations
             except UnusableReply as error:
                 reason = f"The curator's reply was unusable. {error}"
                 return Curated(
@@ -173,8 +180,8 @@ class Curator:
         refused = first.still_refused(second, is_repaired=is_repaired)
         applied = _cautioned([*first.applied, *second.applied], refused)
         votes, last = first.votes + second.votes, (repair or first).refused
-        is_wasted = last and not (applied or votes) and all(r.is_malformed for r in last)
-        self.teacher.record.note(FORM, last[0].reason if is_wasted else "")
+        is_unusable = last and not (applied or votes) and all(r.is_malformed for r in last)
+        self.teacher.record.note(FORMAT, last[0].reason if is_unusable else "")
         return Curated(draft.after(*applied), votes, tuple(refused), applied)
 
     def playbook_data(
@@ -190,7 +197,7 @@ class Curator:
                     "helpful": bullet.helpful + tags[bullet.id, "helpful"],
                     "harmful": bullet.harmful + tags[bullet.id, "harmful"],
                 }
-                for bullet in those_that_fit(draft.content.bullets, run)
+                for bullet in bullets_that_fit(draft.content.bullets, run)
             ],
             "full_sections": [name for name, n in sizes.items() if n >= self.max_section_size],
             **({"waiting_for_review": [*waiting]} if (waiting := draft.snapshot.waiting) else {}),
@@ -202,11 +209,9 @@ class Curator:
             refused.append(RefusedOp(f"A reply may hold {MOST_OPS} ops."))
         for item in written[:MOST_OPS]:
             try:
-                asked.append(WrittenOp.model_validate(item))
-            except ValidationError:
-                refused.append(
-                    RefusedOp(f"This is not an op: {clip(repr(item), 120)}", is_malformed=True)
-                )
+                asked.append(WrittenOp.read(item))
+            except MalformedOp as error:
+                refused.append(RefusedOp(str(error), is_malformed=True))
         start = draft
         for one in sorted(asked, key=lambda one: _ROOM_FIRST.get(one.kind or OpType.ADD, 3)):
             try:
@@ -238,13 +243,15 @@ class Curator:
         if section and not self.may_add_sections and section not in draft.content.sections:
             names = listed(draft.content.sections, most=40)
             raise RepairableOp(f"There is no section {section}. Choose from: {names}.")
-        op = Op(kind, seen, section, draft.without_echo(asked.text), source=Source.REFLECTOR)
+        op = Op(
+            kind, seen, section, draft.without_copied_prefix(asked.text), source=Source.REFLECTOR
+        )
         check_text(op, draft)
         self._check_room(op, draft, start)
         return op
 
     def _check_room(self, op: Op, draft: Draft, start: Draft) -> None:
-        """A section that is already past the limit, as an imported one may be, cannot grow."""
+        """Raise RepairableOp if the op would grow a section that is at or past its limit."""
         if not op.section or any(bullet.section == op.section for bullet in op.seen):
             return
         now, before = (len(d.content.by_section().get(op.section, ())) for d in (draft, start))
@@ -255,10 +262,10 @@ class Curator:
             )
 
 
-def long_form(draft: Draft) -> ResponseFormat:
+def long_format(draft: Draft) -> ResponseFormat:
     """Return the format of a reply that may hold as many ops as are ever applied."""
     ops = _OPS | {"maxItems": MOST_OPS} | ({} if draft.content.bullets else {"items": _ADD})
-    return ResponseFormat(FORM.name, object_of(operations=ops), is_long=True)
+    return ResponseFormat(FORMAT.name, object_of(operations=ops), is_long=True)
 
 
 def with_cautions(draft: Draft, refused: Sequence[RefusedOp]) -> Draft:
@@ -282,7 +289,7 @@ def check_text(op: Op, draft: Draft) -> None:
 
 
 def cited(draft: Draft, key: str) -> Bullet:
-    """The bullet of this id, which may be written as the prompt shows it. Nothing is guessed."""
+    """Return the bullet of this id, which may be in brackets. Raises MalformedOp if none."""
     for spelling in (key, key.strip(), key.strip().strip("[]").strip()):
         if spelling in draft.bullets:
             return draft.bullets[spelling]
@@ -290,7 +297,7 @@ def cited(draft: Draft, key: str) -> Bullet:
 
 
 def _cautioned(applied: Sequence[Proposed], refused: Sequence[RefusedOp]) -> tuple[Proposed, ...]:
-    """A removal may have been half of a replacement, whose other half is now missing."""
+    """Put a caution on each removal if new text was refused, which may have replaced it."""
     lost = next((r for r in refused if r.type and r.type.writes_text), None)
     if lost is None:
         return tuple(applied)

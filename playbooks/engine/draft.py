@@ -20,7 +20,7 @@ class Proposed:
 
 @dataclass(frozen=True)
 class Draft:
-    """Immutable, so rolling a change back is simply not adopting it."""
+    """A playbook with a job's ops applied. Immutable, so a rollback is not adopting a change."""
 
     snapshot: PlaybookSnapshot
     content: Content
@@ -45,11 +45,12 @@ class Draft:
         return {fingerprint(bullet.content): bullet.id for bullet in self.content.bullets}
 
     def duplicate_of(self, text: str) -> str | None:
-        return self._by_fingerprint.get(fingerprint(text)) or self._by_fingerprint.get(
-            fingerprint(self.without_echo(text))
+        known = self._by_fingerprint
+        return known.get(fingerprint(text)) or known.get(
+            fingerprint(self.without_copied_prefix(text))
         )
 
-    def without_echo(self, text: str) -> str:
+    def without_copied_prefix(self, text: str) -> str:
         """A model's text without the dash or the id that it copied from the prompt."""
         return strip_line_start(text, self._is_taken)
 
@@ -57,7 +58,7 @@ class Draft:
         return key in self.snapshot.used_ids or key in self.bullets or key in self.last_change
 
     def after(self, *proposed: Proposed) -> "Draft":
-        """With these ops applied in turn. New bullets get the ids that accepting them would."""
+        """Return it with these ops applied. New bullets get the ids that accepting them would."""
         draft = self
         for one in proposed:
             draft = draft._after(one)
@@ -100,10 +101,7 @@ class Draft:
                 origins += (twin,)
                 living.add(twin)
             seen = tuple(real[key] for key in origins)
-            if len(seen) == 1 and (seen[0].content, seen[0].section) == (
-                bullet.content,
-                bullet.section,
-            ):
+            if [(one.content, one.section) for one in seen] == [(bullet.content, bullet.section)]:
                 continue
             kind = (OpType.ADD, OpType.UPDATE, OpType.MERGE)[min(len(seen), 2)]
             op = Op(kind, seen, bullet.section, bullet.content, source=Source.REFLECTOR)

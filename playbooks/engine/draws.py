@@ -19,7 +19,7 @@ Batch = tuple[Content, Iterable[int]]
 
 
 class Sampler:
-    """Counts cached answers too against `limit`, so that a resumed job stops at the same point."""
+    """Runs examples, up to `limit`. Cached answers count too, so a resumed job stops alike."""
 
     def __init__(
         self, rollouts: Rollouts, examples: Sequence[Example], limit: float = math.inf
@@ -55,11 +55,11 @@ class Sampler:
         self.rollouts.budget.reserved_calls = self.rollouts.most_calls(examples)
 
     def new_replicate(self) -> int:
-        """The first of MOST_DRAWS numbers that no draw has had."""
+        """Reserve MOST_DRAWS replicate numbers that no draw has had, and return the first."""
         return next(self._replicates)
 
     def next_draw(self) -> int:
-        """The replicate for one new draw. A steady student's first answer will do."""
+        """Return the replicate for one new draw: 0, the first answer, if the student is steady."""
         return 0 if self.is_steady else self.new_replicate()
 
     def baseline(
@@ -72,14 +72,14 @@ class Sampler:
         return dict(zip(places, found, strict=True))
 
     def changed(self, content: Content, known: Mapping[int, Result]) -> dict[int, Task]:
-        """The tasks of those examples whose prompt under this content is another."""
+        """Return the tasks of the examples whose prompt this content changes."""
         tasks = self._tasks(content, list(known), 0)
         changed = {p: task for p, task in tasks if task.prompt_key != known[p].prompt_key}
         self.rollouts.budget.answers += (len(known) - len(changed)) * self.rollouts.runs
         return changed
 
     def rerun(self, content: Content, known: Mapping[int, Result], step: str) -> Results:
-        """The same examples under other content. Those whose prompt is unchanged are not run."""
+        """Score the same examples under other content, running only the changed prompts."""
         return {**known, **self.score(self.changed(content, known), step)}
 
     def score(self, tasks: Mapping[int, Task], step: str) -> Results:
@@ -118,7 +118,7 @@ class Sampler:
     def redraw(
         self, before: Content, after: Content, pairs: Mapping[int, Pair], step: str
     ) -> dict[int, Pair]:
-        """One new draw of these pairs. A steady student would only repeat them."""
+        """Draw these pairs once more, unless the student is steady and would repeat them."""
         if self.is_steady or not pairs:
             return dict(pairs)
         was, now = self.draw([(before, pairs), (after, pairs)], step, self.new_replicate())
@@ -127,11 +127,10 @@ class Sampler:
     def _affordable_part(
         self, wanted: list[tuple[PairedComparison, list[int]]]
     ) -> list[tuple[PairedComparison, list[int]]]:
-        """As many as can be drawn: it is better to settle some than to leave all of them open."""
+        """Return as many as can be drawn, and at least one: settling some beats settling none."""
         costs = itertools.accumulate(2 * len(places) for _, places in wanted)
-        return [
-            pair for pair, cost in zip(wanted, costs, strict=True) if cost <= self.left
-        ] or wanted[:1]
+        fitting = [pair for pair, cost in zip(wanted, costs, strict=True) if cost <= self.left]
+        return fitting or wanted[:1]
 
     def _tasks(self, content: Content, places: list[int], replicate: int) -> list[tuple[int, Task]]:
         examples = [self.examples[place] for place in places]

@@ -64,24 +64,22 @@ class Evolve:
                 except BudgetSpent:  # tokens and money are only foreseen, and can run out early
                     stop = Stop.BUDGET
                     break
-                result = result.model_copy(
-                    update={"epochs": (*result.epochs, candidates[-1].epoch)}
-                )
+                result = result.model_copy(update={"epochs": tuple(c.epoch for c in candidates)})
                 self._progress.observer.measured(result)
-            if self._record.is_hopeless or learned_from < len(self._train):
-                stop = Stop.TEACHER if self._record.is_hopeless else Stop.BUDGET
+            if self._record.keeps_failing or learned_from < len(self._train):
+                stop = Stop.TEACHER if self._record.keeps_failing else Stop.BUDGET
                 break
         self._budget.reserved_calls = 0
         best = max(candidates, key=lambda candidate: candidate.mean, default=None)
         return self._closing(result.model_copy(update={"stop": stop}), baseline, best)
 
     def _learn(self, epoch: int) -> int:
-        """How many examples it got through. Files are often sorted by answer, so they are mixed."""
+        """Learn from the train examples, shuffled, and return how many it got through."""
         order = sorted(self._train, key=lambda example: example.input_key)
         random.Random(f"{self._options.seed}:{epoch}").shuffle(order)
         self._progress.enter(epoch - 1, self._options.max_epochs)
         for done, example in enumerate(order):
-            if self._record.is_hopeless:
+            if self._record.keeps_failing:
                 return done
             step = f"Epoch {epoch} of {self._options.max_epochs}"
             if dropped := self._learner.refused.total():
@@ -89,8 +87,10 @@ class Evolve:
             self._progress.begin(step, len(order), done)
             try:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
-                is_telling = result.mean < 1 or result.bullet_ids  # something to learn or to tag
-                if is_telling and not result.is_excluded:
+                is_informative = (
+                    result.mean < 1 or result.bullet_ids
+                )  # something to learn or to tag
+                if is_informative and not result.is_excluded:
                     shown = {"input": self._excerpts.standalone(example, FIELD_CHARS)}
                     run = interaction_of(result).model_copy(update=shown)
                     self._learner.learn(run, failed=result.failed)
@@ -154,7 +154,7 @@ class Evolve:
             said += f"{best.epoch.number}, which scored best on {self._judged_on}."
         else:
             said = f"Every epoch scored below the start on {self._judged_on}: nothing was proposed."
-        said += self._learner.drops + self._record.complaint
+        said += self._learner.dropped_note + self._record.warning
         if result.stop is Stop.BUDGET:
             seen = sum(epoch.examples for epoch in result.epochs)
             said += f" The budget stopped it after {counted(seen, 'example')}."

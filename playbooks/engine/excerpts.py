@@ -21,7 +21,7 @@ class Excerpts:
         self.shared = self._shared_passages(texts[0]) if len(texts) >= FEWEST_SHARING else []
 
     def of(self, example: Example, longest: int) -> str:
-        """The input without the shared passages, cut to size. A chat keeps its last turns."""
+        """Return the input, cut to size, without shared passages. A chat keeps its last turns."""
         text = _text_of(example)
         for passage in self.shared:
             text = text.replace(passage, f" {GAP} ")
@@ -38,7 +38,7 @@ class Excerpts:
         return both_ends(re.sub(f"{GAP}+", GAP, "".join(pieces)), longest)
 
     def standalone(self, example: Example, longest: int) -> str:
-        """For a teacher that sees no other example: as much of the shared text as then fits."""
+        """Return the input, cut to size, with as much of the shared text as then fits."""
         if len(example.input_text) <= longest:
             return example.input_text
         own = self.of(example, longest * 3 // 4 if self.shared else longest)
@@ -61,7 +61,7 @@ class Excerpts:
 
 
 def both_ends(text: str, longest: int) -> str:
-    """A question stands at the start or at the end, and seldom in the middle."""
+    """Shorten the text by cutting its middle, where a question seldom stands."""
     half = max(longest // 2, 1)
     return text if len(text) <= longest else text[: half - 1] + GAP + text[-half:]
 

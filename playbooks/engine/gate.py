@@ -36,7 +36,7 @@ class Thresholds:
 
     @classmethod
     def for_shrinking(cls, options: JobOptions) -> "Thresholds":
-        """A change that adds no words need not gain. It may lose on train as on validation."""
+        """Return thresholds for a change that adds no words: it may lose `epsilon` on train too."""
         epsilon = Fraction(str(options.epsilon))
         return cls(-epsilon, epsilon, must_gain=False)
 
@@ -68,7 +68,7 @@ class Gate:
     def judge(
         self, pairs: Mapping[int, Pair], *, is_beyond_noise: bool = True, refusal: str = ""
     ) -> Evidence:
-        """The evidence, as rejected or weak. Only the job's error budget can make it verified."""
+        """Return the evidence, as rejected or weak. Only `Measurer.graded` can verify it."""
         refusal = refusal or self.refusal(changes_in(pairs))
         if not (refusal or is_beyond_noise) and self.thresholds.needs_gain:
             refusal = WITHIN_NOISE
@@ -145,7 +145,7 @@ class Gate:
     def _examples_needed(self, before: Sequence[Result]) -> int | None:
         """If too few unseen inputs were left to fix, the size of a dataset that would leave enough.
 
-        It assumes the same rate of failure, and a fifth of the rows set aside for the test split.
+        It assumes the same rate of failure, and a fifth of the rows held out for the test split.
         """
         failing = {result.example.input_key for result in before if result.mean < 1}
         fixable = len(failing.difference(self.exposed))

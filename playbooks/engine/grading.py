@@ -196,7 +196,7 @@ def by_checks(item: Submission) -> Grade | None:
 
 
 def _own_grade(value: Any) -> Grade:
-    """From a number, a boolean, or `{"score": …, "reason": …}`."""
+    """Read a grade from a number, a boolean, or `{"score": …, "reason": …}`."""
     score, reason = (
         (value.get("score"), value.get("reason")) if isinstance(value, dict) else (value, "")
     )

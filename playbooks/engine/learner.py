@@ -25,7 +25,7 @@ DROPS_LISTED = 200
 
 
 class Learner:
-    """Tags are kept beside the draft: the counts that rank bullets stay as the job found them."""
+    """Reflects and curates into a draft. Tags are kept apart, so that rankings do not shift."""
 
     def __init__(
         self, snapshot: PlaybookSnapshot, teacher: Teacher, options: JobOptions, section: str = ""
@@ -71,13 +71,13 @@ class Learner:
         return changes
 
     @property
-    def drops(self) -> str:
+    def dropped_note(self) -> str:
         """A sentence to end a summary with, if anything was dropped."""
         count = self.refused.total()
         return f" Dropped {count:,} of the teacher's ops and replies." if count else ""
 
     def trials(self, proposal: Sequence[Proposed], outcome: Outcome, reason: str) -> list[Trial]:
-        """The record: the proposal's ops, then those that were dropped, commonest first."""
+        """Return a trial for each of the proposal's ops, then the dropped, commonest first."""
         evidence = Evidence(verdict=Verdict.UNVERIFIED, assumed=self.draft.snapshot.assumed)
         trials = [
             trial_of(number, proposed, outcome, reason, evidence)
@@ -122,7 +122,7 @@ def update(
     progress: ProgressReporter,
     options: JobOptions,
 ) -> JobOutput:
-    """One reflection and curation, from one interaction and with no metric."""
+    """Run one reflection and curation, from one interaction and with no metric."""
     assert job_input.interaction is not None
     if teacher.is_builtin and not job_input.interaction.expected:
         raise Invalid(NEEDS_A_TEACHER)
@@ -141,7 +141,7 @@ def update(
     dropped = learner.refused.total()
     summary = f"Proposed {counted(len(proposal), 'op')}." if proposal else "Nothing was proposed."
     if dropped:
-        summary += learner.drops
+        summary += learner.dropped_note
     elif not proposal and stop is Stop.FINISHED:
         summary = "The teacher found nothing to change."
     if stop is Stop.BUDGET:

@@ -35,7 +35,7 @@ class GateResult:
 
 
 class Measurer:
-    """Examples are known by their places: train and validation first, and then test.
+    """Measures changes. An example's "place" is its index in `examples`, where test comes last.
 
     The draws that choose what to look at are never evidence. That is drawn anew on both sides,
     unless the student has been seen to be steady.
@@ -82,7 +82,7 @@ class Measurer:
         return results | now
 
     def shuffled(self, places: Collection[int]) -> list[int]:
-        """In an order that owes nothing to the file's, and is the same every time."""
+        """Order places by their inputs' hashes: unlike the file, and the same every time."""
         return sorted(places, key=lambda place: self.examples[place].input_key)
 
     def is_unseen(self, place: int) -> bool:
@@ -127,7 +127,7 @@ class Measurer:
         replicate, tried = sampler.new_replicate(), Results()
         tasks = sampler.changed(candidate, base)
         for batch in self._batches(tasks, base) if stop_early else [list(tasks)]:
-            if stop_early and (refusal := self._lost_already(gate, tasks, tried)):
+            if stop_early and (refusal := self._early_refusal(gate, tasks, tried)):
                 unrun = len(tasks) - len(tried)
                 self.rollouts.budget.skipped += unrun * self.rollouts.runs
                 refusal += f" That is at best: {counted(unrun, 'example')} did not need running."
@@ -170,7 +170,7 @@ class Measurer:
         self._drift += check.validation_change
         return check.results
 
-    def _lost_already(self, gate: Gate, places: Collection[int], tried: Results) -> str:
+    def _early_refusal(self, gate: Gate, places: Collection[int], tried: Results) -> str:
         """The gate's refusal, if even perfect scores on the unrun examples could not pass it.
 
         A loss may be noise until it is confirmed, so only a steady student's losses count here.
@@ -182,7 +182,7 @@ class Measurer:
         return gate.refusal_on_train({p: change for p, change in best.items() if change > 0})
 
     def _batches(self, places: Collection[int], base: Results) -> Iterator[list[int]]:
-        """All that could raise train; then validation, where a loss ends it soonest; the rest."""
+        """Batch the places: possible gains on train, then validation, then the rest of train."""
         gainers = [p for p in places if p in self.train and base[p].mean < 1]
         others = self.shuffled(set(places).difference(gainers))
         others.sort(key=lambda place: (place in self.train, base[place].mean))
@@ -192,5 +192,5 @@ class Measurer:
 
 
 def moved(before: Mapping[int, Result], after: Mapping[int, Result]) -> dict[int, Pair]:
-    """The pairs of those examples in `after` whose score is another."""
+    """Return the pairs of the examples in `after` whose score has changed."""
     return {p: (before[p], now) for p, now in after.items() if now.mean != before[p].mean}

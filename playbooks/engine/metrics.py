@@ -26,7 +26,7 @@ _MISSING = object()
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """Scores are exact fractions from 0 to 1, so rounding never decides a case."""
+    """One answer's score, an exact fraction from 0 to 1, so that rounding decides no case."""
 
     score: Fraction
     note: str = ""  # why, for a person and for the teacher
@@ -65,7 +65,7 @@ def number(output: str, expected: str, options: MetricOptions) -> Grade:
 
 
 def json_fields(output: str, expected: str, fields: Sequence[str] = ()) -> Grade:
-    """The share of the expected fields that are right. Further fields cost nothing."""
+    """Score the share of the expected fields that are right. Further fields cost nothing."""
     wanted = as_json(expected)
     given = _json_answer(output, wanted)
     leaves = _compared(wanted, fields)
@@ -112,7 +112,7 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def is_same_value(given: Any, wanted: Any) -> bool:
-    """Expected text may be a cell, which has no type. An expected 2 is 2.0, but not "2" or true."""
+    """Compare JSON values. Expected text may be an untyped cell; 2 is 2.0, but not "2" or true."""
     if isinstance(wanted, str):
         return matches_cell(given, wanted)
     if isinstance(given, list) and isinstance(wanted, list):
@@ -141,7 +141,7 @@ def token_f1(output: str, expected: str) -> Grade:
 
 
 def regex(output: str, expected: str, pattern: str = "") -> Grade:
-    """The pattern's first group must equal the expected answer. With no group, it must match."""
+    """Match the pattern. If it has a group, the first must equal the expected answer."""
     if (found := patterns.search(pattern or expected, output)) is None:
         return Grade(Fraction(0), "The pattern does not match.")
     return (

@@ -63,7 +63,7 @@ class CallHistory:
             self.failed_inputs.add(prompt.input)
 
     def probes_for(self, failed: Collection[Prompt]) -> list[Prompt]:
-        """Answered prompts that are most like the failed ones, since an outage may be partial."""
+        """Return the answered prompts most like the failed ones, as an outage may be partial."""
         sides = {prompt.bullet_ids for prompt in failed}
         inputs = {prompt.input for prompt in failed}
         same_input = [prompt for prompt in self.answered if prompt.input in inputs]
@@ -75,7 +75,7 @@ class CallHistory:
         return same_side or list(self.answered)
 
     def unexplained(self, failed: Collection[Prompt]) -> list[Prompt]:
-        """Those whose input has never failed, under bullets that no answer has come for."""
+        """Return those whose input has never failed, under bullets that have had no answer."""
         sides = {prompt.bullet_ids for prompt in self.answered}
         return [
             prompt
@@ -196,7 +196,7 @@ class RetriedBatch:
         return True
 
     def _refuse_blank_side(self) -> None:
-        """A playbook can make a function raise, but one that gets only blanks was not measured."""
+        """Raise ModelUnavailable if one playbook got only blanks, since it was not measured."""
         blanks = [
             tries[-1].prompt
             for tries in self._held.values()
@@ -222,7 +222,7 @@ class RetriedBatch:
         self._sender.keep([self._with_earlier_tries(call) for call in calls])
 
     def _with_earlier_tries(self, call: Call) -> Call:
-        """The call, noting its failed tries and carrying what they and any probes cost."""
+        """Return the call with a note of its failed tries, and what they and any probes cost."""
         if not (tries := self._held.pop(call.key, None)):
             return call
         reply = call.reply.plus_usage(*(one.reply for one in (*tries, *self._probes)))

@@ -53,5 +53,5 @@ def one_by_one_answers(options: JobOptions, splits: Mapping[str, int]) -> int:
 
 
 def verify_answers(gated: int) -> int:
-    """Both sides once, and then up to three new draws of both for every example."""
+    """Allow both sides once, and then up to three new draws of both for every example."""
     return 8 * max(gated, 20)

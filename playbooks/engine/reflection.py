@@ -41,12 +41,12 @@ Reply with one JSON object and nothing else. Its keys are:
 bullet's id, and a tag: helpful, harmful or neutral."""
 _TAG = object_of(id=TEXT, tag={"type": "string", "enum": ["helpful", "harmful", "neutral"]})
 _FINDINGS = {"error": TEXT, "root_cause": TEXT, "key_insight": TEXT}
-FORM = ResponseFormat(
+FORMAT = ResponseFormat(
     "reflection",
     object_of(**_FINDINGS, bullet_tags={"type": "array", "items": _TAG, "maxItems": 10}),
 )
 # With no bullet to tag, a model invents ids.
-_UNTAGGED = ResponseFormat(FORM.name, object_of(**_FINDINGS))
+_UNTAGGED = ResponseFormat(FORMAT.name, object_of(**_FINDINGS))
 _NOTHING = re.compile(
     r"|none|n/?a|null|nothing(?: went wrong)?|no (?:errors?|mistakes?)(?: \w+){0,2}"
 )
@@ -83,22 +83,22 @@ def _says_something(text: str | None) -> bool:
 
 
 def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) -> Reflection:
-    """Raises UnusableReply if the first round fails twice. A later round that fails is skipped."""
+    """Reflect in up to `rounds` rounds. Raises UnusableReply if the first fails twice."""
     served = [draft.bullets[key] for key in run.bullet_ids if key in draft.bullets]
-    bullets = [{"id": b.id, "content": b.content} for b in those_that_fit(served, run)]
+    bullets = [{"id": b.id, "content": b.content} for b in bullets_that_fit(served, run)]
     data = {"bullets": bullets, "run": as_shown(run)}
-    form = FORM if bullets else _UNTAGGED
+    wanted = FORMAT if bullets else _UNTAGGED
 
     def ask(**more: Any) -> Reflection | UnusableReply:
-        return attempt(teacher.ask, INSTRUCTIONS, form, data | more, Reflection)
+        return attempt(teacher.ask, INSTRUCTIONS, wanted, data | more, Reflection)
 
     first, repaired = ask_with_repair(
         ask, lambda got: {"your_last_fault": str(got)} if isinstance(got, UnusableReply) else None
     )
     if isinstance(reflection := repaired or first, UnusableReply):
-        teacher.record.note(form, str(reflection))
+        teacher.record.note(wanted, str(reflection))
         raise reflection
-    teacher.record.note(form)
+    teacher.record.note(wanted)
     for _ in range(rounds - 1):
         if not reflection.found_error:
             break
@@ -109,10 +109,10 @@ def reflect(teacher: Teacher, draft: Draft, run: Interaction, *, rounds: int) ->
     return reflection
 
 
-def those_that_fit(
+def bullets_that_fit(
     bullets: Sequence[Bullet], run: Interaction, room: int = PLAYBOOK_CHARS
 ) -> list[Bullet]:
-    """All of them if the teacher has room; otherwise those sharing most words with the run."""
+    """Return the bullets that fit the room, preferring those that share words with the run."""
     sizes = [len(bullet.content) + 80 for bullet in bullets]
     if sum(sizes) <= room:
         return list(bullets)

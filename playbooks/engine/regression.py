@@ -26,8 +26,8 @@ def check_regression(
     results = UnseenResults([Measurer(rollouts, examples).compare(live, candidate)], exposed=())
     before, after = results.before, results.after
     p_value = sign_flip_test([-float(move.change) for move in results.moves])
-    is_blind = not any(result.mean for result in (*before, *after))
-    passed = None if is_blind else p_value > FAILS_AT
+    scored_nothing = not any(result.mean for result in (*before, *after))
+    passed = None if scored_nothing else p_value > FAILS_AT
     found = CheckResult(passed=passed, p_value=p_value, **results.fields())
     rollouts.progress.begin("Done")
     return JobResult(

@@ -59,13 +59,15 @@ def object_of(**properties: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def data_prompt(instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Prompt:
-    """Users' and models' text travels as JSON strings, where it cannot pose as an instruction."""
-    return Prompt(instructions, json.dumps(data, ensure_ascii=False, indent=1), form=form)
+def data_prompt(instructions: str, reply_format: ResponseFormat, data: Mapping[str, Any]) -> Prompt:
+    """Build a prompt whose data is JSON, where users' text cannot pose as an instruction."""
+    return Prompt(
+        instructions, json.dumps(data, ensure_ascii=False, indent=1), reply_format=reply_format
+    )
 
 
 def parse(reply: Reply, shape: type[Shape]) -> Shape:
-    """The first object in the reply that has the shape."""
+    """Return the reply's first object that has the shape, or raise UnusableReply."""
     if reply.fault:
         raise UnusableReply(reply.fault.described, reply.fault)
     faults = []

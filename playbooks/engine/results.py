@@ -45,7 +45,7 @@ class Result:
 
     @property
     def is_excluded(self) -> bool:
-        """Whether the server turned the input away. It would do so for a teacher too."""
+        """Whether the server refused the input, as it would for a teacher too."""
         reply = self.worst.reply
         is_filtered = reply.fault is Fault.REFUSED and not reply.output
         return is_filtered or reply.fault in (Fault.REJECTED, Fault.TOO_LONG)
@@ -63,7 +63,7 @@ class Result:
 
 
 def total(fractions: Iterable[Fraction]) -> Fraction:
-    """As `sum`, which would reduce a fraction at each of many thousand steps."""
+    """Sum fractions faster than `sum`, which reduces one at each of many thousand steps."""
     counts = Counter(map(Fraction.as_integer_ratio, fractions))
     return sum((Fraction(n * top, bottom) for (top, bottom), n in counts.items()), Fraction())
 
@@ -93,15 +93,15 @@ def score(results: Sequence[Result]) -> Score:
 
 
 def _field_scores(results: Sequence[Result]) -> tuple[FieldScore, ...]:
-    """The commonest fields, in the order of the answers. A run with no answer has none right."""
+    """Score the commonest fields, in the answers' order. A run with no answer has none right."""
     counts: Counter[str] = Counter()
     points: dict[str, float] = defaultdict(float)
     alike = Counter(tuple([a.grade.fields for a in result.attempts]) for result in results)
     for runs, times in alike.items():
-        marks = [mark for run in runs for mark in run]
-        for name in dict(marks):
+        graded = [one for run in runs for one in run]
+        for name in dict(graded):
             counts[name] += times
-        for name, fault in marks:
+        for name, fault in graded:
             points[name] += 0 if fault else times / len(runs)
     listed = dict(counts.most_common(FIELDS_LISTED))
     return tuple(
@@ -121,7 +121,7 @@ def scores(results: Sequence[Result]) -> Scores:
 
 
 def change(before: Sequence[Result], after: Sequence[Result]) -> ScoreChange | None:
-    """Each distinct input counts once, since its repeats tell nothing new."""
+    """Return the mean change in score, with its interval. Each distinct input counts once."""
     moves: dict[str, list[Fraction]] = defaultdict(list)
     for was, now in zip(before, after, strict=True):
         moves[was.example.input_key].append(now.mean - was.mean)

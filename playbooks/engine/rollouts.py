@@ -49,7 +49,7 @@ class Rollouts:
     def baseline(
         self, content: Content, examples: Sequence[Example], *, step: str, may_borrow: bool = False
     ) -> list[Result]:
-        """As `run`, but a setting that spoils most answers is an error, not a score of nothing."""
+        """Score the examples. Raises ModelUnavailable if a setting spoils most answers."""
         results = self.score(self.tasks(content, examples), step=step, may_borrow=may_borrow)
         faults = Counter(a.reply.fault for result in results for a in result.attempts)
         for fault in Fault:
@@ -75,7 +75,7 @@ class Rollouts:
     def tasks(
         self, content: Content, examples: Sequence[Example], replicate: int = 0
     ) -> list[Task]:
-        """Each example with its prompt. Any replicate but 0 perturbs it, to get a new draw."""
+        """Pair each example with its prompt. Any replicate but 0 perturbs it, for a new draw."""
         prompts = self.prompter.prompts(content, examples)
         return [
             Task(
@@ -97,7 +97,7 @@ class Rollouts:
         if step:
             self.progress.begin(step, len(tasks))
         role, may_borrow = ModelRole.STUDENT, may_borrow or self.student.is_pinned
-        requests = [(task.prompt, run) for task in tasks for run in range(self.runs)]
+        requests = self._requests(tasks)
         self._ensure(requests, may_borrow)
         replies = self.calls.ask(
             role, self.student, requests, may_borrow=may_borrow, progressed=progressed
@@ -118,9 +118,10 @@ class Rollouts:
     def ensure(self, content: Content, examples: Sequence[Example], *, may_borrow: bool) -> None:
         """Raise BudgetSpent unless the budget covers scoring these examples."""
         if self.budget.is_limited:
-            tasks = self.tasks(content, examples)
-            requests = [(task.prompt, run) for task in tasks for run in range(self.runs)]
-            self._ensure(requests, may_borrow)
+            self._ensure(self._requests(self.tasks(content, examples)), may_borrow)
+
+    def _requests(self, tasks: Sequence[Task]) -> list[Request]:
+        return [(task.prompt, run) for task in tasks for run in range(self.runs)]
 
     def _ensure(self, requests: Sequence[Request], may_borrow: bool) -> None:
         if self.budget.is_limited:

@@ -37,7 +37,7 @@ class AnswerFormat:
 
     @classmethod
     def of(cls, labels: Sequence[str], train: Sequence[Example]) -> "AnswerFormat":
-        """Only keys that most answers share are told: a rare key may itself be an answer."""
+        """Infer the format from train. Rare keys are left out, as one may itself be an answer."""
         objects = [value for e in train if isinstance(value := as_json(e.expected), dict)]
         if not objects or len(objects) < len(train):
             return cls(tuple(labels))
@@ -67,7 +67,7 @@ class Prompter:
     dataset_instruction: str = ""  # stands in for an empty one
 
     def perturbed(self, prompt: Prompt, replicate: int) -> Prompt:
-        """The prompt with a line that means nothing. At temperature 0, a repeat would be a copy."""
+        """Add a line that means nothing, since at temperature 0 a repeat would be a copy."""
         rest = prompt.playbook.removeprefix(TITLE)
         playbook = f"{TITLE}\nVariant {replicate}.{rest}"
         opening = prompt.system.removesuffix(prompt.playbook).removesuffix("\n\n")

@@ -46,8 +46,8 @@ class PlaybookSnapshot:
     waiting: tuple[str, ...] = ()  # for an update: the latest new bullets that wait for review
 
     def was_rejected(self, text: str) -> bool:
-        mark = fingerprint(text)
-        return any(fingerprint(rejection.content) == mark for rejection in self.rejections)
+        key = fingerprint(text)
+        return any(fingerprint(rejection.content) == key for rejection in self.rejections)
 
     @property
     def constraints(self) -> dict[str, Any]:
@@ -60,8 +60,8 @@ class PlaybookSnapshot:
         }
 
 
-class TrackRecord:
-    """How often the teacher could not answer in form, even with its one chance to mend a reply."""
+class ReplyLog:
+    """Counts how often the teacher's reply was unusable, even after its one repair."""
 
     def __init__(self) -> None:
         self._asked: Counter[str] = Counter()  # each by the kind of question
@@ -69,22 +69,22 @@ class TrackRecord:
         self._in_a_row: Counter[str] = Counter()
         self._fault = ""
 
-    def note(self, form: ResponseFormat, fault: str = "") -> None:
-        self._asked[form.name] += 1
-        self._missed[form.name] += bool(fault)
-        self._in_a_row[form.name] = self._in_a_row[form.name] + 1 if fault else 0
+    def note(self, wanted: ResponseFormat, fault: str = "") -> None:
+        self._asked[wanted.name] += 1
+        self._missed[wanted.name] += bool(fault)
+        self._in_a_row[wanted.name] = self._in_a_row[wanted.name] + 1 if fault else 0
         self._fault = fault or self._fault
 
     @property
-    def is_hopeless(self) -> bool:
+    def keeps_failing(self) -> bool:
         return max(self._in_a_row.values(), default=0) >= MISSES_IN_A_ROW
 
     @property
-    def complaint(self) -> str:
+    def warning(self) -> str:
         """Sentences to end a summary with, if the teacher is why little came of the job."""
         worst = max(self._asked, key=lambda name: self._missed[name], default="")
         missed, asked = self._missed[worst], self._asked[worst]
-        if self.is_hopeless:
+        if self.keeps_failing:
             said = (
                 f"It stopped, as the teacher gave no usable reply {MISSES_IN_A_ROW} times running."
             )
@@ -102,7 +102,7 @@ class TrackRecord:
 
 class Teacher:
     def __init__(self, calls: Calls, model: Model, task: str) -> None:
-        self.record = TrackRecord()
+        self.record = ReplyLog()
         self._calls, self._model, self._task = calls, model, task
         self._is_terse = False
 
@@ -111,23 +111,25 @@ class Teacher:
         return self._model.identity == BUILTIN
 
     def ask(
-        self, instructions: str, form: ResponseFormat, data: Mapping[str, Any], shape: type[Shape]
+        self, instructions: str, wanted: ResponseFormat, data: Mapping[str, Any], shape: type[Shape]
     ) -> Shape:
-        """Raises UnusableReply. Once a prompt proves too long, it and all later ones are cut."""
-        reply = self._reply(instructions, form, data)
+        """Ask, and parse the reply, or raise UnusableReply. Once too long, prompts are cut."""
+        reply = self._reply(instructions, wanted, data)
         if reply.fault is Fault.TOO_LONG and not self._is_terse:
             self._is_terse = True
-            reply = self._reply(instructions, form, data)
+            reply = self._reply(instructions, wanted, data)
         return replies.parse(reply, shape)
 
-    def ask_whole(self, instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Reply:
-        """The reply as it came, for a caller that fits the prompt to the window itself."""
-        prompt = replies.data_prompt(instructions, form, {"task": self._task, **data})
+    def ask_whole(
+        self, instructions: str, wanted: ResponseFormat, data: Mapping[str, Any]
+    ) -> Reply:
+        """Ask without cutting the prompt, and return the reply as it came."""
+        prompt = replies.data_prompt(instructions, wanted, {"task": self._task, **data})
         return self._calls.ask(ModelRole.TEACHER, self._model, [(prompt, 0)])[0]
 
-    def _reply(self, instructions: str, form: ResponseFormat, data: Mapping[str, Any]) -> Reply:
+    def _reply(self, instructions: str, wanted: ResponseFormat, data: Mapping[str, Any]) -> Reply:
         data = {"task": self._task, **data}
-        return self.ask_whole(instructions, form, _terse(data) if self._is_terse else data)
+        return self.ask_whole(instructions, wanted, _terse(data) if self._is_terse else data)
 
 
 def _terse(value: Any) -> Any:
@@ -139,7 +141,7 @@ def _terse(value: Any) -> Any:
 
 
 def interaction_of(result: Result) -> Interaction:
-    """The example's worst run."""
+    """Return the example's worst run."""
     reply, grade = result.worst.reply, result.worst.grade
     return Interaction(
         input=result.example.input_text,
@@ -154,7 +156,7 @@ def interaction_of(result: Result) -> Interaction:
 
 
 def as_shown(run: Interaction) -> dict[str, Any]:
-    """A run as the teacher sees it: cut to size, and without what is not known of it."""
+    """Return a run as the teacher sees it: cut to size, and without empty fields."""
     known = {
         "expected": both_ends(run.expected, FIELD_CHARS),
         "feedback": clip(run.feedback, FIELD_CHARS),

@@ -37,7 +37,7 @@ class CallLog:
             budget.cost += cost
 
     def load(
-        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+        self, role: ModelRole, keys: Collection[str], *, may_borrow: bool = False
     ) -> Mapping[str, Reply]:
         """The job's own answers, and for the rest the newest from before it began.
 
@@ -112,7 +112,7 @@ class CallLog:
                 team_id=self._job.playbook.team_id,
                 job_id=self._job.pk,
                 key=call.key,
-                part=call.part,
+                part=call.role,
                 preamble=digest(call.prompt.system.removesuffix(call.prompt.playbook)),
                 playbook=digest(call.prompt.playbook),
                 input=call.prompt.input,

@@ -52,7 +52,7 @@ class DryRun:
 
 class _Unrecorded:
     def load(
-        self, part: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+        self, role: ModelRole, keys: Collection[str], *, may_borrow: bool = False
     ) -> Mapping[str, Reply]:
         return {}
 

@@ -15,7 +15,8 @@ from playbooks.db import insert_keyed
 from playbooks.domain.errors import Conflict, TooLarge
 from playbooks.domain.ops import CountChange
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME, check_length, check_storable
+from playbooks.domain.runs import LONGEST_COMMENT, LONGEST_NAME, check_storable
+from playbooks.domain.text import check_length
 from playbooks.models import BulletRow, Feedback, Playbook
 
 MOST_IDS = 2000

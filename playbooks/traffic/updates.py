@@ -23,7 +23,8 @@ from playbooks.domain.learning import (
     Prompted,
 )
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.runs import LONGEST_NAME, check_length, check_storable
+from playbooks.domain.runs import LONGEST_NAME, check_storable
+from playbooks.domain.text import check_length
 from playbooks.domain.versions import Version, require_version, version_of
 from playbooks.jobs.kinds.update import UpdateKind
 from playbooks.jobs.lifecycle import job_queue

@@ -61,7 +61,7 @@ def test_the_teacher_never_quotes_one_labels_input_for_another():
 def test_the_teacher_takes_the_metrics_word_that_a_dressed_label_is_right():
     run = {"input": "My card was stolen", "expected": "fraud", "output": '["fraud"]', "score": 1}
     bullet = {"id": "b", "content": 'Answer fraud for messages like "My card was stolen"'}
-    prompt = replies.data_prompt("", reflection.FORM, {"run": run, "bullets": [bullet]})
+    prompt = replies.data_prompt("", reflection.FORMAT, {"run": run, "bullets": [bullet]})
     found = replies.parse(BuiltinTeacher(embedder()).answer(prompt, 0), reflection.Reflection)
     assert (found.found_error, found.bullet_tags[0].tag) == (False, "helpful")
 

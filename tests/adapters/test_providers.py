@@ -21,8 +21,8 @@ from tests.support.provider_replies import CASES, error, with_usage
 from tests.support.receiver import Receiver
 
 HI = Prompt("Be brief.", "Hi")
-STUDENT = replace(HI, form=ResponseFormat("answer"))
-TEACHER = replace(HI, form=ResponseFormat("lesson", {"type": "object"}))
+STUDENT = replace(HI, reply_format=ResponseFormat("answer"))
+TEACHER = replace(HI, reply_format=ResponseFormat("lesson", {"type": "object"}))
 
 
 def chat(server, **options):
@@ -209,7 +209,7 @@ def test_an_agents_answer_is_read_in_the_charset_that_it_declares(declared, actu
 
 def test_a_long_reply_is_given_longer_than_the_connections_timeout(model_server):
     model_server.script = lambda request: time.sleep(0.6) or "OK"
-    long = replace(HI, form=ResponseFormat("draft", is_long=True))
+    long = replace(HI, reply_format=ResponseFormat("draft", is_long=True))
     model = Chat(Endpoint("local", "id", model_server.url, timeout=0.5))
     assert model.answer(long, 0).output == "OK"
     with pytest.raises(ModelUnavailable, match=r"no answer in 0\.5 seconds"):

@@ -32,9 +32,7 @@ def op(kind, *ids, content=""):
 def curating(*replies, then=()):
     """A teacher whose curator gives these lists of ops in turn."""
     queue = itertools.chain(replies, itertools.repeat(then))
-    return lambda tidy_input: (
-        {"operations": next(queue)} if "reflection" in tidy_input else parcels.teach(tidy_input)
-    )
+    return lambda data: {"operations": next(queue)} if "reflection" in data else parcels.teach(data)
 
 
 def evolve(examples=ONE_FAILURE, content=None, **options):
@@ -64,7 +62,7 @@ def test_it_learns_the_task_and_tags_what_helped_and_harmed():
 
 def test_the_teacher_sees_only_train_examples():
     examples = parcel_examples()
-    seen = {tidy_input["run"]["input"] for tidy_input in evolve(examples).briefs}
+    seen = {data["run"]["input"] for data in evolve(examples).asked}
     assert seen == {example.input_text for example in examples if example.split == "train"}
 
 
@@ -91,10 +89,10 @@ def test_a_curator_can_emit_all_six_ops():
 
 
 def test_only_the_net_change_is_proposed():
-    def teacher(tidy_input):
-        if "reflection" not in tidy_input:
-            return parcels.teach(tidy_input)
-        last = tidy_input["playbook"][-1]["id"]
+    def teacher(data):
+        if "reflection" not in data:
+            return parcels.teach(data)
+        last = data["playbook"][-1]["id"]
         steps = [
             [op("REMOVE", "b0"), op("ADD", content="A passing thought about boxes.")],
             [
@@ -169,10 +167,10 @@ def test_a_curator_that_copies_a_line_of_the_prompt_adds_no_duplicate(echo):
     assert "bullet b0 already says this" in dropped(run)[0]
 
 
-def test_a_refused_bullet_gets_one_chance_to_be_mended():
+def test_a_refused_bullet_gets_one_chance_to_be_repaired():
     run = evolve(teacher=curating([op("ADD", content="TODO: wet boxes")], [op("ADD", content=WET)]))
     assert (kept(run), dropped(run)) == ([("ADD", (), WET)], [])
-    assert "placeholder" in run.briefs[-1]["your_last_try"][0]["fault"]
+    assert "placeholder" in run.asked[-1]["your_last_try"][0]["fault"]
 
 
 def test_half_a_replacement_is_flagged():
@@ -191,7 +189,7 @@ def test_a_full_section_evicts_nothing_and_asks_for_room():
     merge = op("MERGE", "b1", "b2", content="Quote all prices in euros.")
     willing = evolve(teacher=curating([add], [add, merge]), max_section_size=3)
     assert [kind for kind, *_ in kept(willing)] == ["MERGE", "ADD"]
-    assert willing.briefs[-1]["full_sections"] == ["routing"]
+    assert willing.asked[-1]["full_sections"] == ["routing"]
 
 
 def test_pinned_bullets_and_reviewers_rejections_are_respected():
@@ -218,18 +216,18 @@ def test_a_bullet_for_each_of_200_examples_stays_within_the_token_budget():
 
 @pytest.mark.parametrize(("rounds", "calls"), [(1, 1), (3, 3)])
 def test_the_reflector_sharpens_for_as_many_rounds_as_it_has_something_new(rounds, calls):
-    def teacher(tidy_input):
-        return parcels.teach(tidy_input) | {"root_cause": str(next(count))}
+    def teacher(data):
+        return parcels.teach(data) | {"root_cause": str(next(count))}
 
     count = itertools.count()
     run = evolve(teacher=teacher, max_reflector_rounds=rounds)
-    assert run.briefs[-1]["reflection"]["root_cause"] == str(calls - 1)
-    assert len(evolve(max_reflector_rounds=5).briefs) == 3  # it repeated itself, then curated
+    assert run.asked[-1]["reflection"]["root_cause"] == str(calls - 1)
+    assert len(evolve(max_reflector_rounds=5).asked) == 3  # it repeated itself, then curated
 
 
 def test_a_cut_off_reflection_is_asked_for_once_more_and_then_recorded():
-    run = evolve(teacher=lambda tidy_input: Reply('{"error": "It', fault=Fault.CUT_OFF))
-    assert (len(run.briefs), kept(run), run.result.stop) == (2, [], "finished")
+    run = evolve(teacher=lambda data: Reply('{"error": "It', fault=Fault.CUT_OFF))
+    assert (len(run.asked), kept(run), run.result.stop) == (2, [], "finished")
     assert "cut off" in dropped(run)[0]
 
 
@@ -239,9 +237,9 @@ FAILURES = examples_of(train=[(f"wet {n}", "freight") for n in range(30)])
 @pytest.mark.parametrize(
     ("teacher", "calls", "said"),
     [
-        (lambda tidy_input: Reply("{", fault=Fault.CUT_OFF), 10, "token limit. Raise its limit"),
+        (lambda data: Reply("{", fault=Fault.CUT_OFF), 10, "token limit. Raise its limit"),
         (
-            lambda tidy_input: "Sure!" if "reflection" in tidy_input else parcels.teach(tidy_input),
+            lambda data: "Sure!" if "reflection" in data else parcels.teach(data),
             15,
             "no compl",
         ),
@@ -250,7 +248,7 @@ FAILURES = examples_of(train=[(f"wet {n}", "freight") for n in range(30)])
 )
 def test_a_teacher_that_cannot_answer_in_form_stops_the_job_which_says_so(teacher, calls, said):
     run = evolve(FAILURES, teacher=teacher, max_epochs=3, max_reflector_rounds=1)
-    assert (run.result.stop, len(run.briefs), run.result.epochs[0].examples) == (
+    assert (run.result.stop, len(run.asked), run.result.epochs[0].examples) == (
         "teacher",
         calls,
         5,
@@ -281,10 +279,10 @@ def test_at_its_budget_it_proposes_what_it_has_and_says_so():
 
 
 def test_kept_to_its_sections_the_curator_is_told_them_and_mends_its_op():
-    def teacher(tidy_input):
-        reply = parcels.teach(tidy_input)
-        if "your_last_try" in tidy_input:
-            assert "Choose from: queues" in tidy_input["your_last_try"][0]["fault"]
+    def teacher(data):
+        reply = parcels.teach(data)
+        if "your_last_try" in data:
+            assert "Choose from: queues" in data["your_last_try"][0]["fault"]
             reply["operations"][0]["section"] = "queues"
         return reply
 
@@ -300,8 +298,7 @@ TERMS = "Route by these terms. " + " ".join(f"Term {n} is in force." for n in ra
 def test_the_teacher_sees_the_question_wherever_it_stands_in_a_long_input(layout):
     rows = [(layout.format(TERMS, f"My wet box is number {n}."), "freight") for n in range(4)]
     shown = {
-        tidy_input["run"]["input"]
-        for tidy_input in evolve(examples_of(train=rows), teacher=curating()).briefs
+        data["run"]["input"] for data in evolve(examples_of(train=rows), teacher=curating()).asked
     }
     assert len(shown) == 4
     assert all("My wet box" in text and "Route by" in text and len(text) <= 2000 for text in shown)

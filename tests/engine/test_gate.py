@@ -11,15 +11,16 @@ from playbooks.engine.metrics import Grade
 from playbooks.engine.results import Attempt, Result
 
 
-def marked(example, mark):
-    return Result(example, (Attempt(Reply(mark), Grade(Fraction(mark))),))
+def scored(example, score):
+    return Result(example, (Attempt(Reply(score), Grade(Fraction(score))),))
 
 
 def results(train, validation=""):
     """From a digit for each example, 1 where it is right."""
-    marks = [(Split.TRAIN, m) for m in train] + [(Split.VALIDATION, m) for m in validation]
+    scores = [(Split.TRAIN, m) for m in train] + [(Split.VALIDATION, m) for m in validation]
     return [
-        marked(Example(n, {"t": str(n)}, "1", split), mark) for n, (split, mark) in enumerate(marks)
+        scored(Example(n, {"t": str(n)}, "1", split), score)
+        for n, (split, score) in enumerate(scores)
     ]
 
 
@@ -81,9 +82,9 @@ def test_the_sign_test_weighs_what_was_kept(fixed, p):
 
 
 def test_an_input_that_is_repeated_counts_once():
-    def repeats(mark):
+    def repeats(score):
         example = Example(1, {"t": "same"}, "1")
-        return [marked(example, mark)] * 10
+        return [scored(example, score)] * 10
 
     evidence = verdict(repeats("0"), repeats("1"))
     assert (evidence.fixed, evidence.verdict) == (1, "weak")

@@ -150,9 +150,9 @@ def test_any_alternative_is_right_and_a_rows_checks_replace_the_metric():
         Example(2, {"q": "b"}, "icontains: n", checks=(Check(CheckKind.ICONTAINS, "n"),)),
         Example(3, {"q": "c"}, "N", checks=(Check(CheckKind.CONTAINS, "N", negated=True),)),
     ]
-    run = Run(rows, student=lambda prompt, run: "N", teacher=lambda tidy_input: "", max_proposals=1)
+    run = Run(rows, student=lambda prompt, run: "N", teacher=lambda data: "", max_proposals=1)
     assert run.result.before.train.points == 2
-    assert run.briefs[0]["failures"][0]["feedback"] == "It fails not-contains: N"
+    assert run.asked[0]["failures"][0]["feedback"] == "It fails not-contains: N"
 
 
 @pytest.mark.parametrize(

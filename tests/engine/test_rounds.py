@@ -1,4 +1,4 @@
-"""Verified evolve with default options: a broad draft, repairs, and the worth of each op."""
+"""Verified evolve with default options: a broad draft, repairs, and the effect of each op."""
 
 import json
 
@@ -19,9 +19,9 @@ WET, LATE, OVERCHARGED = TRUE
 USELESS = "Read the subject line of a ticket before its body."
 
 
-def op(tidy_input, content, topic="", **more):
+def op(data, content, topic="", **more):
     """It quotes the first failure about the topic."""
-    quote = next(row["input"] for row in tidy_input["failures"] if topic in row["input"])
+    quote = next(row["input"] for row in data["failures"] if topic in row["input"])
     return {"type": "ADD", "section": "routing", "content": content, "quotes": [quote]} | more
 
 
@@ -29,11 +29,11 @@ def drafting(*rounds):
     """A teacher that writes these bullets, round by round, and then nothing."""
     waiting = list(rounds)
 
-    def teacher(tidy_input):
+    def teacher(data):
         texts = waiting.pop(0) if waiting else []
-        topics = [row["input"].split()[0] for row in tidy_input["failures"]]
+        topics = [row["input"].split()[0] for row in data["failures"]]
         about = [next((topic for topic in topics if topic in text), "") for text in texts]
-        return {"ops": [op(tidy_input, *one) for one in zip(texts, about, strict=True)]}
+        return {"ops": [op(data, *one) for one in zip(texts, about, strict=True)]}
 
     return teacher
 
@@ -48,7 +48,7 @@ def reason(run, content):
 
 def test_one_request_teaches_the_whole_policy():
     run = Run(parcel_examples())
-    assert (kept(run), len(run.briefs)) == (TRUE, 1)
+    assert (kept(run), len(run.asked)) == (TRUE, 1)
     assert (run.result.before.test.points, run.result.after.test.points) == (4, 22)
     assert run.output.evidence.verdict == "verified"
     assert reason(run, WET).endswith("32 examples go wrong and none right; 8 of them unseen.")
@@ -56,10 +56,10 @@ def test_one_request_teaches_the_whole_policy():
 
 def test_the_teacher_sees_all_of_train_and_nothing_else():
     examples = parcel_examples()
-    (tidy_input,) = Run(examples).briefs
-    shown = {row["input"] for row in (*tidy_input["failures"], *tidy_input["right"])}
+    (data,) = Run(examples).asked
+    shown = {row["input"] for row in (*data["failures"], *data["right"])}
     assert shown == {e.input_text for e in examples if e.split is Split.TRAIN}
-    assert tidy_input["labels"] == sorted(parcels.TEAMS.values())
+    assert data["labels"] == sorted(parcels.TEAMS.values())
 
 
 def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
@@ -70,12 +70,14 @@ def test_useless_and_harmful_bullets_are_left_out_of_a_good_draft():
     assert {t.outcome for t in run.trials if t.content in (USELESS, harmful)} == {"refused"}
 
 
-def test_a_full_draft_takes_no_more_bullets_and_is_still_repaired():
-    def teacher(tidy_input):
-        if "is_crowded" not in tidy_input:
-            return {"ops": [op(tidy_input, WET, "wet"), op(tidy_input, LATE, "late")]}
-        update = {"type": "UPDATE", "bullet_id": tidy_input["playbook"][0]["id"]}
-        return {"ops": [op(tidy_input, f"{WET} {OVERCHARGED}", "overcharged", **update)]}
+@pytest.mark.parametrize("added", [[], [OVERCHARGED]])
+def test_a_full_draft_takes_no_more_bullets_and_is_still_repaired(added):
+    def teacher(data):
+        if "is_crowded" not in data:
+            return {"ops": [op(data, WET, "wet"), op(data, LATE, "late")]}
+        update = {"type": "UPDATE", "bullet_id": data["playbook"][0]["id"]}
+        widened = op(data, f"{WET} {OVERCHARGED}", "overcharged", **update)
+        return {"ops": [*(op(data, text) for text in added), widened]}
 
     run = Run(parcel_examples(), teacher=teacher, max_proposals=2)
     assert kept(run) == [f"{WET} {OVERCHARGED}", LATE]
@@ -99,14 +101,14 @@ def test_a_bullet_that_breaks_more_than_it_fixes_is_rolled_back_and_shown_to_the
     narrower = rule("wet box", "freight")
     run = Run(examples_of(train=rows), teacher=drafting([WET], [narrower]))
     assert kept(run) == [narrower]
-    (told,) = run.briefs[1]["rolled_back"]
+    (told,) = run.asked[1]["rolled_back"]
     assert (told["content"], told["broke"][0]["expected"]) == (WET, "general")
 
 
 def test_a_repair_learns_what_the_first_draft_missed():
     run = Run(parcel_examples(), teacher=drafting([WET], [LATE, OVERCHARGED]))
     assert kept(run) == TRUE
-    assert not any("wet" in row["input"] for row in run.briefs[1]["failures"])
+    assert not any("wet" in row["input"] for row in run.asked[1]["failures"])
     assert [one.ops for one in run.result.rounds] == [1, 3]
     once = Run(parcel_examples(), teacher=drafting([WET], [LATE]), max_rounds=1)
     assert (kept(once), once.result.stop) == ([WET], "max_rounds")
@@ -115,11 +117,9 @@ def test_a_repair_learns_what_the_first_draft_missed():
 def test_a_harmful_bullet_of_the_playbook_is_reworded():
     wrong = Content("", ("routing",), (Bullet("r-1", "routing", rule("wet", "billing")),))
 
-    def teacher(tidy_input):
-        is_first = tidy_input["playbook"][0]["content"] != WET
-        return {
-            "ops": [op(tidy_input, WET, "wet", type="UPDATE", bullet_id="r-1")] if is_first else []
-        }
+    def teacher(data):
+        is_first = data["playbook"][0]["content"] != WET
+        return {"ops": [op(data, WET, "wet", type="UPDATE", bullet_id="r-1")] if is_first else []}
 
     run = Run(parcel_examples(), teacher=teacher, content=wrong)
     assert [(t.type, t.bullet_ids, t.outcome) for t in run.trials] == [("UPDATE", ("r-1",), "kept")]
@@ -127,14 +127,14 @@ def test_a_harmful_bullet_of_the_playbook_is_reworded():
 
 
 def test_an_op_with_a_made_up_quote_is_dropped_alone():
-    def teacher(tidy_input):
-        if tidy_input["playbook"]:
+    def teacher(data):
+        if data["playbook"]:
             return {"ops": []}
         return {
             "ops": [
-                op(tidy_input, LATE, quotes=["It never came."]),
+                op(data, LATE, quotes=["It never came."]),
                 "junk",
-                op(tidy_input, WET, "wet"),
+                op(data, WET, "wet"),
             ]
         }
 
@@ -146,7 +146,7 @@ def test_an_op_with_a_made_up_quote_is_dropped_alone():
 
 def test_a_teacher_may_propose_nothing_and_the_job_says_what_to_do():
     run = Run(parcel_examples(), teacher=drafting())
-    assert (run.trials, run.content, len(run.briefs)) == ([], Content(), 1)
+    assert (run.trials, run.content, len(run.asked)) == ([], Content(), 1)
     assert run.result.advice
     assert run.usage.student_calls == len(parcels.ROWS)
 
@@ -154,40 +154,38 @@ def test_a_teacher_may_propose_nothing_and_the_job_says_what_to_do():
 def test_a_doubted_label_is_reported_and_left_as_it_is():
     examples = examples_of(train=[*parcels.ROWS[:8], ("wet parcel, spoiled", "billing")])
 
-    def teacher(tidy_input):
-        odd = next(row for row in tidy_input["failures"] if "spoiled" in row["input"])
+    def teacher(data):
+        odd = next(row for row in data["failures"] if "spoiled" in row["input"])
         doubts = [{"example": odd["id"], "reason": "Other wet ones go to freight."}]
         doubts.append({"example": "e999", "reason": "It was never shown."})
-        return {"ops": [op(tidy_input, WET, "#")], "doubted_labels": doubts}
+        return {"ops": [op(data, WET, "#")], "doubted_labels": doubts}
 
     run = Run(examples, teacher=teacher)
     (doubt,) = run.result.doubted_labels
     assert (doubt.line, doubt.expected, examples[-1].expected) == (10, "billing", "billing")
-    assert (kept(run), len(run.briefs)) == ([WET], 1)
+    assert (kept(run), len(run.asked)) == ([WET], 1)
 
 
 def test_train_that_does_not_fit_the_window_goes_in_several_requests():
-    def teacher(tidy_input):
-        is_long = len(json.dumps(tidy_input)) > 1500
-        return Reply("", fault=Fault.TOO_LONG) if is_long else parcels.draft(tidy_input)
+    def teacher(data):
+        is_long = len(json.dumps(data)) > 1500
+        return Reply("", fault=Fault.TOO_LONG) if is_long else parcels.draft(data)
 
     run = Run(parcel_examples(), teacher=teacher)
     assert sorted(kept(run)) == sorted(TRUE)
-    assert sum(len(json.dumps(tidy_input)) <= 1500 for tidy_input in run.briefs) > 1
+    assert sum(len(json.dumps(data)) <= 1500 for data in run.asked) > 1
 
 
 def test_text_that_every_input_shares_is_sent_once_and_the_question_survives():
     preamble = "These are the terms of carriage, which apply to every shipment. " * 200
     rows = [(f"{preamble}\n{ticket}", team) for ticket, team in parcels.ROWS[::10]]
-    (tidy_input,) = Run(examples_of(train=rows), teacher=drafting()).briefs
-    assert "terms of carriage" in tidy_input["shared_text"][0]
-    assert all(
-        "parcel #" in row["input"] and len(row["input"]) < 200 for row in tidy_input["failures"]
-    )
+    (data,) = Run(examples_of(train=rows), teacher=drafting()).asked
+    assert "terms of carriage" in data["shared_text"][0]
+    assert all("parcel #" in row["input"] and len(row["input"]) < 200 for row in data["failures"])
 
 
 def test_a_teacher_that_cannot_list_goes_one_by_one():
-    run = Run(parcel_examples(), teacher=lambda tidy_input: parcels.lesson(tidy_input["failures"]))
+    run = Run(parcel_examples(), teacher=lambda data: parcels.lesson(data["failures"]))
     assert kept(run) == TRUE
     assert "went one by one" in run.result.summary
 
@@ -201,15 +199,15 @@ def test_few_examples_are_pooled_and_each_is_scored_by_a_draft_that_never_saw_it
     run = Run(examples, has_own_splits=False)
     whole, pooled = run.output.evidence, {e.input_text for e in examples if e.split != "test"}
     assert (kept(run), whole.verdict, whole.folds) == (TRUE, "verified", 5)
-    shown = [{row["input"] for row in (*b["failures"], *b["right"])} for b in run.briefs]
+    shown = [{row["input"] for row in (*b["failures"], *b["right"])} for b in run.asked]
     assert shown[0] == pooled
     assert sorted(text for fold in shown[1:] for text in pooled - fold) == sorted(pooled)
 
 
 def test_folds_do_not_verify_a_teacher_that_only_memorises():
-    def teacher(tidy_input):
-        rows = tidy_input["failures"][: tidy_input["most_ops"]]
-        return {"ops": [op(tidy_input, rule(r["input"], r["expected"]), r["input"]) for r in rows]}
+    def teacher(data):
+        rows = data["failures"][: data["most_ops"]]
+        return {"ops": [op(data, rule(r["input"], r["expected"]), r["input"]) for r in rows]}
 
     examples = assign_splits(examples_of(train=parcels.ROWS[::4]), by_label=True)
     run = Run(examples, teacher=teacher, has_own_splits=False)
@@ -222,7 +220,7 @@ def test_folds_do_not_verify_a_teacher_that_only_memorises():
 def test_whatever_the_budget_it_is_kept_to_and_nothing_false_is_proposed(budget):
     draft = [USELESS, rule("hello", "billing"), *TRUE]
     run = Run(parcel_examples(), teacher=drafting(draft), max_calls=budget)
-    assert len(run.prompts) + len(run.briefs) <= budget
+    assert len(run.prompts) + len(run.asked) <= budget
     assert set(kept(run)) <= set(TRUE)
     assert kept(run) or run.result.stop == "budget"
 
@@ -231,7 +229,7 @@ def test_run_again_from_its_stored_calls_it_gives_the_same_ops_for_nothing():
     memory = Memory()
     first, again = (Run(parcel_examples(), memory=memory) for _ in range(2))
     assert (again.trials, again.result) == (first.trials, first.result)
-    assert (again.prompts, again.briefs) == ([], [])
+    assert (again.prompts, again.asked) == ([], [])
 
 
 def test_under_top_k_examples_that_no_new_bullet_reaches_are_run_less():

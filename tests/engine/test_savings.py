@@ -18,7 +18,7 @@ from tests.support.engine import Memory, Run, lesson_of, parcel_examples
 
 
 class Forgetful(Memory):
-    def load(self, part, keys, may_borrow=False):
+    def load(self, role, keys, may_borrow=False):
         return {}
 
 
@@ -37,8 +37,8 @@ def erratic(seed, error_rate):
 def fickle(seed):
     """A teacher whose rules are right, too wide, too narrow or wrong."""
 
-    def teacher(tidy_input):
-        first = tidy_input["failures"][0]
+    def teacher(data):
+        first = data["failures"][0]
         chance = random.Random(f"{seed}{first}")
         cue = chance.choice([first["input"].split()[0]] * 2 + ["parcel", "#00", "l"])
         return lesson_of(parcels.rule(cue, first["expected"]), first["input"])
@@ -73,8 +73,8 @@ def test_reuse_and_early_stopping_change_no_decision(seed, error_rate, mode, run
 
 
 def test_a_bullet_that_fixes_nothing_costs_only_the_failing_train_examples():
-    def teacher(tidy_input):
-        return lesson_of("Read the whole ticket first.", tidy_input["failures"][0]["input"])
+    def teacher(data):
+        return lesson_of("Read the whole ticket first.", data["failures"][0]["input"])
 
     run = Run(parcel_examples(), teacher=teacher, max_proposals=1)
     evidence = run.trials[0].evidence
@@ -100,7 +100,7 @@ def test_no_job_passes_its_estimate_even_when_every_reply_needs_repair():
         options = {"max_proposals": 3, "max_epochs": 2, "runs_per_task": 2}
         parsed = JobOptions(**options)
         most = most_calls(job_kind(kind).plan(parsed, size), parsed, judged=False)
-        for teacher in (parcels.teach, lambda tidy_input: "no JSON"):
+        for teacher in (parcels.teach, lambda data: "no JSON"):
             usage = Run(parcel_examples(), engine=engine, teacher=teacher, **options).usage
             assert usage.student_calls <= most["student"]
             assert 0 < usage.teacher_calls <= most["teacher"]

@@ -18,33 +18,35 @@ CONFUSIONS = examples_of(train=[(f"box {n}", f"team{n}") for n in range(12)])
 )
 def test_verified_evolve_names_a_teacher_that_makes_up_its_quotes(proposals, stop, tried, said):
     lesson = lesson_of("Send every box to freight.", "...")
-    run = Run(CONFUSIONS, teacher=lambda tidy_input: lesson, max_proposals=proposals)
+    run = Run(CONFUSIONS, teacher=lambda data: lesson, max_proposals=proposals)
     assert (run.result.stop, run.result.proposals_tried) == (stop, tried)
     assert said in run.result.summary
     assert "The quote “...” is not in the failing runs." in run.result.summary
 
 
 def test_a_teacher_whose_bullets_fail_a_gate_has_still_answered_in_form():
-    def teacher(tidy_input):
-        return lesson_of("Be careful with boxes.", tidy_input["failures"][0]["input"])
+    def teacher(data):
+        return lesson_of("Be careful with boxes.", data["failures"][0]["input"])
 
     run = Run(CONFUSIONS, teacher=teacher, max_proposals=6, proposals_per_round=1)
     assert run.result.summary == "Kept none of 6 proposals."
 
 
-class Forms(Memory):
+class Formats(Memory):
     def __init__(self):
         super().__init__()
         self.schemas = []
 
     def save(self, calls):
-        self.schemas += [str(call.prompt.form.schema) for call in calls if call.prompt.form]
+        self.schemas += [
+            str(call.prompt.reply_format.schema) for call in calls if call.prompt.reply_format
+        ]
 
 
 @pytest.mark.parametrize("has_bullets", [False, True])
 def test_no_id_is_asked_for_while_there_is_no_bullet(has_bullets):
     bullets = (Bullet("t-1", "tone", "Answer in one word."),) * has_bullets
-    memory, content = Forms(), Content("", ("tone",), bullets)
+    memory, content = Formats(), Content("", ("tone",), bullets)
     examples = examples_of(train=[("wet box", "freight")])
     Run(examples, engine=Evolve, content=content, memory=memory, max_reflector_rounds=1)
     reflection, curation = memory.schemas

@@ -198,10 +198,10 @@ def test_it_proposes_no_more_than_it_may():
 
 
 def ruling(same):
-    return lambda tidy_input: {
+    return lambda data: {
         "rulings": [
             {"pair": pair["pair"], "difference": "Another country.", "same": same(pair)}
-            for pair in tidy_input["pairs"]
+            for pair in data["pairs"]
         ]
     }
 
@@ -239,7 +239,7 @@ def test_only_the_twins_that_the_teacher_confirms_are_merged():
     assert (pair.bullet_ids, pair.reason.endswith("Another country.")) == (("at", "de"), True)
 
 
-def is_down(tidy_input):
+def is_down(data):
     raise ModelUnavailable("No connection.")
 
 
@@ -248,8 +248,8 @@ def is_down(tidy_input):
     [
         (None, NO_TEACHER),
         (is_down, "could not be asked. No connection"),
-        (lambda tidy_input: "They look the same to me.", "no usable reply"),
-        (lambda tidy_input: {"rulings": [{"pair": 7, "same": True}]}, "no ruling"),
+        (lambda data: "They look the same to me.", "no usable reply"),
+        (lambda data: {"rulings": [{"pair": 7, "same": True}]}, "no ruling"),
     ],
 )
 def test_twins_that_no_teacher_confirms_are_only_listed_unless_their_words_are_equal(teach, reason):

@@ -78,7 +78,7 @@ class Memory:
     def calls(self, concurrency=1, **budgets):
         return Calls(self, ProgressReporter(self, Budget(**budgets)), concurrency)
 
-    def load(self, part, keys, may_borrow=False):
+    def load(self, role, keys, may_borrow=False):
         return {key: self.replies[key] for key in keys if key in self.replies}
 
     def save(self, calls):
@@ -95,7 +95,7 @@ class Memory:
 
 
 class Run:
-    """One job. `teacher` takes the JSON that a teacher is sent, and `briefs` keeps each."""
+    """One job. `teacher` takes the JSON that a teacher is sent, and `asked` keeps each."""
 
     def __init__(
         self,
@@ -108,12 +108,12 @@ class Run:
         **options,
     ):
         student = Scripted(student or (lambda p, run: parcels.answer(p.system, p.input)))
-        self.briefs, self.prompts = [], student.prompts
+        self.asked, self.prompts = [], student.prompts
         memory = options.pop("memory", None) or Memory()
 
         def teach(prompt, run):
-            self.briefs.append(json.loads(prompt.input))
-            return (teacher or parcels.teach)(self.briefs[-1])
+            self.asked.append(json.loads(prompt.input))
+            return (teacher or parcels.teach)(self.asked[-1])
 
         serving = options.pop("serving", Serving())
         labels = options.pop("labels", tuple(sorted({e.expected for e in examples})))

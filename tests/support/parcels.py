@@ -31,28 +31,28 @@ def lesson(failures):
     }
 
 
-def draft(tidy_input):
+def draft(data):
     """One op for each topic among the failures."""
-    by_topic = {row["input"].split()[0]: row for row in reversed(tidy_input["failures"])}
+    by_topic = {row["input"].split()[0]: row for row in reversed(data["failures"])}
     lessons = [
         lesson([row]) for _, row in sorted(by_topic.items(), key=lambda t: -SIZES.get(t[0], 0))
     ]
     return {"ops": [{"type": "ADD", "content": one.pop("bullet"), **one} for one in lessons]}
 
 
-def teach(tidy_input):
+def teach(data):
     """The drafter, the lesson writer, the reflector or the curator, by what it is shown."""
-    if "most_ops" in tidy_input:
-        return draft(tidy_input)
-    if "failures" in tidy_input:
-        return lesson(tidy_input["failures"])
-    run = tidy_input["run"]
+    if "most_ops" in data:
+        return draft(data)
+    if "failures" in data:
+        return lesson(data["failures"])
+    run = data["run"]
     topic, expected = run["input"].split()[0], run.get("expected", run["output"])
-    if "reflection" in tidy_input:
+    if "reflection" in data:
         add = {"type": "ADD", "section": "routing", "content": rule(topic, expected)}
         return {"operations": [add]}
     is_wrong = run["output"] != expected
-    used = [b["id"] for b in tidy_input["bullets"] if rule(topic, run["output"]) == b["content"]]
+    used = [b["id"] for b in data["bullets"] if rule(topic, run["output"]) == b["content"]]
     return {
         "error": "It chose the wrong team." * is_wrong,
         "key_insight": f"{topic} parcels belong to {expected}." * is_wrong,

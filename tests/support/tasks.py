@@ -59,12 +59,12 @@ def _judge(request):
 
 
 def _teach(request):
-    tidy_input = json.loads(request.user)
-    run = tidy_input.get("run") or tidy_input["failures"][0]
+    data = json.loads(request.user)
+    run = data.get("run") or data["failures"][0]
     rule = RULES.get(re.match(r"\w+", run["input"])[0], "Open each reply with a greeting.")
-    if "failures" in tidy_input:
+    if "failures" in data:
         return {"weakness": "A rule is missing.", "quotes": [run["input"]], "bullet": rule}
-    if "reflection" in tidy_input:
+    if "reflection" in data:
         return {"operations": [{"type": "ADD", "section": "rules", "content": rule}]}
     is_wrong = run["score"] < 0.7
     return {"error": "A rule is missing." * is_wrong, "key_insight": rule * is_wrong}

@@ -14,7 +14,7 @@ REPLICATES = 2
 
 @dataclass(frozen=True)
 class Ablation:
-    """`results` are those of `content`."""
+    """Compares changed playbooks with `content`, whose results are `results`."""
 
     sampler: Sampler
     content: Content
@@ -27,10 +27,7 @@ class Ablation:
         return self.repeated(changed, self.run(changed, places, step))
 
     def repeated(self, changed: Content, after: Results) -> Moves:
-        """Only the moves that happen in two new draws as well.
-
-        Among hundreds of bullets, a model's noise would otherwise accuse some and excuse others.
-        """
+        """Return the moves that two new draws repeat, so that noise is not taken for an effect."""
         pairs = moved(self.results, after)
         first = changes_in(pairs)
         for _ in range(REPLICATES):

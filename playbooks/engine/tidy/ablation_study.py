@@ -1,4 +1,4 @@
-"""The worth of each bullet, from leaving it out of the playbook as it stands."""
+"""The effect of each bullet, from leaving it out of the playbook as it stands."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ TRACINGS = 3
 
 
 class AblationStudy:
-    """It stops once it has asked for `allowance` answers, to leave some for the checks."""
+    """Measures each bullet's effect. It stops at `call_limit`, to leave calls for the checks."""
 
     def __init__(self, ablation: Ablation, coverage: Coverage, call_limit: float) -> None:
         self._ablation, self._coverage, self._call_limit = ablation, coverage, call_limit
@@ -30,7 +30,7 @@ class AblationStudy:
         self.moves: dict[str, Moves] = {}  # by leaving each out
 
     def run(self) -> None:
-        """Suspects first. Bullets that no example seems to be about go as one group."""
+        """Leave out each bullet, suspects first. Those that no example is about go together."""
         bullets = suspects_first(self._content.bullets)
         near = [b for b in bullets if self.samples[b.id].is_exercised or is_voted_down(b)]
         far = [b for b in bullets if not (self.samples[b.id].is_exercised or is_voted_down(b))]
@@ -104,7 +104,7 @@ class AblationStudy:
         )
 
     def _spend(self, examples: int) -> None:
-        """By what is asked for, not what is paid, so that a replay stops at the same place."""
+        """Charge the limit, or raise BudgetSpent. Cached calls count, so a replay stops alike."""
         self._call_limit -= self._ablation.sampler.rollouts.most_calls(examples)
         if self._call_limit < 0:
             raise BudgetSpent

@@ -11,7 +11,7 @@ from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.tidy.candidates import (
     TidyInput,
     best_voted_first,
-    merger,
+    merge_of,
     removal,
     twin_groups,
 )
@@ -26,7 +26,7 @@ def tidy_by_votes(
     tidy_input: TidyInput, embedder: Embedder, twins: TwinCheck, progress: ProgressReporter
 ) -> JobOutput:
     progress.begin("Reading the votes and comparing the bullets")
-    bullets, complaints = tidy_input.open_bullets, tidy_input.complaints()
+    bullets, vote_reasons = tidy_input.open_bullets, tidy_input.vote_reasons()
     try:
         sound = best_voted_first([bullet for bullet in bullets if not is_voted_down(bullet)])
         groups, remark = twin_groups(sound, embedder), ""
@@ -36,11 +36,11 @@ def tidy_by_votes(
     merged = {bullet.id for group in groups for bullet in group}
     proposal = [
         *(
-            removal(bullet, complaints[bullet.id], BY_VOTES)
+            removal(bullet, vote_reasons[bullet.id], BY_VOTES)
             for bullet in bullets
-            if bullet.id in complaints and bullet.id not in merged
+            if bullet.id in vote_reasons and bullet.id not in merged
         ),
-        *(merger(group, BY_LIKENESS) for group in groups),
+        *(merge_of(group, BY_LIKENESS) for group in groups),
     ]
     stop = Stop.MAX_PROPOSALS if len(proposal) > tidy_input.options.max_proposals else Stop.FINISHED
     proposal = proposal[: tidy_input.options.max_proposals]

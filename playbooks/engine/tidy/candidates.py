@@ -31,14 +31,14 @@ class TidyInput:
 
     @property
     def open_bullets(self) -> list[Bullet]:
-        """Those that an op may touch, suspects first."""
+        """The bullets that an op may touch, suspects first."""
         excluded_ids = set(self.excluded_ids)
         bullets = [
             b for b in self.snapshot.content.bullets if not (b.pinned or b.id in excluded_ids)
         ]
         return suspects_first(bullets)
 
-    def complaints(self) -> dict[str, str]:
+    def vote_reasons(self) -> dict[str, str]:
         """By bullet: what its votes say against it."""
         days, bullets = self.options.idle_days, self.snapshot.content.bullets
         idle = f"It has had no helpful vote or edit for {days:,} days, while other bullets have."
@@ -53,8 +53,8 @@ def removal(bullet: Bullet, reason: str, caution: str = "") -> Proposed:
     return Proposed(Op(OpType.REMOVE, (bullet,)), reason, caution)
 
 
-def merger(twins: Sequence[Bullet], caution: str = "") -> Proposed:
-    """The first one's words are kept: no model rewrites what people have reviewed."""
+def merge_of(twins: Sequence[Bullet], caution: str = "") -> Proposed:
+    """Return a MERGE that keeps the first one's words, since people have reviewed them."""
     kept = twins[0]
     reason = f"These {len(twins)} bullets say nearly the same. The words of {kept.id} are kept."
     return Proposed(Op(OpType.MERGE, tuple(twins), kept.section, kept.content), reason, caution)
@@ -63,7 +63,7 @@ def merger(twins: Sequence[Bullet], caution: str = "") -> Proposed:
 def twin_groups(
     bullets: Sequence[Bullet], embedder: Embedder, labels: tuple[str, ...] = ()
 ) -> list[list[Bullet]]:
-    """Each under the first of its bullets. Two that name other labels or tools are no twins."""
+    """Group the paraphrases, in order. Two that name other labels or tools are no twins."""
     label_of, pattern = label_finder(labels)
     alike: dict[frozenset[str], list[Bullet]] = defaultdict(list)
     for bullet in bullets:
@@ -71,10 +71,10 @@ def twin_groups(
         named = [label_of[fold(name)] for name in pattern.findall(text)]
         alike[frozenset(map(fold, (*named, *_IDENTIFIER.findall(text))))].append(bullet)
     groups = []
-    for kin in (kin for kin in alike.values() if len(kin) > 1):
-        texts = [bullet.content for bullet in kin]
+    for similar in (similar for similar in alike.values() if len(similar) > 1):
+        texts = [bullet.content for bullet in similar]
         found = paraphrase_groups(texts, embedder.embed(texts))
-        groups += [[kin[index] for index in group] for group in found if len(group) > 1]
+        groups += [[similar[index] for index in group] for group in found if len(group) > 1]
     return groups
 
 
@@ -83,5 +83,5 @@ def best_voted_first(bullets: Sequence[Bullet]) -> list[Bullet]:
 
 
 def suspects_first(bullets: Sequence[Bullet]) -> list[Bullet]:
-    """The worst voted, and of those the longest."""
+    """Order the bullets worst voted first, and then longest first."""
     return sorted(bullets, key=lambda bullet: (bullet.utility, -len(bullet.content)))

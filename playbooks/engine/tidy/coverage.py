@@ -22,7 +22,7 @@ SMALLEST_SAMPLE, LARGEST_SAMPLE = 4, 40
 
 @dataclass(frozen=True)
 class Sample:
-    """Places in the job's results."""
+    """The examples to test one bullet on, by their places in the job's results."""
 
     nearest: tuple[int, ...]  # chosen without regard to their scores, so fit to estimate from
     failing: tuple[int, ...]  # the nearest that a harmful bullet could have spoilt
@@ -47,7 +47,7 @@ class Coverage:
         self._inputs, self._folded = embedder.embed(texts), [fold(text) for text in texts]
         vectors = embedder.embed([bullet.content for bullet in bullets])
         self._vectors = {bullet.id: vector for bullet, vector in zip(bullets, vectors, strict=True)}
-        # A tenth of the examples, or as many more as half the allowance buys for every bullet.
+        # A tenth of the examples, or as many more as half the limit buys for every bullet.
         size = max(len(self.pool) // 10, call_limit / 2 / max(len(bullets), 1), SMALLEST_SAMPLE)
         self._size = int(min(size, LARGEST_SAMPLE))
         shared: dict[tuple[str, ...], frozenset[str]] = {}
@@ -57,7 +57,7 @@ class Coverage:
         ]
 
     def sample(self, bullet: Bullet, results: Results) -> Sample:
-        """Of the examples that were served it: those that it quotes, then the closest."""
+        """Choose examples that were served the bullet: those that it quotes, then the closest."""
         closeness = similarities(self._inputs, self._vectors[bullet.id])
         for cue in filter(None, map(fold, quotations(bullet.content))):
             closeness[[cue in text for text in self._folded]] = 1

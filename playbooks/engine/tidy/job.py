@@ -20,7 +20,7 @@ from playbooks.engine.tidy.ablation_study import AblationStudy
 from playbooks.engine.tidy.candidates import (
     TidyInput,
     best_voted_first,
-    merger,
+    merge_of,
     removal,
     twin_groups,
 )
@@ -111,7 +111,7 @@ class Tidy:
         return Stop.FINISHED if is_whole and not unmeasured else Stop.BUDGET
 
     def _remove_harmful(self) -> None:
-        """Each is asked again first, since removing the worse ones may have cleared it."""
+        """Remove the harmful bullets, worst first. Each is tested again, after those before it."""
         suspects = [
             b for b in self._open.values() if self.effects[b.id].finding is EffectFinding.HARMFUL
         ]
@@ -122,14 +122,14 @@ class Tidy:
                 self.effects[bullet.id] = BulletEffect(finding=EffectFinding.NO_EFFECT)
 
     def _remove_if_harmful(self, bullets: Sequence[Bullet]) -> bool:
-        """One bullet, or a set of twins. The check measures it anew, on every example."""
+        """Gate the removal of a bullet or a set of twins if it does harm, and say if it does."""
         if (moves := self._left_out(bullets)).net <= 0:
             return False
         what = _it(bullets)
         fixed = counted(len(moves.fixed), "nearby example")
         reason = f"Harmful: leaving {what} out fixes {fixed} and breaks {len(moves.broken)}."
         before, removals = self._shrinking.results, [removal(bullet, reason) for bullet in bullets]
-        is_kept = self._shrinking.as_one(removals, self._places(bullets))
+        is_kept = self._shrinking.check_as_one(removals, self._places(bullets))
         effect = change([*self._shrinking.results.values()], [*before.values()])
         for bullet in bullets:
             del self._open[bullet.id]
@@ -138,7 +138,7 @@ class Tidy:
         return True
 
     def _units(self) -> list[list[Bullet]]:
-        """Twins cover for each other, so they are weighed together. The first is to be kept."""
+        """Group the open bullets so that twins are tested together, the one to keep first."""
         bullets = best_voted_first(list(self._open.values()))
         bullets.sort(key=lambda bullet: not self._is_helpful(bullet))
         prompter = self._rollouts.prompter
@@ -150,7 +150,7 @@ class Tidy:
         return [*([b] for key, b in self._open.items() if key not in grouped), *groups]
 
     def _remove_useless(self, units: Sequence[list[Bullet]]) -> bool:
-        """False if the budget cut it short. Two checks are kept back: for its last, and merges."""
+        """Remove the useless, keeping calls for two checks. False if the budget cut it short."""
         batch, is_whole = list[Proposed](), False
         kept_back = self._rollouts.most_calls(2 * len(self._measurer.gated))
         self._budget.reserved_calls += kept_back
@@ -162,23 +162,25 @@ class Tidy:
         return is_whole
 
     def _screen(self, units: Sequence[list[Bullet]], batch: list[Proposed]) -> None:
-        """Each goes on top of all before it, so of two that cover for each other, one stays."""
-        complaints = self._input.complaints()
-        for number, unit in enumerate(sorted(units, key=lambda unit: self._promise(unit[0]))):
+        """Test each unit on top of the removals before it, and add the useless to `batch`."""
+        vote_reasons = self._input.vote_reasons()
+        for number, unit in enumerate(sorted(units, key=lambda unit: self._removal_order(unit[0]))):
             self._progress.enter(3 * len(units) + number, 4 * len(units))
             reason = ""
             if not any(map(self._is_exercised, unit)):
-                if self._input.options.remove_unexercised or all(b.id in complaints for b in unit):
+                if self._input.options.remove_unexercised or all(
+                    b.id in vote_reasons for b in unit
+                ):
                     reason = "No example is about it."
             elif (moves := self._left_out(unit, batch)).net > 0:
                 self._remove(batch)
                 self._remove_if_harmful(unit)
-            elif not moves.broken and not _are_liked_twins(unit):
+            elif not moves.broken and not _are_upvoted_twins(unit):
                 nearest = counted(len(self._places(unit)), "example")
                 reason = f"Useless: leaving {_it(unit)} out loses none of the {nearest} closest."
             if reason:
                 for bullet in unit:
-                    why = f"{complaints.get(bullet.id, '')} {reason}".strip()
+                    why = f"{vote_reasons.get(bullet.id, '')} {reason}".strip()
                     batch.append(removal(bullet, why, self._caution([bullet])))
             if len(batch) >= GROUP:
                 self._remove(batch)
@@ -186,7 +188,7 @@ class Tidy:
     def _remove(self, batch: list[Proposed]) -> None:
         """Check these removals, and empty the list."""
         live = self._shrinking.draft.bullets  # a budget may have cut their last check short
-        self._shrinking.together([one for one in batch if one.op.seen[0].id in live])
+        self._shrinking.check_group([one for one in batch if one.op.seen[0].id in live])
         for bullet in (one.op.seen[0] for one in batch):
             # It may have helped only against a harmful bullet that has gone since.
             if self._is_helpful(bullet) and bullet.id not in self._shrinking.draft.bullets:
@@ -208,15 +210,15 @@ class Tidy:
                     to_confirm.append(twins)
                 else:
                     groups.append(twins)
-        mergers = [
-            merger(twins, self._caution(twins))
+        merges = [
+            merge_of(twins, self._caution(twins))
             for twins in (*groups, *self._twins.confirmed(to_confirm))
         ]
-        for start in range(0, len(mergers), GROUP):
-            self._shrinking.together(mergers[start : start + GROUP])
+        for start in range(0, len(merges), GROUP):
+            self._shrinking.check_group(merges[start : start + GROUP])
 
-    def _promise(self, bullet: Bullet) -> tuple[bool, Fraction]:
-        """Whether it helped, and what it could do alone for the failures near it.
+    def _removal_order(self, bullet: Bullet) -> tuple[bool, Fraction]:
+        """Return a sort key: whether it helped, and what it alone does for the failures near it.
 
         A sound bullet that others overrule seems useless until they have gone, so it goes last.
         """
@@ -256,6 +258,6 @@ def _it(unit: Sequence[Bullet]) -> str:
     return "it" if len(unit) == 1 else f"it and {counted(len(unit) - 1, 'twin')}"
 
 
-def _are_liked_twins(unit: Sequence[Bullet]) -> bool:
-    """A lesson that was written twice and voted up is merged, not dropped."""
+def _are_upvoted_twins(unit: Sequence[Bullet]) -> bool:
+    """Whether these are twins that were voted up, which are merged and not dropped."""
     return len(unit) > 1 and sum(bullet.helpful - bullet.harmful for bullet in unit) > 0

@@ -33,7 +33,7 @@ class Shrinking:
 
     @property
     def trials(self) -> tuple[Trial, ...]:
-        """Graded among all of the job's checks. A group's gain is no one op's."""
+        """The trials, graded among all of the job's checks. A shared check verifies no op."""
         return tuple(
             trial.model_copy(update={"evidence": self._measurer.graded(trial.evidence)})
             if is_alone and trial.evidence
@@ -45,8 +45,8 @@ class Shrinking:
     def ablation(self) -> Ablation:
         return Ablation(self._measurer.sampler, self.draft.content, self.results)
 
-    def as_one(self, change: Sequence[Proposed], seen: Collection[int]) -> bool:
-        """The gate alone decides. `seen` drew suspicion on the bullets, so they prove nothing."""
+    def check_as_one(self, change: Sequence[Proposed], seen: Collection[int]) -> bool:
+        """Gate these ops as one change, and say if it was kept. The `seen` places prove nothing."""
         if len(self._fitting(change)) < len(change):
             raise EnoughOps
         shown = {self.results[place].example.input_key for place in seen}
@@ -57,8 +57,8 @@ class Shrinking:
             self._record(change, Outcome.REFUSED, check.evidence)
         return check.passed
 
-    def together(self, group: Sequence[Proposed]) -> None:
-        """Ops that should change nothing share one check. One that breaks an example drops out.
+    def check_group(self, group: Sequence[Proposed]) -> None:
+        """Check ops that should change nothing at once, and refuse each that breaks an example.
 
         That is stricter than the gate, which would let one op's gain pay for another's loss.
         """
@@ -76,8 +76,8 @@ class Shrinking:
             elif len(group) == 1:
                 self._record(group, Outcome.REFUSED, check.evidence)
             else:  # by scattered losses that no one op explains
-                self.together(group[: len(group) // 2])
-                self.together(group[len(group) // 2 :])
+                self.check_group(group[: len(group) // 2])
+                self.check_group(group[len(group) // 2 :])
             break
         if is_cut:
             raise EnoughOps

@@ -33,7 +33,7 @@ _RULING = object_of(pair={"type": "integer"}, difference=TEXT, same={"type": "bo
 FORMAT = ResponseFormat("comparison", object_of(rulings={"type": "array", "items": _RULING}))
 NO_TEACHER = "Only a language model, as the program's teacher, can confirm that they say the same."
 
-Pair = tuple[Bullet, Bullet]  # the one whose words would be kept comes first
+BulletPair = tuple[Bullet, Bullet]  # the one whose words would be kept comes first
 
 
 class _TwinRuling(BaseModel):
@@ -47,11 +47,11 @@ class _Rulings(BaseModel):
 
 
 class TwinCheck:
-    """`teacher` opens the teacher, if there is one. What it does not confirm is only listed."""
+    """Confirms duplicates with the teacher that `teacher` opens, and lists the unconfirmed."""
 
     def __init__(self, teacher: Callable[[], Teacher] | None = None) -> None:
         self._teacher = teacher
-        self._obstacle = "" if teacher else NO_TEACHER  # why no more can be asked
+        self._blocked_by = "" if teacher else NO_TEACHER  # why no more can be asked
         self._calls = 0
         self._unconfirmed: list[AlikeBullets] = []
 
@@ -84,12 +84,12 @@ class TwinCheck:
         sure = [[bullet for bullet in group if bullet.id not in doubted] for group in groups]
         return [group for group in sure if len(group) > 1]
 
-    def _doubts(self, pairs: Sequence[Pair]) -> list[str]:
+    def _doubts(self, pairs: Sequence[BulletPair]) -> list[str]:
         """For each pair, why it may not be merged. Empty if it may."""
         if self._calls == MOST_CALLS:
-            self._obstacle = "There were too many pairs to ask the teacher about."
-        if self._obstacle or not self._teacher:
-            return [self._obstacle] * len(pairs)
+            self._blocked_by = "There were too many pairs to ask the teacher about."
+        if self._blocked_by or not self._teacher:
+            return [self._blocked_by] * len(pairs)
         self._calls += 1
         shown = [
             {"pair": number, "kept": kept.content, "dropped": dropped.content}
@@ -101,12 +101,12 @@ class TwinCheck:
         except UnusableReply as error:
             return [f"The teacher gave no usable reply. {error}"] * len(pairs)
         except BudgetSpent:
-            self._obstacle = "The budget ran out before the teacher was asked."
+            self._blocked_by = "The budget ran out before the teacher was asked."
         except ModelUnavailable as error:
-            self._obstacle = f"The teacher could not be asked. {error}"
+            self._blocked_by = f"The teacher could not be asked. {error}"
         else:
             return [_doubt(reply, number) for number in range(1, len(pairs) + 1)]
-        return [self._obstacle] * len(pairs)
+        return [self._blocked_by] * len(pairs)
 
 
 def _doubt(reply: _Rulings, number: int) -> str:
@@ -118,7 +118,7 @@ def _doubt(reply: _Rulings, number: int) -> str:
     return ""
 
 
-def _listing(pair: Pair, reason: str) -> AlikeBullets:
+def _listing(pair: BulletPair, reason: str) -> AlikeBullets:
     return AlikeBullets(
         bullet_ids=tuple(bullet.id for bullet in pair),
         contents=tuple(clip(bullet.content, FIELD_CHARS) for bullet in pair),

@@ -15,7 +15,7 @@ from playbooks.engine.clusters import Cluster, cluster
 from playbooks.engine.draws import Results
 from playbooks.engine.excerpts import Excerpts
 from playbooks.engine.measuring import Measurer
-from playbooks.engine.reflection import those_that_fit
+from playbooks.engine.reflection import bullets_that_fit
 from playbooks.engine.replies import UnusableReply, ask_with_repair
 from playbooks.engine.teacher import FIELD_CHARS, PLAYBOOK_CHARS, Teacher, as_shown, interaction_of
 from playbooks.engine.verified_evolve import packing
@@ -47,7 +47,7 @@ class _WindowHalved(Exception):
 
 
 class Drafter:
-    """Shows the teacher train examples only, and notes each as exposed."""
+    """Asks the teacher for ops. It shows train examples only, and notes each as exposed."""
 
     def __init__(self, teacher: Teacher, measurer: Measurer, baseline: Results) -> None:
         self.teacher, self._measurer, self._baseline = teacher, measurer, baseline
@@ -57,14 +57,14 @@ class Drafter:
         self._halvings = 0
         self._place_of = {id(example): place for place, example in enumerate(measurer.examples)}
 
-    def afresh(self) -> "Drafter":
-        """A drafter that knows the teacher's window, and none of its doubts."""
+    def without_doubts(self) -> "Drafter":
+        """Return a copy that keeps the teacher's window size and forgets its doubted labels."""
         other = copy.copy(self)
         other.screen = Screen(self._measurer.examples)
         return other
 
     def clusters(self, results: Results, places: Collection[int]) -> list[Cluster]:
-        """Those of the failures at these places whose label is not in doubt."""
+        """Cluster the failures at these places, apart from those whose label is doubted."""
         failed = [results[p] for p in sorted(places) if results[p].failed]
         failed = [r for r in failed if self._place_of[id(r.example)] not in self.screen.doubts]
         prompter = self._measurer.rollouts.prompter
@@ -76,7 +76,7 @@ class Drafter:
         return self._halvings > 0
 
     def one(self, proposal: DraftProposal, results: Results, group: Cluster) -> Screened:
-        """One bullet, or none, from the first failures of a cluster."""
+        """Ask for one bullet, or none, from the first failures of a cluster."""
         places = self._distinct(group)[:FAILURES_SHOWN]
         rows = {place: self._row(place, results, FIELD_CHARS) for place in places}
         self._expose(places)
@@ -116,11 +116,11 @@ class Drafter:
         is_crowded: bool = False,
         rolled_back: Sequence[Mapping[str, Any]] = (),
     ) -> Screened:
-        """Ops from all the examples at these places, in as many requests as the window needs."""
+        """Ask for ops from the examples at these places, in as many requests as they need."""
         is_unseen = self._measurer.is_unseen
         groups = self.clusters(results, places)
         waiting = [sorted(self._distinct(g), key=is_unseen, reverse=True) for g in groups]
-        waiting = packing.most_telling_first(waiting, results)
+        waiting = packing.most_informative_first(waiting, results)
         passed = self._measurer.shuffled([place for place in places if not results[place].failed])
         right = list({self._measurer.examples[p].input_key: p for p in passed}.values())
         screened, requests = Screened(proposal), plans.REQUESTS_A_ROUND
@@ -196,7 +196,7 @@ class Drafter:
         self, proposal: DraftProposal, results: Results, waiting: Sequence[list[int]], most: int
     ) -> dict[str, Any]:
         about = " ".join(results[p].example.input_text for group in waiting for p in group[:3])
-        bullets = those_that_fit(
+        bullets = bullets_that_fit(
             proposal.content.bullets, Interaction(input=about), int(self._window / 3)
         )
         answers = self._measurer.rollouts.prompter.answers
@@ -222,7 +222,7 @@ class Drafter:
         right: Sequence[int],
         requests: int,
     ) -> tuple[Rows, list[list[int]]]:
-        """What the next request shows, and the clusters that are left."""
+        """Return the examples that the next request shows, and the clusters that are left."""
         room = self._window - _size(data)
         longest = int(min(INPUT_CHARS, max(room / 8, 200)))
 
@@ -281,6 +281,6 @@ def _list_faults(first: Screened | UnusableReply, most: int) -> dict[str, Any] |
 
 
 def _fault_of(screened: Screened) -> str:
-    """Why the reply was no answer in form, if it was none."""
-    is_wasted = screened.dropped and all(one.is_malformed for one in screened.dropped)
-    return screened.dropped[0].reason if is_wasted and not screened.candidates else ""
+    """Return why the reply was malformed, or "" if it held a well-formed op or none."""
+    is_unusable = screened.dropped and all(one.is_malformed for one in screened.dropped)
+    return screened.dropped[0].reason if is_unusable and not screened.candidates else ""

@@ -32,7 +32,7 @@ def summary(learned: Learned, train: Score) -> str:
 
 
 def advice(learned: Learned, train: Score, doubts: int) -> str:
-    """The likeliest way to get something from the next job."""
+    """Return the likeliest way to get something from the next job."""
     if learned.stop is Stop.BUDGET:
         return "Raise the budget, or leave it empty: the form shows the most that a job can spend."
     if learned.stop is Stop.NO_FAILURES and not learned.trials:

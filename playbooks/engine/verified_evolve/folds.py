@@ -16,9 +16,9 @@ FEWEST_SUSPECTS = 2  # examples that a fold's draft must spoil, before its ops a
 def cross_validation(
     start: Draft, baseline: Results, measurer: Measurer, drafter: Drafter, options: JobOptions
 ) -> list[PairedComparison]:
-    """For each fold, not yet drawn: the playbook as it is against a draft from the other folds.
+    """Return for each fold an undrawn comparison of the playbook with the other folds' draft.
 
-    Nothing that is known of a fold's own examples reaches its draft, so `drafter` must be new.
+    Nothing that is known of a fold's own examples may reach its draft, so `drafter` must be new.
     """
     comparisons = []
     for number, held_out in enumerate(_folds(measurer), 1):
@@ -45,7 +45,7 @@ def cross_validation(
 
 
 def _folds(measurer: Measurer) -> list[list[int]]:
-    """Each answer is spread over the folds, and equal inputs share one."""
+    """Split the places into folds. Each answer is spread over them, and equal inputs share one."""
     examples = measurer.examples
     order = sorted(measurer.shuffled(measurer.gated), key=lambda place: examples[place].expected)
     keys = dict.fromkeys(examples[place].input_key for place in order)

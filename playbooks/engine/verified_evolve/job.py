@@ -87,10 +87,10 @@ class VerifiedEvolve:
         return OneByOne(*parts).run()
 
     def _cross_validate(self, learned: Learned) -> list[PairedComparison]:
-        """The folds' comparisons, drawn. If they show a loss, nothing in `learned` is kept."""
+        """Draw and return the folds' comparisons. If they show a loss, refuse every op."""
         if not (self._uses_folds and learned.proposal.candidates):
             return []
-        drafter = self._drafter.afresh()
+        drafter = self._drafter.without_doubts()
         try:
             folds = cross_validation(
                 self._start, self._baseline, self._measurer, drafter, self._options
@@ -139,9 +139,7 @@ class VerifiedEvolve:
             "proposals_tried": len(learned.trials),
             "kept": kept,
             "stop": learned.stop,
-            "summary": ending.summary(learned, train)
-            + self._remark
-            + self._teacher.record.complaint,
+            "summary": ending.summary(learned, train) + self._remark + self._teacher.record.warning,
             "advice": "" if kept else ending.advice(learned, train, len(doubts)),
         }
         return JobOutput(opening.model_copy(update=result), tuple(learned.trials), evidence)
@@ -149,7 +147,7 @@ class VerifiedEvolve:
     def _score_result(
         self, learned: Learned, before: Results, folds: list[PairedComparison]
     ) -> tuple[Results, ProposalEvidence | None]:
-        """The results under the proposal, and its verdict. New control draws go into `before`."""
+        """Return the proposal's results and verdict. New control draws go into `before`."""
         measurer, sampler = self._measurer, self._sampler
         start, final = self._start.content, self.draft.content
         self._progress.enter(19, 20)

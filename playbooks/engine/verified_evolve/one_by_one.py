@@ -40,7 +40,7 @@ class OneByOne(Strategy):
                 tried.add(group.key)
             if has_helped:
                 clusters = self._drafter.clusters(self._results, self._measurer.train)
-            if self._drafter.teacher.record.is_hopeless:
+            if self._drafter.teacher.record.keeps_failing:
                 return Stop.TEACHER
         return Stop.MAX_PROPOSALS
 

@@ -14,31 +14,33 @@ CLUSTERS_ORDERED = 60
 Size = Callable[[int], int]  # of the example at a place, in characters
 
 
-def most_telling_first(
+def most_informative_first(
     clusters: Sequence[list[int]], results: Mapping[int, Result]
 ) -> list[list[int]]:
-    """The clusters, with those first that show the commonest wrong fields not yet shown.
+    """Order the clusters so that those with the commonest wrong fields not yet shown lead.
 
     Answers with several fields fall into many small clusters that repeat the same few mistakes.
     """
     faults = {
-        place: [mark for mark in results[place].worst.grade.fields if mark[1]]
+        place: [fault for fault in results[place].worst.grade.fields if fault[1]]
         for places in clusters
         for place in places
     }
-    weights = {mark: float(n) for mark, n in Counter(itertools.chain(*faults.values())).items()}
+    weights = {fault: float(n) for fault, n in Counter(itertools.chain(*faults.values())).items()}
     waiting = list(clusters)
     ordered: list[list[int]] = []
 
-    def marks(places: list[int]) -> set[tuple[str, str]]:
-        return {mark for place in places[:FEWEST_OF_A_CLUSTER] for mark in faults[place]}
+    def faults_shown(places: list[int]) -> set[tuple[str, str]]:
+        return {fault for place in places[:FEWEST_OF_A_CLUSTER] for fault in faults[place]}
 
     while weights and waiting and len(ordered) < CLUSTERS_ORDERED:
-        best = max(waiting, key=lambda places: math.fsum(weights[m] for m in marks(places)))
+        best = max(
+            waiting, key=lambda places: math.fsum(weights[fault] for fault in faults_shown(places))
+        )
         waiting.remove(best)
         ordered.append(best)
-        for mark in marks(best):
-            weights[mark] /= 8
+        for fault in faults_shown(best):
+            weights[fault] /= 8
     return ordered + waiting
 
 
@@ -79,7 +81,7 @@ def right_answers(
     size: Size,
     room: float,
 ) -> list[int]:
-    """As many as fit, each answer in turn, and first those that the failures were mixed up with."""
+    """Choose right answers that fit, evenly by answer, favouring those that failures mix up."""
     failed = [results[place] for place in failures]
     near = {one.example.expected for one in failed}
     near |= {one.worst.grade.label or one.worst.reply.output for one in failed}

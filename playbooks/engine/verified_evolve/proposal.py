@@ -29,7 +29,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class DraftProposal:
-    """Immutable, so rolling a change back is not adopting it. No two candidates share a bullet."""
+    """The candidates so far, applied to the playbook. Immutable. No two share a bullet."""
 
     start: Draft
     draft: Draft
@@ -51,7 +51,7 @@ class DraftProposal:
         return self.of(self.start, (one for one in self.candidates if one.number != number))
 
     def after(self, new: Candidate) -> "DraftProposal":
-        """With one more op. One about a bullet that was written here revises the op behind it."""
+        """Return it with one more op. An op on a drafted bullet revises the op behind that."""
         key = new.op.seen[0].id if new.op.seen else None
         if key and key not in self.draft.bullets:  # the op that wrote it was rolled back
             return self

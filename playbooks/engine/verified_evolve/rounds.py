@@ -44,7 +44,7 @@ class Rounds(Strategy):
         self._held_back = 0  # runs
 
     def run(self) -> Learned:
-        """Raises CannotList if the teacher cannot write even a first draft."""
+        """Run the rounds and select the ops. Raises CannotList if there is no first draft."""
         stop = self._grow()
         learned = Learned(self._proposal, stop, rounds=self._rounds)
         if self._options.verify:
@@ -80,13 +80,13 @@ class Rounds(Strategy):
             if self._waiting and self._can_afford_round:
                 self._try(len(self._rounds), [])
         except BudgetSpent:
-            return self._spent
+            return self._stop_at_limit
         finally:
             sampler.reserve(closing)
         return stop or Stop.MAX_ROUNDS
 
     @property
-    def _spent(self) -> Stop:
+    def _stop_at_limit(self) -> Stop:
         return Stop.BUDGET if self._measurer.sampler.is_budget_tighter else Stop.MAX_ROUNDS
 
     @property
@@ -100,7 +100,7 @@ class Rounds(Strategy):
             return Stop.NO_FAILURES
         room = max(self._options.max_proposals - len(self._proposal.candidates), 0)
         if number > 1 and not self._can_afford_round:
-            return self._spent
+            return self._stop_at_limit
         if verify and self._measurer.sampler.left < len(self._measurer.gated):
             return Stop.BUDGET
         try:
@@ -152,7 +152,7 @@ class Rounds(Strategy):
         return rise > 0 or (number == 1 and bool(trial.harmful))
 
     def _spare_runs(self, proposal: DraftProposal, to_run: Sized) -> float:
-        """What tracing may spend, with these examples still to run and these ops to confirm."""
+        """Return the runs that tracing may spend, with these examples and ops still to run."""
         left = self._measurer.sampler.left - len(to_run)
         needed = fewest_to_confirm(proposal) - self._held_back + len(self._measurer.train)
         return max(left - needed, left / 4) * TRACING_SHARE
@@ -204,7 +204,7 @@ class Rounds(Strategy):
         self._rounds.append(Round(number=number, ops=ops, scores=scored))
 
     def _left_out(self) -> list[Trial]:
-        """A trial for each op that was drafted and is in no draft, unless it was written again."""
+        """Return a trial for each op that is in no draft, unless it was written again."""
         trials = list(self._harmful)
         texts = {one.op.content for one in self._proposal.candidates} | {t.content for t in trials}
         for candidate in self._spare:
@@ -216,7 +216,7 @@ class Rounds(Strategy):
         return trials
 
     def _rolled_back(self) -> list[dict[str, Any]]:
-        """For the teacher: the ops that did not hold, with a few train examples that they broke."""
+        """List for the teacher the ops that did not hold, with a few examples that they broke."""
         lines = {self._measurer.examples[place].line for place in self._measurer.train}
         waiting = {one.number for one in self._waiting}
         listed = []

@@ -119,7 +119,7 @@ class Screen:
         self.doubts: dict[int, DoubtedLabel] = {}  # by place
 
     def read(self, reply: TeacherReply, proposal: DraftProposal, rows: Rows, most: int) -> Screened:
-        """The first `most` sound ops. A faulty one is dropped alone."""
+        """Return the reply's first `most` sound ops, and the faulty ones, each dropped alone."""
         screened = Screened(proposal)
         texts = {place: _texts_in(row) for place, row in rows.items()}
         for item in reply.ops:
@@ -131,14 +131,10 @@ class Screen:
         return screened
 
     def _add(self, item: Any, screened: Screened, texts: Mapping[int, list[str]]) -> None:
-        try:
-            written = QuotedOp.model_validate(item)
-        except ValidationError:
-            reason = f"This is not an op: {clip(repr(item), 120)}"
-            screened.dropped.append(DroppedOp(reason, is_malformed=True))
-            return
+        written: QuotedOp | None = None
         quoted: tuple[int, ...] = ()
         try:
+            written = QuotedOp.read(item)
             quoted = _quoted(written.passages, texts)
             op = _checked(written, screened.proposal.draft)
         except Invalid as error:
@@ -153,7 +149,7 @@ class Screen:
         screened.proposal = screened.proposal.after(candidate)
 
     def _doubt(self, item: Any, rows: Rows) -> None:
-        """The example must be one that was shown, named by its id or by its whole input."""
+        """Note a doubted label, if it names a shown example by its id or its whole input."""
         try:
             doubt = _Doubt.model_validate(item)
         except ValidationError:
@@ -188,7 +184,7 @@ def _checked(written: QuotedOp, draft: Draft) -> Op:
     if not written.text:
         raise MalformedOp(f"This {kind} has no content.")
     section = written.section_in(draft) or (seen[0].section if seen else DEFAULT_SECTION)
-    op = Op(kind, seen, section, draft.without_echo(written.text), source=Source.LEARNED)
+    op = Op(kind, seen, section, draft.without_copied_prefix(written.text), source=Source.LEARNED)
     check_text(op, draft)
     return op
 

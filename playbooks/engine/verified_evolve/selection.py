@@ -29,12 +29,12 @@ UNAFFORDED = "The budget ran out before it could be confirmed."
 
 
 def fewest_to_confirm(proposal: DraftProposal) -> int:
-    """About the fewest runs that confirm these ops."""
+    """Return about the fewest runs that confirm these ops."""
     return RUNS_FOR_AN_OP * len(proposal.candidates)
 
 
 class Selection:
-    """`results` are those of the whole draft."""
+    """Keeps the ops of a draft that pass the gate. `results` are those of the whole draft."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Selection:
         return most
 
     def _examples_of(self, number: int, most: int) -> list[int]:
-        """So many that it may break, and so many that it may fix, train and validation in turn."""
+        """Choose up to `most` examples that the op may break, and as many that it may fix."""
         moves = self._traced[number]
         places = self._measurer.shuffled(moves)
         fixed = [place for place in places if moves[place] > 0]
@@ -143,9 +143,8 @@ class Selection:
             return None
         train = self._measurer.train
         is_whole = sampler.left >= len(train) + (SECOND_CHANCE if spare else 0)
-        sample = self._measurer.shuffled(train)[
-            : None if is_whole else max(int(sampler.left / 3), 0)
-        ]
+        size = None if is_whole else max(int(sampler.left / 3), 0)
+        sample = self._measurer.shuffled(train)[:size]
         traced = {place for one in spare for place in self._traced[one.number]}
         places = sorted({*sample, *traced.intersection(train)})
         (results,) = sampler.draw([(kept.content, places)], step, sampler.next_draw())
@@ -157,7 +156,7 @@ class Selection:
     def _behind_losses(
         self, kept: DraftProposal, spare: list[Candidate], results: Results
     ) -> list[int]:
-        """The numbers of the spare ops that win back examples, which are added to theirs."""
+        """Return the numbers of the spare ops that win back examples, and note those examples."""
         sampler, step = self._sampler, "Looking for changes that are missed"
         held = [one.number for one in kept.candidates]
 
@@ -188,7 +187,7 @@ class Selection:
         return list(numbers)
 
     def _trials(self) -> list[Trial]:
-        """The kept ops first, whose numbers are then their places in the proposal."""
+        """Return a trial for each op. The kept ones come first, in the proposal's order."""
         assumed, kept = self._draft.start.snapshot.assumed, self._kept.candidates
         trials = []
         for position, candidate in enumerate(kept, 1):

@@ -1,4 +1,4 @@
-"""Putting a round's moves down to its ops, with as few runs as will do."""
+"""Attributing a round's score changes to its ops, with as few runs as will do."""
 
 import functools
 import itertools
@@ -88,10 +88,9 @@ class Tracer:
             self._tally(candidate.number, pairs, before)
 
     def trace_gains(self, gains: Mapping[int, Pair], call_limit: float) -> None:
-        """Bisect a few of each kind of fix, and take the rest as read.
+        """Bisect a few of each kind of fix, and guess the op behind the rest.
 
-        Each of the rest goes to the op behind the most similar of its kind. Confirming an op tests
-        that guess.
+        The guess is the op behind the most similar fix of its kind. Confirming an op tests it.
         """
         until = self._sampler.asked + call_limit
         kinds = {place: _kinds_of(*gains[place]) for place in self._measurer.shuffled(gains)}
@@ -165,7 +164,7 @@ def _fixes(first: Result, was: Result, now: Result) -> bool:
 def _covering(
     places: Sequence[int], kinds: Mapping[int, list[Kind]], wanted: Mapping[Kind, int]
 ) -> list[int]:
-    """Enough places to have the wanted number of each kind, one of each first."""
+    """Return enough places to have the wanted number of each kind, one of each first."""
     chosen: dict[int, None] = {}
     have: Counter[Kind] = Counter()
     for turn in range(1, max(wanted.values(), default=0) + 1):
@@ -179,11 +178,10 @@ def _covering(
 
 
 def _kinds_of(was: Result, now: Result) -> list[Kind]:
-    """What was put right: each field with its fault, or else the answer with the one it gave."""
+    """Return what was fixed: each field with its fault, or else the mistaken answer."""
     before, after = was.worst.grade, dict(now.worst.grade.fields)
-    if repaired := [
-        (name, fault) for name, fault in before.fields if fault and after.get(name) == ""
-    ]:
+    repaired = [(name, fault) for name, fault in before.fields if fault and after.get(name) == ""]
+    if repaired:
         return repaired
     if now.mean <= was.mean:
         return []
@@ -192,13 +190,12 @@ def _kinds_of(was: Result, now: Result) -> list[Kind]:
 
 def _new_mistakes(was: Result, now: Result) -> list[Kind]:
     before = was.worst.grade.fields
-    return [mark for mark in now.worst.grade.fields if mark[1] and mark not in before] or [
-        _mistake(now)
-    ]
+    new = [field for field in now.worst.grade.fields if field[1] and field not in before]
+    return new or [_mistake(now)]
 
 
 def _mistake(result: Result) -> Kind:
-    """The expected answer with the one given. Prose is worded anew each time, so it is left out."""
+    """Return the expected answer with the one given, unless that is prose, which varies."""
     given = result.worst.reply.output
     answer = result.worst.grade.label or (given if given.isidentifier() else "")
     return "", f"{result.example.expected}\n{answer}"

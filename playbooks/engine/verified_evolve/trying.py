@@ -117,7 +117,7 @@ class RoundTrial:
         return harmful
 
     def _helps(self, candidate: Candidate) -> bool:
-        """Rewording or removing one of the draft's own bullets must help too."""
+        """Whether the op fixes a train example, as even a revision of the draft's own must."""
         return not self._measurer.train.isdisjoint(gains_in(self.traced[candidate.number]))
 
     def _run(self, places: Iterable[int]) -> None:
@@ -132,7 +132,7 @@ class RoundTrial:
         return {place: (self._before[place], self.results[place]) for place in places}
 
     def _redraw(self, pairs: dict[int, Pair]) -> dict[int, Pair]:
-        """A new draw of these pairs. What was right before the round is not drawn again."""
+        """Draw these pairs again. The side before the round is kept where it scored higher."""
         if self._sampler.is_steady or not pairs:
             return pairs
         doubtful = [place for place, (was, now) in pairs.items() if now.mean >= was.mean]
@@ -141,7 +141,7 @@ class RoundTrial:
         return {place: (was.get(place, pairs[place][0]), now[place]) for place in pairs}
 
     def _sample_of(self, suspects: dict[int, Pair]) -> dict[int, Pair]:
-        """All that were broken, and some that only changed: prose changes every time."""
+        """Return all that were broken, and some that only changed, as prose does every time."""
         places = self._measurer.shuffled(suspects)
         broken = [p for p in places if suspects[p][1].mean < suspects[p][0].mean]
         unfixed = [p for p in places if suspects[p][1].mean >= suspects[p][0].mean]
@@ -154,7 +154,7 @@ def _is_gain(was: Result, now: Result) -> bool:
 
 
 def _is_suspect(was: Result, now: Result) -> bool:
-    """Broken, or wrong in a new way, which is all that shows of an op that overrules a true one."""
-    if marks := dict(was.worst.grade.fields):  # other fields' gains can hide the loss of one
-        return any(fault and fault != marks.get(name) for name, fault in now.worst.grade.fields)
+    """Whether it is broken, or wrong in a new way, as when an op overrules a true one."""
+    if faults := dict(was.worst.grade.fields):  # other fields' gains can hide the loss of one
+        return any(fault and fault != faults.get(name) for name, fault in now.worst.grade.fields)
     return now.mean < was.mean or (now.mean == was.mean and now.failed and answers_differ(was, now))
