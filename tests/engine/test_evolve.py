@@ -278,7 +278,7 @@ def test_at_its_budget_it_proposes_what_it_has_and_says_so():
     assert f"stopped it after {run.result.epochs[0].examples} examples" in run.result.summary
 
 
-def test_kept_to_its_sections_the_curator_is_told_them_and_mends_its_op():
+def test_kept_to_its_sections_the_curator_is_told_them_and_repairs_its_op():
     def teacher(data):
         reply = parcels.teach(data)
         if "your_last_try" in data:

@@ -110,7 +110,7 @@ def test_without_verify_nothing_is_gated_and_ops_are_unverified():
     assert run.result.after.train.points == 24
 
 
-def test_a_teacher_gets_one_chance_to_mend_a_bullet():
+def test_a_teacher_gets_one_chance_to_repair_a_bullet():
     repaired = Run(parcel_examples(), teacher=teacher_of("TODO: add a rule", WET), max_proposals=1)
     assert repaired.trials[0].outcome == "kept"
     assert "placeholder" in repaired.asked[1]["your_last_try"]["fault"]

@@ -188,6 +188,7 @@ def test_a_failure_is_retried_later_and_later_under_one_id_and_then_given_up(
         (200, {}, "delivered", None),
         (410, {}, "failed", None),
         (429, {"Retry_After": "120"}, "pending", 120),
+        (429, {"Retry_After": "Fri, 01 Jan 2100 00:00:00 GMT"}, "pending", 3600),
         (307, {"Location": "/elsewhere"}, "pending", 10),
     ],
 )
