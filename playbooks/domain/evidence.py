@@ -123,11 +123,7 @@ class Answer(Record):
     output: str
     score: float
     note: str = ""  # why it scored so
-    failed: bool | None = None  # None: by any score under 1
-
-    @property
-    def is_wrong(self) -> bool:
-        return self.score < 1 if self.failed is None else self.failed
+    failed: bool  # it scored under the metric's threshold
 
 
 class Case(Record):
@@ -141,7 +137,7 @@ class Case(Record):
     after: tuple[Answer, ...]
     fixed: bool
     shown_to_teacher: bool
-    key: str = ""  # of its input
+    key: str  # of its input
 
     @property
     def mean_before(self) -> float:

@@ -99,13 +99,11 @@ class ProgramConfig(Record):
 
     @property
     def scoring_digest(self) -> str:
-        """Changes with anything that could change a score. The teacher cannot.
+        """Digest everything that could change a score, which the teacher cannot.
 
-        Fields at their defaults are left out, so that adding one keeps stored digests true.
+        Evidence stores it, so a new field here needs a migration of the stored digests.
         """
-        fields = self.model_dump(mode="json", exclude={"teacher"}, exclude_defaults=True)
-        always = {"student": {"slug", "model", "identity"}, "serving": True}
-        return digest(canonical(fields | self.model_dump(mode="json", include=always)))  # type: ignore[arg-type]
+        return digest(canonical(self.model_dump(mode="json", exclude={"teacher"})))
 
     @property
     def version(self) -> str:

@@ -1,6 +1,5 @@
 """A job's model calls on Postgres: its checkpoints, its log, and what later jobs reuse."""
 
-import uuid
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -55,7 +54,6 @@ class CallLog:
                 *("output", "fault", "signals_data", "trace"),
                 named=True,
             )
-        rows = self._without_blanks(rows)
         own = {row.key: row for row in rows if row.job_id == job.pk}
         earlier = {
             row.key: row
@@ -79,19 +77,6 @@ class CallLog:
             )
             for key, row in (earlier | own).items()
         }
-
-    def _without_blanks(self, rows: list[Any]) -> list[Any]:
-        """Drop the blanks that earlier releases stored as answers.
-
-        The job's own give up their keys, so that the new answers can be stored.
-        """
-        answers = []
-        for row in rows:
-            if row.output or row.fault:
-                answers.append(row)
-            elif row.job_id == self._job.pk:
-                ModelCall.objects.filter(pk=row.pk).update(key=uuid.uuid4().hex)
-        return answers
 
     @transaction.atomic
     def save(self, calls: Sequence[Call]) -> None:

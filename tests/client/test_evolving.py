@@ -26,6 +26,12 @@ RUN = {"kind": "run", "example": 0, "playbook": "", "bullet_ids": []}
 OPTIONS = {"max_proposals": 1, "progress": False}
 
 
+def join(threads):
+    for thread in threads:
+        thread.join(120)  # only a worker that hangs takes so long
+        assert not thread.is_alive()
+
+
 @pytest.fixture
 def workers(monkeypatch):
     threads = []
@@ -43,9 +49,7 @@ def workers(monkeypatch):
 
     monkeypatch.setattr(lifecycle.background, "_send", wake)
     yield threads
-    for thread in threads:
-        thread.join(30)
-        assert not thread.is_alive()
+    join(threads)
     assert not ClientTask.objects.exists()
 
 
@@ -104,7 +108,6 @@ def test_an_exception_is_a_signal_and_the_metric_gets_the_users_own_values(
 def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
     desk, playbook, served, workers, monkeypatch
 ):
-    monkeypatch.setattr(client_sessions, "PATIENCE", timedelta(seconds=0.5))
     monkeypatch.setattr(_jobs, "SLOWEST_POLL", 0.05)
     runs = Counter()
 
@@ -133,15 +136,18 @@ def test_a_job_that_is_stopped_in_each_way_resumes_to_the_same_end(
         evolve(raising(KeyboardInterrupt()), resume=job.pk)
     assert Job.objects.get().status == "cancelled"
 
-    lifecycle.job_resume(actor=desk.operator, job=job)  # as from its page, so that nobody answers
-    workers[-1].join(30)
+    join(workers)
+    with monkeypatch.context() as impatient:  # only while no client is there to be slow
+        impatient.setattr(client_sessions, "PATIENCE", timedelta(0))
+        impatient.setattr(client_sessions, "SLOWEST_POLL", client_sessions.QUICKEST_POLL)
+        lifecycle.job_resume(actor=desk.operator, job=job)  # as from its page
+        join(workers)
     job = Job.objects.get()
     assert (job.status, desk.ops()) == ("failed", [])
     assert "went away" in job.error
 
     with pytest.raises(Refused, match="other examples"):
         evolve(examples=EXAMPLES[1:], resume=job.pk)
-    monkeypatch.setattr(client_sessions, "PATIENCE", timedelta(seconds=30))
     outages = [(503, "text/plain", "")] * 3
     served.instead = lambda path: outages.pop() if outages and "errands" in path else None
     result = evolve(resume=job.pk)

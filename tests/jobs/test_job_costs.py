@@ -3,7 +3,6 @@
 import itertools
 import json
 import threading
-import time
 from datetime import timedelta
 from functools import partial
 
@@ -27,6 +26,13 @@ from tests.support.model_server import Raw, play_parcels
 def dataset(desk, model_server):
     desk.connect(model_server)
     return desk.dataset("\n".join(parcels.CSV.splitlines()[::2]))
+
+
+@pytest.fixture
+def stopped_clock(monkeypatch):
+    """So that no share, slowdown or lease runs out, however slow the machine is."""
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
 
 
 def contents(job):
@@ -86,27 +92,45 @@ def test_budgets_of_tokens_and_money_are_never_passed(desk, dataset, model_serve
 
 
 @pytest.mark.django_db(transaction=True)
-def test_jobs_on_different_workers_share_a_connections_limit(desk, dataset, model_server):
+def test_jobs_on_different_workers_share_a_connections_limit(
+    desk, dataset, model_server, monkeypatch, stopped_clock
+):
+    """No call is answered until every job has claimed its share and has it all in flight."""
     Connection.objects.update(concurrency=4)
-    lock, busy, peaks = threading.Lock(), [0], []
+    lock, all_in_flight = threading.Lock(), threading.Event()
+    first_claims, busy, peaks, claim = {}, [0], [], SharedThrottle.claim
+
+    def release_if_all_in_flight():
+        if len(first_claims) == 3 and busy[0] >= sum(first_claims.values()):
+            all_in_flight.set()
+
+    def claiming(throttle, *arguments):
+        granted = claim(throttle, *arguments)
+        with lock:
+            first_claims.setdefault(throttle, granted)
+            release_if_all_in_flight()
+        return granted
 
     def counting(request):
         with lock:
             busy[0] += 1
             peaks.append(busy[0])
-        time.sleep(0.02)
+            release_if_all_in_flight()
+        all_in_flight.wait(60)
         with lock:
             busy[0] -= 1
         return play_parcels(request)
 
+    monkeypatch.setattr(SharedThrottle, "claim", claiming)
     model_server.script = counting
     started = [desk.start(dataset, "evaluate") for _ in range(3)]
     at_once(*(partial(job_run, job.pk) for job in started))
     assert set(Job.objects.values_list("status", flat=True)) == {"succeeded"}
-    assert 1 < max(peaks) <= 4
+    assert all_in_flight.is_set()
+    assert max(peaks) == 4
 
 
-def test_a_rate_limit_halves_the_calls_of_every_job_for_a_while(desk, dataset):
+def test_a_rate_limit_halves_the_calls_of_every_job_for_a_while(desk, dataset, stopped_clock):
     ours, theirs = Scripted(None), Scripted(None)
     ids = dict.fromkeys((ours, theirs), Connection.objects.get().pk)
     first, second = (SharedThrottle(desk.start(dataset), ids) for _ in range(2))
@@ -120,7 +144,9 @@ def test_a_rate_limit_halves_the_calls_of_every_job_for_a_while(desk, dataset):
     assert second.claim(theirs, 64, 0) == 16
 
 
-def test_a_waiting_job_says_when_no_worker_is_running_but_not_when_it_waits_its_turn(desk, dataset):
+def test_a_waiting_job_says_when_no_worker_is_running_but_not_when_it_waits_its_turn(
+    desk, dataset, stopped_clock
+):
     def is_warned():
         return "No worker is running" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
 

@@ -12,6 +12,7 @@ from playbooks.jobs.runner import job_run
 from playbooks.models import Job, ModelCall, Operation
 from playbooks.programs.connections import ConnectionDetails, connection_create, connection_test
 from tests.support import parcels
+from tests.support.databases import migrate_data
 from tests.support.model_server import Raw, completion, play_parcels
 
 pytestmark = pytest.mark.usefixtures("short_waits", "word_model")
@@ -96,6 +97,7 @@ def test_an_answer_that_is_always_blank_is_counted_and_never_reused(desk, model_
 def test_blanks_that_an_earlier_release_stored_are_asked_again(desk, model_server, dataset, is_own):
     job = first = desk.run(dataset, "evaluate")
     ModelCall.objects.filter(input__startswith="hello").update(output="")
+    migrate_data("0027_current_shapes", "retire_blanks")
     model_server.requests.clear()
     if is_own:
         Job.objects.update(status="failed")

@@ -29,7 +29,7 @@ from playbooks.domain.evidence import (
     ScoreChange,
 )
 from playbooks.domain.examples import Example
-from playbooks.domain.jobs import DoubtedLabel
+from playbooks.domain.jobs import CheckResult, DoubtedLabel
 from playbooks.jobs.call_log import CallLog
 from playbooks.jobs.runner import job_run
 from playbooks.maintenance import erasing
@@ -207,7 +207,7 @@ def test_no_digest_is_left_that_would_confirm_a_guess(desk):
 def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
     job = models.Job.objects.earliest("pk")
     row = job.dataset.examples.first()
-    example, answers = row.as_value(), (Answer(output=NAME, score=0, note=NAME),)
+    example, answers = row.as_value(), (Answer(output=NAME, score=0, note=NAME, failed=True),)
     case = Case(
         **dict.fromkeys(("input", "expected"), example.input_text),
         **dict.fromkeys(("before", "after"), answers),
@@ -230,7 +230,9 @@ def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
     own = Evidence(verdict="weak", cases=(case,)).model_dump(mode="json")
     job.proposal.operations.update(evidence_data=own, exposed=[example.input_key])
     doubted = DoubtedLabel(line=row.line, input=NAME, expected=NAME, reason=NAME, suggested=NAME)
-    result = job.result.model_copy(update={"doubted_labels": (doubted,)})
+    counts = {"fixed": 0, "broke": 1, "p_value": 0.5, "before": score, "after": score}
+    check = CheckResult(passed=True, cases=(case,), **counts)
+    result = job.result.model_copy(update={"doubted_labels": (doubted,), "check": check})
     models.Job.objects.filter(pk=job.pk).update(result_data=result.model_dump(mode="json"))
     doubt = job.doubts.create(example=row, reason=f"{NAME} means freight.", suggested=NAME)
     doubt_keep(actor=desk.operator, doubt=doubts.doubt(desk.operator, doubt.pk))

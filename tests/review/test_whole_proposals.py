@@ -22,6 +22,7 @@ from playbooks.review.decisions import (
 from playbooks.review.proposals import OpRequest, proposal_create
 from playbooks.review.rules import rule_run
 from playbooks.review.selectors import operations
+from tests.support.databases import migrate_data
 from tests.support.evidence import case, measured_proposal
 
 TEXTS = [f"Send order {number} to the warehouse." for number in (1, 2, 3)]
@@ -141,6 +142,7 @@ def test_a_redo_exposes_cases_that_were_stored_without_keys(desk):
     measured = {"job": desk.start(dataset, "evaluate").pk}
     stored = {"verdict": "weak", "cases": [listed], "assumed": measured}
     Operation.objects.filter(pk=op.pk).update(evidence_data=stored)
+    migrate_data("0027_current_shapes", "upgrade_records")
     desk.edit(bullet, pinned=True)
 
     op_redo(actor=desk.reviewer, op=op, revision=2, content=POUNDS)

@@ -2,16 +2,18 @@
 
 import uuid
 from contextlib import contextmanager
+from importlib import import_module
 from urllib.parse import quote
 
+from django.apps import apps
 from django.contrib.contenttypes.models import ContentType
 from django.db import connection
 
 
-def new_database():
+def new_database(copy_of="template1"):
     name = f"test_{uuid.uuid4().hex}"
     with connection.cursor() as cursor:
-        cursor.execute(f"CREATE DATABASE {name}")
+        cursor.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of}")
     return name
 
 
@@ -29,6 +31,11 @@ def using(name):
         yield
     finally:
         _switch(usual)
+
+
+def migrate_data(migration, step):
+    """Run one function of a data migration over the rows as they are now."""
+    getattr(import_module(f"playbooks.migrations.{migration}"), step)(apps, None)
 
 
 def _switch(name):

@@ -31,7 +31,8 @@ def whole_evidence(*, right=60, fixed=55, broke=1, of=123, **fields) -> Proposal
 
 
 def case(ticket, *, fixed=True, **fields) -> Case:
-    right, wrong = (Answer(output="freight", score=1),), (Answer(output="general", score=0),)
+    right = (Answer(output="freight", score=1, failed=False),)
+    wrong = (Answer(output="general", score=0, failed=True),)
     usual = {
         "line": 2,
         "split": "validation",

@@ -7,37 +7,19 @@ from django.db.models import Count, F, Func, JSONField, Prefetch, Q, QuerySet
 from playbooks.content.selectors.content import duplicate_of, live_bullets, without_echo
 from playbooks.content.selectors.withdrawals import withdrawn_twin
 from playbooks.db import one
-from playbooks.domain.evidence import Evidence, ProposalEvidence, Verdict
+from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.ops import Op, OpType, outdated
 from playbooks.domain.roles import Actor
 from playbooks.domain.text import clip
 from playbooks.engine.teacher import Rejection
 from playbooks.models import (
     Ban,
-    ExampleRow,
     Operation,
     OperationTarget,
     OpStatus,
     Playbook,
     Proposal,
 )
-
-
-def inputs_on_screen(op: Operation) -> set[str]:
-    """The keys of the inputs in the cases that the op's screen and its proposal's list."""
-    records = [evidence for evidence in (op.evidence, op.proposal.evidence) if evidence]
-    return {key for evidence in records for key in _input_keys(evidence, op.proposal.job_id)}
-
-
-def _input_keys(evidence: Evidence | ProposalEvidence, proposed_by: int | None) -> set[str]:
-    """A case that was stored without its key is found by its line in the measured dataset."""
-    keys = {case.key for case in evidence.cases if case.key}
-    lines = {case.line for case in evidence.cases if not case.key}
-    if lines and (job_id := evidence.assumed.job or proposed_by):
-        rows = ExampleRow.objects.filter(dataset__jobs=job_id, line__in=lines)
-        keys.update(row.as_value().input_key for row in rows.select_related("dataset"))
-    return keys
-
 
 REJECTIONS_REMEMBERED = 1000
 DUPLICATE = "Bullet {} already says this, so the op would add a duplicate."
@@ -67,6 +49,12 @@ def without_cases(rows: QuerySet[Operation], most: int | None = None) -> list[Op
         op.evidence = Evidence.model_validate(op.figures) if op.figures else None
         ops.append(op)
     return ops
+
+
+def inputs_on_screen(op: Operation) -> set[str]:
+    """Return the keys of the inputs in the cases that the op's screen and its proposal's list."""
+    records = [evidence for evidence in (op.evidence, op.proposal.evidence) if evidence]
+    return {case.key for evidence in records for case in evidence.cases}
 
 
 def what_it_does(op: Operation) -> str:

@@ -190,7 +190,7 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
 
 
 def program_caveats(assumed: Assumptions, config: str) -> list[str]:
-    """Why evidence may not hold for the program whose scoring digest is now `setup`."""
+    """Why evidence may not hold for the program whose scoring digest is now `config`."""
     if assumed.student.startswith(CLIENT):
         return ["It comes from a client's own process, which the server cannot check."]
     if config != assumed.setup:
