@@ -74,6 +74,8 @@ class DerivedData:
         self._rename_imported_runs()
         models.QueueItem.objects.filter(run__in=self._changed[models.Run]).update(fingerprint="")
         self._replace_digests(models.TrialRow, "data", "job__playbook__team")
+        for column in ("input_data", "result_data"):
+            self._replace_digests(models.Job, column, "playbook__team")
         self._replace_digests(models.Proposal, "evidence_data", "playbook__team")
         for column in ("evidence_data", "exposed"):
             self._replace_digests(models.Operation, column, "proposal__playbook__team")

@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
+from django.utils.html import escape
 
 from dashboard import broker
 from dashboard.celery import app
@@ -32,7 +33,10 @@ RENAMED_TABLES = {
     "playbooks_passage": models.PromptPart,
     "playbooks_rollout": models.ModelCall,
 }
-OTHER_PROGRAM = "is not as it was measured"
+OTHER_PROGRAM = "The program's student, instruction, metric or serving is not as it was measured."
+REWORDED = [
+    ("The program's student, instruction, metric or serving has changed since.", OTHER_PROGRAM)
+]
 
 
 def differences(now, then, path):
@@ -46,7 +50,7 @@ def differences(now, then, path):
     elif isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         for index, pair in enumerate(zip(now, then, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
-    elif now != then:
+    elif now != then and (then, now) not in REWORDED:
         yield f"{path} was {then!r:.200} and is {now!r:.200}"
 
 
@@ -100,7 +104,9 @@ def test_the_password_holds_and_every_job_and_op_has_its_page(stored):
 def test_evidence_is_as_fresh_as_it_was_and_knows_its_inputs(api, stored):
     client = browser()
     for name, is_outdated in (("pending", False), ("fresh", False), ("outdated", True)):
-        assert (OTHER_PROGRAM in client.get(f"/t/acme/ops/{stored[name]}/").text) == is_outdated
+        assert (
+            escape(OTHER_PROGRAM) in client.get(f"/t/acme/ops/{stored[name]}/").text
+        ) == is_outdated
     job = models.Job.objects.get(pk=stored["finished"])
     keys = {row.line: row.as_value().input_key for row in job.dataset.examples.all()}
     measured = [*job.proposal.operations.all(), *(trial.record for trial in job.trials.all())]
