@@ -11,16 +11,19 @@ from playbooks.jobs.selectors.reports import job_report
 from playbooks.models import Dataset, Job, Playbook
 
 
+def attachment(name: str) -> dict[str, str | None]:
+    """Return the header that makes a browser save a response under that name."""
+    return {"Content-Disposition": content_disposition_header(True, name)}
+
+
 def playbook_download(actor: Actor, playbook: Playbook, name: str) -> HttpResponse:
     file = playbook_export(actor=actor, playbook=playbook, name=name)
-    file_name = f"{playbook.slug}.{file.extension}"
-    headers = {"Content-Disposition": content_disposition_header(True, file_name)}
+    headers = attachment(f"{playbook.slug}.{file.extension}")
     return HttpResponse(file.data, content_type=file.content_type, headers=headers)
 
 
 def report_download(job: Job) -> HttpResponse:
-    name = f"{job.playbook.slug}-job-{job.pk}.json"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    headers = attachment(f"{job.playbook.slug}-job-{job.pk}.json")
     style = {"indent": 2, "ensure_ascii": False}
     return JsonResponse(job_report(job), json_dumps_params=style, headers=headers)
 
@@ -37,9 +40,8 @@ def dataset_download(dataset: Dataset, file_format: ExportFormat) -> HttpRespons
         has_own_splits=dataset.has_own_splits,
         is_label_task=bool(dataset.labels),
     )
-    name = f"{dataset.slug}-v{dataset.version}.{file_format}"
     return HttpResponse(
         "".join(lines),
         content_type=f"{_TYPES[file_format]}; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
+        headers=attachment(f"{dataset.slug}-v{dataset.version}.{file_format}"),
     )

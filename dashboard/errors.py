@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
+from pydantic import ValidationError
 
 from dashboard.ui.unsaved import form_read, typed_texts
 from playbooks.domain import errors
@@ -34,6 +35,20 @@ def came_from(request: HttpRequest) -> str:
 
 def json_error(status: int, code: str, message: str) -> HttpResponse:
     return JsonResponse({"error": {"code": code, "message": message}}, status=status)
+
+
+def unauthorized(
+    message: str = "Send a token that has not been revoked, as “Authorization: Bearer TOKEN”.",
+) -> HttpResponse:
+    response = json_error(401, "unauthorized", message)
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def invalid_fields(error: ValidationError, whole: str) -> errors.Invalid:
+    """Name the first few faults by their fields. `whole` names the value itself."""
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
+    return errors.Invalid(" ".join(f"{place or whole}: {message}." for place, message in faults))
 
 
 def error_response(request: HttpRequest, error: errors.DeskError) -> HttpResponse:

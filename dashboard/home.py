@@ -49,16 +49,17 @@ def new_secrets() -> dict[str, str]:
 def encryption_keys_in(file: Path) -> list[str]:
     """The keys in another home's secrets.json."""
     try:
-        keys = _encryption_keys(json.loads(file.read_bytes()))
-        for key in keys:
-            Fernet(key)
+        return _encryption_keys(json.loads(file.read_bytes()))
     except (ValueError, KeyError, TypeError) as error:
         raise Invalid(f"{file} is not a home's secrets.json, or it is damaged.") from error
-    return keys
 
 
 def _encryption_keys(stored: dict[str, Any]) -> list[str]:
-    return [stored["encryption_key"], *stored.get("older_encryption_keys", ())]
+    """Return the keys, the newest first. Raises ValueError if one is malformed."""
+    keys = [stored["encryption_key"], *stored.get("older_encryption_keys", ())]
+    for key in keys:
+        Fernet(key)
+    return keys
 
 
 @dataclass(frozen=True)
@@ -137,8 +138,7 @@ class Home:
             self.make_secrets()
         try:
             stored = dict(json.loads(self._secrets_file.read_bytes()))
-            for key in _encryption_keys(stored):
-                Fernet(key)
+            _encryption_keys(stored)
             if isinstance(stored["secret_key"], str) and stored["secret_key"]:
                 return stored
             fault = "is damaged"

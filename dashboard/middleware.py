@@ -1,14 +1,15 @@
+"""Refusing requests that are too large, malformed or sent with the wrong method."""
+
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from tempfile import SpooledTemporaryFile
 from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
-from django.core.exceptions import BadRequest, SuspiciousOperation
-from django.core.handlers.wsgi import LimitedStream
+from django.core.exceptions import BadRequest, RequestDataTooBig, SuspiciousOperation
+from django.core.files.uploadhandler import FileUploadHandler
 from django.http import HttpRequest, HttpResponse
 
 from dashboard.errors import error_response, json_error
@@ -49,12 +50,6 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
     """Answer at once, before any of it is parsed, a request that could never be stored."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        response = answer(request)
-        if response.status_code >= 400:
-            vars(response)["_resource_closers"].append(lambda: _discard_body(request))
-        return response
-
-    def answer(request: HttpRequest) -> HttpResponse:
         if refusal := request.META.get(REFUSAL):
             if request.content_type == "application/x-www-form-urlencoded":
                 with suppress(SuspiciousOperation, BadRequest):
@@ -64,11 +59,6 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
             return error_response(request, Invalid("The address holds a NUL character."))
         is_upload = request.content_type == "multipart/form-data"
         limit, most = body_limits(request.path, is_upload=is_upload)
-        if _is_chunked(request):
-            try:
-                _take_in(request, most + 1)
-            except Exception:  # each server has errors of its own
-                return error_response(request, Invalid("The body's chunks are cut off or damaged."))
         length = str(request.META.get("CONTENT_LENGTH", ""))
         if length.isdecimal() and float(length) > most:  # int() refuses thousands of digits
             what = "An upload" if is_upload else "A request's body"
@@ -78,31 +68,22 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
     return middleware
 
 
-def _discard_body(request: HttpRequest) -> None:
-    """After a refusal is sent. Over an unread body the server would hang up without notice.
+class FormSizeLimit(FileUploadHandler):
+    """Holds a multipart form, apart from its files, to the limit of an ordinary body."""
 
-    A browser would then show a broken connection, and a program would lose its next request.
-    """
-    for _ in range(2 * settings.LIMITS.upload_bytes // MB):
-        if not request.read(MB):
-            return
+    def handle_raw_input(self, input_data: Any, meta: Any, length: int, *_: Any, **__: Any) -> None:
+        self._other_bytes = length
 
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> bytes:
+        self._other_bytes -= len(raw_data)
+        return raw_data
 
-def _is_chunked(request: HttpRequest) -> bool:
-    """True if the body states no length, and the server will say where it ends."""
-    meta = request.META
-    return "HTTP_TRANSFER_ENCODING" in meta and bool(meta.get("wsgi.input_terminated"))
+    def file_complete(self, file_size: int) -> None:
+        return None  # the next handler makes the file
 
-
-def _take_in(request: HttpRequest, most: int) -> None:
-    """Measure a body by reading it. Without a length, Django would take it for an empty one."""
-    body: Any = SpooledTemporaryFile(MB)  # noqa: SIM115 (it goes with the request)
-    while chunk := request.META["wsgi.input"].read(min(most - body.tell(), 64 * 1024)):
-        body.write(chunk)
-    length = body.tell()
-    body.seek(0)
-    request.META["CONTENT_LENGTH"] = str(length)
-    vars(request)["_stream"] = LimitedStream(body, length)
+    def upload_complete(self) -> None:
+        if self._other_bytes > settings.LIMITS.json_body_bytes:
+            raise RequestDataTooBig
 
 
 def explain_wrong_api_methods(get_response: Handler) -> Handler:

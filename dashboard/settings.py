@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.conf import global_settings
+
 from dashboard import broker
 from dashboard.database.url import database_settings
 from dashboard.deployment import environment, logs
@@ -80,7 +82,9 @@ if _setting("OIDC_ISSUER"):
 LIMITS = Limits(
     **{f.name: int(_setting(f"MAX_{f.name.upper()}", str(f.default))) for f in fields(Limits)}
 )
-DATA_UPLOAD_MAX_MEMORY_SIZE = LIMITS.json_body_bytes
+# Django has one limit for all routes. `dashboard.middleware` holds each request to its own.
+DATA_UPLOAD_MAX_MEMORY_SIZE = max(LIMITS.json_body_bytes, LIMITS.batch_bytes)
+FILE_UPLOAD_HANDLERS = ["dashboard.middleware.FormSizeLimit", *global_settings.FILE_UPLOAD_HANDLERS]
 DATA_UPLOAD_MAX_NUMBER_FIELDS = LIMITS.proposal_ops + 1000  # a whole proposal can be selected
 
 ALLOW_PRIVATE_URLS = _switch("ALLOW_PRIVATE_URLS")

@@ -3,6 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from dashboard import errors
 from dashboard.api import api
+from dashboard.deployment import probes
 from dashboard.mcp import view as mcp
 from dashboard.views import (
     audit,
@@ -224,7 +225,7 @@ urlpatterns = [
     path("password/", entry.ChangePassword.as_view(), name="password"),
     path("password/<secret>/", entry.set_password, name="password-reset"),
     path("join/<secret>/", members.join, name="join"),
-    path("healthz", entry.healthz, name="healthz"),
+    path("healthz", probes.healthz, name="healthz"),
     path("api-docs/", entry.api_docs, name="api-docs"),
     path("t/<slug:team>/", include(team_pages)),
     re_path(r"^mcp/?$", mcp.endpoint, name="mcp"),

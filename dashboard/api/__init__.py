@@ -29,7 +29,7 @@ from dashboard.api import (
 )
 from dashboard.api.common import BodyParser, Utf8Renderer
 from dashboard.api.unknown_fields import refuse_unknown_fields
-from dashboard.errors import error_response, json_error, past_a_limit
+from dashboard.errors import error_response, past_a_limit, unauthorized
 from playbooks.domain.errors import DeskError, Invalid
 
 api = NinjaAPI(
@@ -76,10 +76,7 @@ def _refused(request: HttpRequest, error: DeskError) -> HttpResponse:
 
 @api.exception_handler(AuthenticationError)
 def _unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
-    message = "Send a token that has not been revoked, as “Authorization: Bearer TOKEN”."
-    response = json_error(401, "unauthorized", message)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
+    return unauthorized()
 
 
 @api.exception_handler(ValidationError)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeVar
 from ninja import Field, Schema
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from dashboard.api.common import Bearer, Report
+from dashboard.api.common import Report
+from dashboard.errors import invalid_fields
 from playbooks.domain.errors import Invalid
-from playbooks.domain.roles import Ability
 
 MOST_REPORTS = 1000
 
@@ -20,8 +20,7 @@ def _or_refusal(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
     try:
         return validate(value)
     except ValidationError as error:
-        places = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
-        return Invalid(" ".join(f"{place or 'The report'}: {said}." for place, said in places))
+        return invalid_fields(error, "The report")
 
 
 Reports = Annotated[list[Annotated[R, WrapValidator(_or_refusal)]], Field(max_length=MOST_REPORTS)]
@@ -34,9 +33,6 @@ class RefusalOut(Schema):
 
 class RefusedOut(Schema):
     error: RefusalOut
-
-
-PROPOSE_BATCH = Bearer(Ability.PROPOSE, takes_large_body=True)
 
 
 def answer(

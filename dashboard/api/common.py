@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja import Field, Schema
@@ -14,10 +15,12 @@ from ninja.renderers import JSONRenderer
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict
 
+from dashboard.middleware import body_limits
 from playbooks.accounts.selectors import token_for_secret
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.roles import Ability, Actor
-from playbooks.domain.text import is_storable, make_storable
+from playbooks.domain.text import is_storable
+from playbooks.formats.run_content import storable_json
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -32,16 +35,14 @@ class ApiRequest(HttpRequest):
 class Bearer(HttpBearer):
     """Admits a token whose role holds the ability, before the body is looked at."""
 
-    def __init__(self, ability: Ability, *, takes_large_body: bool = False) -> None:
+    def __init__(self, ability: Ability) -> None:
         super().__init__()
-        self.ability, self._takes_large_body = ability, takes_large_body
+        self.ability = ability
 
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         if (found := token_for_secret(token.strip())) is None:
             return None
         found.actor.require(self.ability)
-        if self._takes_large_body:  # which Django would hold to the limit of an ordinary request
-            vars(request)["_body"] = request.read()
         return found.actor
 
 
@@ -55,10 +56,12 @@ ADMINISTER = Bearer(Ability.ADMINISTER)
 
 class BodyParser(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        if len(request.body) > body_limits(request.path, is_upload=False)[1]:
+            raise RequestDataTooBig  # JSON that was let in as an upload
         try:
             body = json.loads(request.body)
             if request.resolver_match and request.resolver_match.url_name in _REPORTS:
-                body = _storable(body)
+                body = storable_json(body, settings.LIMITS.json_depth)
             _check(body, settings.LIMITS.json_depth)
         except RecursionError as error:
             raise TooLarge(f"The JSON nests deeper than {settings.LIMITS.json_depth}.") from error
@@ -74,14 +77,6 @@ class BodyParser(Parser):
         fields = super().parse_querydict(data, list_fields, request)
         _check(fields, settings.LIMITS.json_depth)
         return fields
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {make_storable(key): _storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
-    return make_storable(value) if isinstance(value, str) else value
 
 
 def _check(value: Any, depth_left: int, place: str = "The body") -> None:
@@ -130,8 +125,8 @@ class Paging(Schema):
 
     def of(self, rows: QuerySet[M], show: Callable[[list[M]], Sequence[T]]) -> dict[str, Any]:
         """One stretch of the rows, and the count of all of them."""
-        stretch = list(rows[self.offset : self.offset + self.limit])
-        return {"items": show(stretch), "count": rows.count()}
+        page = list(rows[self.offset : self.offset + self.limit])
+        return {"items": show(page), "count": rows.count()}
 
 
 class Listing(Schema, Generic[T]):

@@ -41,8 +41,8 @@ class DoubtOut(Schema):
 def list_doubted_labels(request: ApiRequest, slug: str, query: Query[DoubtQuery]) -> dict[str, Any]:
     every = doubts.of_dataset(datasets.dataset(request.auth, slug))
     found = [doubt for doubt in every if doubt.status is query.status]
-    stretch = found[query.offset : query.offset + query.limit]
-    return {"items": [_shown(doubt) for doubt in stretch], "count": len(found)}
+    page = found[query.offset : query.offset + query.limit]
+    return {"items": [_shown(doubt) for doubt in page], "count": len(found)}
 
 
 @router.post("/doubted-labels/{int:doubt_id}/correct", auth=EDIT, response=DoubtOut)

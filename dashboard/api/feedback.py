@@ -7,7 +7,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import BaseModel, ConfigDict
 
 from dashboard.api import batches
-from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
+from dashboard.api.batches import RefusedOut, Reports
 from dashboard.api.common import PROPOSE, READ, ApiRequest, Listing, Paging, Report
 from dashboard.api.jobs import JobOut, job_out
 from playbooks.content.selectors import playbooks
@@ -129,7 +129,7 @@ def send_feedback(request: ApiRequest, slug: str, body: FeedbackIn) -> dict[str,
     return _receipt_out(receipt) | {"ignored": body.ignored}
 
 
-@router.post("/playbooks/{slug}/feedback/batch", auth=PROPOSE_BATCH, response=FeedbackBatchOut)
+@router.post("/playbooks/{slug}/feedback/batch", auth=PROPOSE, response=FeedbackBatchOut)
 def send_feedback_batch(request: ApiRequest, slug: str, body: FeedbackBatchIn) -> dict[str, Any]:
     """Send up to 1,000 reports of votes. Each item answers one of them, or holds its `error`."""
     playbook = playbooks.playbook_to_report_on(request.auth, slug)
@@ -153,7 +153,7 @@ def report_run(request: ApiRequest, slug: str, body: RunIn) -> dict[str, Any]:
     return _recorded_out([run])[0] | {"ignored": body.ignored}
 
 
-@router.post("/playbooks/{slug}/runs/batch", auth=PROPOSE_BATCH, response=RunBatchOut)
+@router.post("/playbooks/{slug}/runs/batch", auth=PROPOSE, response=RunBatchOut)
 def report_runs(request: ApiRequest, slug: str, body: RunBatchIn) -> dict[str, Any]:
     """Report up to 1,000 runs. Each item answers one of them, or holds its `error`."""
     playbook = playbooks.playbook_to_report_on(request.auth, slug)

@@ -1,12 +1,12 @@
 import operator
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.urls import reverse
 from ninja import Field, Query, Router, Schema, Status
 
 from dashboard.api.common import EDIT, READ, SERVE, ApiRequest, Listing, Paging
+from dashboard.deployment.proxies import public_url
 from dashboard.downloads import report_download
 from playbooks.content.selectors import playbooks
 from playbooks.datasets.selectors import datasets
@@ -178,8 +178,7 @@ def job_out(job: Job) -> dict[str, Any]:
 
 
 def job_url(request: ApiRequest, job: Job) -> str:
-    page = reverse("job", args=[job.playbook.team.slug, job.pk])
-    return settings.PUBLIC_URL + page if settings.PUBLIC_URL else request.build_absolute_uri(page)
+    return public_url(request, reverse("job", args=[job.playbook.team.slug, job.pk]))
 
 
 def _check(found: CheckResult, job: Job) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from ninja import File, Form, Query, Router, Schema, UploadedFile
 
 from dashboard.api import batches
-from dashboard.api.batches import PROPOSE_BATCH, RefusedOut, Reports
+from dashboard.api.batches import RefusedOut, Reports
 from dashboard.api.common import EDIT, PROPOSE, READ, ApiRequest, Listing, Paging, Report
 from playbooks.content.selectors import playbooks
 from playbooks.domain.runs import ScoreReport, ScoreSource
@@ -84,7 +84,7 @@ def report_score(request: ApiRequest, slug: str, body: ScoreIn) -> dict[str, Any
     return _stored(request, playbook, [ScoreReport(**body.given())])[0] | {"ignored": body.ignored}
 
 
-@router.post("/playbooks/{slug}/scores/batch", auth=PROPOSE_BATCH, response=ScoreBatchOut)
+@router.post("/playbooks/{slug}/scores/batch", auth=PROPOSE, response=ScoreBatchOut)
 def report_scores(request: ApiRequest, slug: str, body: ScoreBatchIn) -> dict[str, Any]:
     """Send up to 1,000 scores. Each item answers one of them, or holds its `error`."""
     playbook = playbooks.playbook(request.auth, slug)

@@ -8,11 +8,11 @@ from functools import cache
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import MismatchingStateError
 from authlib.integrations.django_client import DjangoOAuth2App, OAuth
-from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
 from joserfc.errors import JoseError
 
+from dashboard.deployment.proxies import public_url
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.sign_on import Person, SignOnProvider
 
@@ -23,8 +23,7 @@ TIMEOUT_SECONDS = 10
 
 def authorize(request: HttpRequest, provider: SignOnProvider) -> str:
     """The provider's page to send the browser to."""
-    path = reverse("sign-on-return")
-    back = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    back = public_url(request, reverse("sign-on-return"))
     with _explained():
         return str(_client(provider).authorize_redirect(request, back).url)
 

@@ -1,8 +1,4 @@
-"""Slowing down whoever guesses passwords, without letting them lock anyone out.
-
-Failures count against an address, never against an account. A browser that has signed in before
-has an allowance of its own, so it gets in even from behind a guesser's address.
-"""
+"""Signing in: by a link that works once, or by a password under a rate limit."""
 
 import ipaddress
 import secrets
@@ -22,9 +18,26 @@ from playbooks.rate_limits import buckets_give_back, buckets_take
 
 COOKIE = "desk_browser"
 COOKIE_SECONDS = 365 * 24 * 3600
+_SALT = "dashboard.sign_in_throttle"  # another would void the cookies that browsers hold
+
+
+class SignInTokens(PasswordResetTokenGenerator):
+    """A token covers the time of the user's last sign-in, so it works once."""
+
+    key_salt = "dashboard.sign_in_links"
+
+
+def sign_in_path(user: User) -> str:
+    return reverse("login-link", args=[user.pk, SignInTokens().make_token(user)])
 
 
 class ThrottledLoginView(LoginView):
+    """Slows down whoever guesses passwords, without letting them lock anyone out.
+
+    Failures count against an address, never against an account. A browser that has signed in before
+    has a rate limit of its own, so it gets in even from behind a guesser's address.
+    """
+
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         typed = request.POST.get("username", "")
         name = _digest(unicodedata.normalize("NFKC", typed.strip()))
@@ -73,14 +86,4 @@ def _network(address: str) -> str:
 
 def _digest(text: str) -> str:
     """People type passwords into the name's field, so what was typed is not stored."""
-    return salted_hmac(__name__, text.encode(errors="replace"), algorithm="sha256").hexdigest()
-
-
-class SignInTokens(PasswordResetTokenGenerator):
-    """A token covers the time of the user's last sign-in, so it works once."""
-
-    key_salt = "dashboard.sign_in_links"
-
-
-def sign_in_path(user: User) -> str:
-    return reverse("login-link", args=[user.pk, SignInTokens().make_token(user)])
+    return salted_hmac(_SALT, text.encode(errors="replace"), algorithm="sha256").hexdigest()

@@ -38,15 +38,7 @@ def job_scores(result: JobResult, trials: Sequence[Trial]) -> Chart | None:
             scores = measured.get(trial.number, scores)
         steps.append(ChartPoint(trial.number, trial.outcome, scores))
 
-    figure = go.Figure(
-        layout=layout(
-            x={"title": "After proposal", "dtick": 1 + len(steps) // 14}, y={"tickformat": ".0%"}
-        )
-    )
-    train = {step.number: step.scores.train for step in steps}
-    validation = {step.number: step.scores.validation for step in steps}
-    _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
-    _add(figure, "validation", validation, TEXT, mode="lines+markers")
+    figure = _train_and_validation("After proposal", {step.number: step.scores for step in steps})
     whole = [t for t in trials if t.outcome == "refused" and t.evidence and not t.evidence.unrun]
     refused = {t.number: measured[t.number].validation for t in whole if t.number in measured}
     _add(figure, "refused try", refused, HARMFUL, marker={"symbol": "x", "size": 8})
@@ -62,13 +54,7 @@ def round_scores(result: JobResult) -> dict[str, Any] | None:
     measured = {one.number: one.scores for one in result.rounds if one.scores}
     if result.before is None or not measured:
         return None
-    measured = {0: result.before} | measured
-    x = {"title": "After round", "dtick": 1 + len(measured) // 14}
-    figure = go.Figure(layout=layout(x=x, y={"tickformat": ".0%"}))
-    train = {number: scores.train for number, scores in measured.items()}
-    validation = {number: scores.validation for number, scores in measured.items()}
-    _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
-    _add(figure, "validation", validation, TEXT, mode="lines+markers")
+    figure = _train_and_validation("After round", {0: result.before} | measured)
     _label_ends(figure)
     return dict(figure.to_plotly_json())
 
@@ -79,11 +65,24 @@ def epoch_scores(result: JobResult) -> dict[str, Any] | None:
         return None
     name = "validation" if result.before.validation.count else "train"
     points = {0: getattr(result.before, name)} | {e.number: e.score for e in result.epochs}
-    x = {"title": "After epoch", "dtick": 1 + len(points) // 14}
-    figure = go.Figure(layout=layout(x=x, y={"tickformat": ".0%"}))
+    figure = _empty_figure("After epoch", len(points))
     _add(figure, name, points, TEXT, mode="lines+markers")
     _label_ends(figure)
     return dict(figure.to_plotly_json())
+
+
+def _empty_figure(title: str, steps: int) -> go.Figure:
+    x = {"title": title, "dtick": 1 + steps // 14}
+    return go.Figure(layout=layout(x=x, y={"tickformat": ".0%"}))
+
+
+def _train_and_validation(title: str, by_step: dict[int, Scores]) -> go.Figure:
+    figure = _empty_figure(title, len(by_step))
+    train = {number: scores.train for number, scores in by_step.items()}
+    validation = {number: scores.validation for number, scores in by_step.items()}
+    _add(figure, "train", train, MUTED, mode="lines+markers", line={"dash": "dot"})
+    _add(figure, "validation", validation, TEXT, mode="lines+markers")
+    return figure
 
 
 def _add(figure: go.Figure, name: str, points: dict[int, Score], colour: str, **style: Any) -> None:

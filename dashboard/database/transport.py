@@ -12,6 +12,7 @@ from psycopg_pool import ConnectionPool
 
 
 class QueueTransport(pgmq.Transport):
+    # Kombu has no public way to give it a pool.
     def _create_pgmq_client(self) -> PGMQueue:
         assert self.client is not None
         options = self.client.transport_options

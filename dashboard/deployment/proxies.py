@@ -26,6 +26,11 @@ def trust_proxies(get_response: Handler) -> Handler:
     return middleware
 
 
+def public_url(request: HttpRequest, path: str) -> str:
+    """Return a path's full URL, at the address that people open."""
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
 def _is_trusted(text: str) -> bool:
     address = _address(text) if settings.TRUSTED_PROXIES else None
     return address is not None and any(address in net for net in settings.TRUSTED_PROXIES)

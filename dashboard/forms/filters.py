@@ -14,6 +14,7 @@ from playbooks.domain.audit import Action
 from playbooks.domain.bullets import Source
 from playbooks.domain.evidence import Verdict
 from playbooks.domain.ops import OpType
+from playbooks.traffic.selectors.run_lists import OutcomeFilter
 
 MOST_DAYS = 3660
 
@@ -123,3 +124,24 @@ class TrendForm(FilterForm):
         today = timezone.now().date()
         start, end = sorted(self.given.get(name, today) for name in ("since", "until"))
         return date.fromordinal(max(start.toordinal(), end.toordinal() - MOST_DAYS)), end
+
+
+class RunFilterForm(FilterForm):
+    q = _search("Search runs")
+    show = _choice(
+        "Outcome",
+        "All runs",
+        [
+            (OutcomeFilter.FAILED.value, "Bad runs"),
+            (OutcomeFilter.GOOD.value, "Good runs"),
+            (OutcomeFilter.UNKNOWN.value, "Outcome unknown"),
+            (OutcomeFilter.LABELED.value, "Labeled"),
+        ],
+    )
+    order = _choice("Order", "Latest first", [("worst", "Worst first")])
+    revision = forms.IntegerField(
+        required=False,
+        min_value=0,
+        widget=forms.NumberInput({"aria-label": "Revision", "placeholder": "Revision"}),
+    )
+    unit = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)

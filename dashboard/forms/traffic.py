@@ -3,39 +3,7 @@ from typing import Any
 from django import forms
 
 from dashboard.forms.base import Form
-from dashboard.forms.filters import FilterForm
 from playbooks.formats.trace_files import Choices
-from playbooks.traffic.selectors.run_lists import OutcomeFilter
-
-
-class RunFilterForm(FilterForm):
-    q = forms.CharField(
-        required=False,
-        max_length=2000,
-        widget=forms.SearchInput({"aria-label": "Search runs", "placeholder": "Search runs"}),
-    )
-    show = forms.ChoiceField(
-        required=False,
-        choices=[
-            ("", "All runs"),
-            (OutcomeFilter.FAILED.value, "Bad runs"),
-            (OutcomeFilter.GOOD.value, "Good runs"),
-            (OutcomeFilter.UNKNOWN.value, "Outcome unknown"),
-            (OutcomeFilter.LABELED.value, "Labeled"),
-        ],
-        widget=forms.Select({"aria-label": "Outcome"}),
-    )
-    order = forms.ChoiceField(
-        required=False,
-        choices=[("", "Latest first"), ("worst", "Worst first")],
-        widget=forms.Select({"aria-label": "Order"}),
-    )
-    revision = forms.IntegerField(
-        required=False,
-        min_value=0,
-        widget=forms.NumberInput({"aria-label": "Revision", "placeholder": "Revision"}),
-    )
-    unit = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
 
 
 class TraceFileForm(Form):

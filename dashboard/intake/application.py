@@ -7,11 +7,12 @@ from functools import lru_cache, partial
 from typing import IO
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from asgiref.typing import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 from cachetools import LRUCache
 from django.db import DatabaseError, close_old_connections
 from django.urls import Resolver404, resolve
-from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 
+from dashboard.deployment.probes import PROBES
 from dashboard.intake import wsgi_calls
 from dashboard.intake.bodies import Disconnected, Receiver
 from dashboard.intake.lanes import RequestLane
@@ -41,7 +42,6 @@ KINDS_BY_VIEW = {
     "improve-model": Kind.MODEL,
     "connection-test": Kind.MODEL,
 }
-PROBES = ("/healthz", "/readyz", "/metrics")
 TOKENS_KEPT = 16_000
 LONGEST_KEPT_PATH = 200
 

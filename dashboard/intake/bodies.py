@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from typing import IO
 
-from uvicorn._types import ASGIReceiveCallable
+from asgiref.typing import ASGIReceiveCallable
 
 from dashboard.intake.lanes import RETRY_SECONDS
 from playbooks.domain.limits import RateLimited, SenderStalled

@@ -12,7 +12,7 @@ from typing import IO, Any
 from urllib.parse import unquote_to_bytes
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
-from uvicorn._types import ASGISendCallable, HTTPScope
+from asgiref.typing import ASGISendCallable, HTTPScope
 
 CHUNK_BYTES = 256 * 1024
 STALLED_AFTER_SECONDS = 60

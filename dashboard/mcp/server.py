@@ -13,11 +13,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import ValidationError
 
+from dashboard.errors import invalid_fields
 from dashboard.mcp.auto_context import AutoContext
 from dashboard.mcp.calls import Answer, Caller, McpTool
 from dashboard.mcp.complete_task import CompleteTask
 from dashboard.mcp.playbook import PlaybookTool
-from playbooks.domain.errors import DeskError, Invalid, NotFound
+from playbooks.domain.errors import DeskError, NotFound
 from playbooks.domain.text import clip
 
 logger = logging.getLogger(__name__)
@@ -94,5 +95,4 @@ def _parsed(name: str, arguments: dict[str, Any]) -> McpTool:
     try:
         return _CALLS[name].model_validate(arguments)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}." for f in error.errors()[:5])
-        raise Invalid(" ".join(faults)) from error
+        raise invalid_fields(error, "The arguments") from error

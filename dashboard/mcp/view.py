@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonR
 from django.views.decorators.csrf import csrf_exempt
 
 from dashboard.api.common import SERVE, BodyParser
-from dashboard.errors import json_error
+from dashboard.errors import json_error, unauthorized
 from dashboard.mcp.calls import Caller
 from playbooks.domain.errors import Invalid
 
@@ -17,10 +17,7 @@ def endpoint(request: HttpRequest) -> HttpResponse:
     if not _is_from_our_origin(request):
         return json_error(403, "forbidden", "A web page on another origin may not use /mcp.")
     if (actor := SERVE(request)) is None:
-        message = "Send a token that has not been revoked, as “Authorization: Bearer TOKEN”."
-        refusal = json_error(401, "unauthorized", message)
-        refusal["WWW-Authenticate"] = "Bearer"
-        return refusal
+        return unauthorized()
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     try:

@@ -6,6 +6,7 @@ from django.http import HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, team_page
+from dashboard.downloads import attachment
 from dashboard.forms.filters import AuditFilterForm
 from dashboard.ui.audit_entries import entry_for
 from dashboard.views.common import page_of
@@ -33,9 +34,7 @@ def history(request: TeamRequest, slug: str = "") -> HttpResponseBase:
         return StreamingHttpResponse(
             csv_lines(_rows(events)),
             content_type="text/csv; charset=utf-8",
-            headers={
-                "Content-Disposition": f'attachment; filename="{request.team.slug}-audit.csv"'
-            },
+            headers=attachment(f"{request.team.slug}-audit.csv"),
         )
     page = page_of(request, events)
     context = {"playbook": playbook, "form": form, "page": page, "entries": map(entry_for, page)}

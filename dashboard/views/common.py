@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import messages
@@ -16,15 +17,15 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[Any]":
+def page_of(
+    request: HttpRequest, rows: QuerySet[Any] | Sequence[Any], size: int = 50
+) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 def page_by_ids(request: HttpRequest, rows: QuerySet[Any], size: int) -> "Page[Any]":
     """Runs a costly filter once, where counting and then fetching would run it twice."""
-    page = Paginator(list(rows.values_list("pk", flat=True)), size).get_page(
-        request.GET.get("page")
-    )
+    page = page_of(request, list(rows.values_list("pk", flat=True)), size)
     page.object_list = list(rows.filter(pk__in=list(page)))
     return page
 

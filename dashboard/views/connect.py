@@ -2,11 +2,11 @@
 
 from urllib.parse import urlencode
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, team_page
+from dashboard.deployment.proxies import public_url
 from dashboard.mcp.client_configs import client_configs
 from playbooks.content.selectors import playbooks
 from playbooks.domain.ranking import ServingMode
@@ -29,7 +29,7 @@ def show(request: TeamRequest, slug: str) -> HttpResponse:
     labels = dict(playbook.labels.order_by("name").values_list("name", "revision"))
     way, label = request.GET.get("with"), request.GET.get("label", "")
     label = label if label in labels else ""
-    server = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+    server = public_url(request, "/").removesuffix("/")
     query = urlencode({"playbook": playbook.slug} | ({"label": label} if label else {}))
     context = {
         "playbook": playbook,

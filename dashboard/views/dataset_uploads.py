@@ -9,7 +9,6 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.text import slugify
-from django_htmx.http import HttpResponseClientRedirect
 
 from dashboard.auth.access import TeamRequest, go, team_page
 from dashboard.forms.datasets import (
@@ -20,7 +19,7 @@ from dashboard.forms.datasets import (
     UploadForm,
     suggested_columns,
 )
-from dashboard.views.common import posted
+from dashboard.views.common import leave_for, posted
 from playbooks.datasets.datasets import dataset_create, upload_read, upload_report, upload_stage
 from playbooks.datasets.edits import dataset_append
 from playbooks.datasets.selectors import datasets
@@ -43,8 +42,7 @@ def upload_page(
             upload = upload_stage(
                 actor=request.actor, name=file.name, data=file.read(), joins=joins
             )
-            response = go(request, "upload", upload.pk)
-            return HttpResponseClientRedirect(response["Location"]) if request.htmx else response
+            return leave_for(request, "upload", upload.pk)
     is_partial = request.htmx and form.is_bound
     return render(
         request, "datasets/_upload.html" if is_partial else template, context | {"form": form}

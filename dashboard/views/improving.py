@@ -8,9 +8,9 @@ from uuid import UUID
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
-from django_htmx.http import HttpResponseClientRedirect, retarget, trigger_client_event
+from django_htmx.http import retarget, trigger_client_event
 
-from dashboard.auth.access import TeamRequest, go, team_page
+from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.datasets import (
     PREVIEW_ROWS,
     ColumnsForm,
@@ -19,6 +19,7 @@ from dashboard.forms.datasets import (
     suggested_columns,
 )
 from dashboard.forms.improving import ImproveForm, NewModelForm
+from dashboard.views.common import leave_for
 from playbooks.accounts import selectors as account_selectors
 from playbooks.content.selectors.playbooks import free_slug
 from playbooks.datasets.datasets import dataset_preview, upload_read, upload_stage
@@ -44,8 +45,7 @@ def page(request: TeamRequest) -> HttpResponse:
         job = improving.improvement_start(actor=request.actor, improvement=_improvement(request))
     except DeskError as error:
         return render(request, "shared/_errors.html", {"errors": [error]})
-    response = go(request, "job", job.pk)
-    return HttpResponseClientRedirect(response["Location"]) if request.htmx else response
+    return leave_for(request, "job", job.pk)
 
 
 @team_page(post=Ability.EDIT)

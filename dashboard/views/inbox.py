@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, team_page
 from dashboard.forms.filters import InboxFilterForm
 from dashboard.forms.versions import shown_decision, shown_versions
-from dashboard.views.common import go_back, page_size
+from dashboard.views.common import go_back, page_of, page_size
 from playbooks.content.selectors import content, playbooks
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.ops import OpType
@@ -34,7 +33,7 @@ def index(request: TeamRequest) -> HttpResponse:
     waiting = inbox.waiting(request.actor, inbox.InboxFilters(**form.given))
     ops = operations.without_cases(waiting, most=inbox.MOST)
     size = page_size(request, PAGE_SIZE, most=inbox.MOST)
-    page = Paginator(_grouped(ops), size).get_page(request.GET.get("page"))
+    page = page_of(request, _grouped(ops), size)
     shown = inbox.by_playbook([op for group in page for op in group])
     last = accepted.undoable(request.actor)
     context = {

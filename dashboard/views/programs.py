@@ -26,10 +26,9 @@ def program(request: TeamRequest, slug: str) -> HttpResponse:
     known = program_selectors.connections(request.actor)
     form = ProgramForm(posted(request), config=stored.config, connections=known)
     if request.actor.can(Ability.EDIT) and not may_set_instruction(request.actor, playbook):
-        form.fields[
-            "instruction"
-        ].help_text = "Edits wait for review: propose one on the Instruction page."
-        form.fields["instruction"].widget.attrs["readonly"] = True
+        field = form.fields["instruction"]
+        field.help_text = "Edits wait for review: propose one on the Instruction page."
+        field.widget.attrs["readonly"] = True
     if form.is_valid():
         with form.showing_refusals():
             program_set(

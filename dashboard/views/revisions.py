@@ -1,7 +1,6 @@
 """Revisions, their differences, and the labels that point at them."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -60,7 +59,7 @@ def compare(request: TeamRequest, slug: str) -> HttpResponse:
     is_restore = "restore" in request.GET
     first = playbook.revision if is_restore else first
     diff = RevisionDiff(playbook, first, second, hide_withdrawn=is_restore)
-    page = Paginator(diff.changed, 50).get_page(request.GET.get("page"))
+    page = page_of(request, diff.changed)
     context = {
         "playbook": playbook,
         "first": first,

@@ -8,7 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.auth.access import TeamRequest, go, team_page
-from dashboard.forms.traffic import RunFilterForm, TraceFileForm
+from dashboard.forms.filters import RunFilterForm
+from dashboard.forms.traffic import TraceFileForm
 from dashboard.views.common import number, page_of, posted
 from playbooks.content.selectors import feedback, playbooks
 from playbooks.domain.errors import Conflict

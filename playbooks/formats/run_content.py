@@ -7,7 +7,7 @@ from typing import Any
 from playbooks.domain.answers import as_json
 from playbooks.domain.examples import CONVERSATION, TOOLS
 from playbooks.domain.runs import as_text
-from playbooks.domain.text import one_line
+from playbooks.domain.text import is_storable, make_storable, one_line
 from playbooks.domain.tool_calls import NO_TOOLS
 from playbooks.formats.example_files import turns
 from playbooks.formats.example_files.turns import Turn
@@ -75,6 +75,17 @@ def parts_of(value: Any) -> list[tuple[str, str, bool]]:
     if isinstance(value := _unwrapped(value), dict) and value:
         return [(name, text, False) for name, text in _readable(value)]
     return [("", text, False)] if (text := as_text(value, indent=2)) else []
+
+
+def storable_json(value: Any, depth: int) -> Any:
+    """Replace NUL and half characters throughout. Raises RecursionError past `depth`."""
+    if isinstance(value, str):
+        return value if is_storable(value) else make_storable(value)
+    if isinstance(value, dict | list) and depth <= 0:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {make_storable(name): storable_json(item, depth - 1) for name, item in value.items()}
+    return [storable_json(item, depth - 1) for item in value] if isinstance(value, list) else value
 
 
 def _readable(fields: dict[str, Any], above: str = "") -> Iterator[tuple[str, str]]:

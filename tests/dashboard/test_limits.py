@@ -1,4 +1,3 @@
-import io
 import json
 from dataclasses import replace
 from datetime import timedelta
@@ -6,7 +5,9 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
+from django.http import HttpResponse
 from django.test import Client
+from django.utils.crypto import salted_hmac
 
 from playbooks import rate_limits
 from playbooks.accounts import teams
@@ -59,6 +60,17 @@ def test_a_stranger_cannot_lock_a_person_out(desk, limit):
     assert [sign_in("wrong", client=own).status_code for _ in range(3)] == [200, 200, 429]
 
 
+def test_a_browser_that_the_first_release_knew_is_still_known(desk, limit):
+    limit(sign_in_failures=1)
+    desk.member("viewer", "ada")
+    salt = salted_hmac("dashboard.sign_in_throttle", b"ada", algorithm="sha256").hexdigest()
+    own, earlier = Client(), HttpResponse()
+    earlier.set_signed_cookie("desk_browser", "known", salt=salt)
+    own.cookies = earlier.cookies
+    assert [sign_in("wrong").status_code for _ in range(2)] == [200, 429]
+    assert sign_in(PASSWORD, client=own).status_code == 302
+
+
 def test_one_network_cannot_try_name_after_name(db, limit):
     limit(address_failures=2)
     tries = [sign_in("wrong", f"name-{n}", f"2001:db8::{n}") for n in range(3)]
@@ -70,7 +82,7 @@ def test_one_network_cannot_try_name_after_name(db, limit):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_requests_that_arrive_together_share_one_allowance(limit):
+def test_requests_that_arrive_together_share_one_rate_limit(limit):
     limit(model_requests=2)
     actor = Desk(teams.team_create(slug="acme")).operator
     outcomes = at_once(*[lambda: rate_limits.model_use_count(actor)] * 5)
@@ -107,19 +119,6 @@ def test_whatever_spends_model_tokens_is_refused_past_the_rate(desk, model_serve
     assert api.post("/playbooks/support/jobs", job).status_code == 202
 
 
-def chunked(api, path, body):
-    """As gunicorn hands over a body that states no length."""
-    server = {"wsgi.input": io.BytesIO(body), "wsgi.input_terminated": True}
-    headers = {"CONTENT_TYPE": "application/json", "HTTP_TRANSFER_ENCODING": "chunked"}
-    return api.client.generic("POST", f"/api/v1{path}", **server, **headers)
-
-
-def test_a_body_without_a_length_is_read_up_to_the_limit(desk):
-    body = json.dumps({"slug": "new", "name": "New"}).encode()
-    assert chunked(desk.api(), "/playbooks", body.ljust(MB + 1)).status_code == 413
-    assert chunked(desk.api(), "/playbooks", body.ljust(MB)).status_code == 201
-
-
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
@@ -135,18 +134,21 @@ def test_pages_and_routes_name_the_limits_of_a_form(desk, fields, message):
         assert message in response.text
 
 
+def test_only_its_files_make_a_body_an_upload(desk):
+    api, rows = desk.api(), "".join(f"{n} {'x ' * 40_000},a\n" for n in range(15))
+    file = SimpleUploadedFile("a.csv", f"text,label\n{rows}".encode())
+    assert api.upload("/datasets", slug="large", file=file).status_code == 201
+    body = json.dumps({"slug": "new", "name": "New"}).ljust(MB + 1)
+    posing = api.client.generic("POST", "/api/v1/playbooks", body, "multipart/form-data")
+    assert posing.status_code == 413
+
+
 def test_a_large_file_with_too_many_examples_is_not_kept_for_a_preview(desk, limit):
     limit(examples=300)
     file = SimpleUploadedFile("a.csv", b"text,label\n" + (b"x" * 1000 + b",a\n") * 301)
     page = desk.browser().post("/t/acme/datasets/", {"file": file})
     assert "Line 302: a dataset holds at most 300 examples." in page.text
     assert not Upload.objects.exists()
-
-
-def test_a_refused_body_is_still_read_so_that_the_connection_can_be_used_again(desk):
-    response = desk.api().post("/playbooks", " " * (MB + 1))
-    assert response.status_code == 413
-    assert len(response.wsgi_request.META["wsgi.input"]) == 0
 
 
 def test_a_full_playbook_takes_its_own_bullets_again_but_stages_no_new_one(desk, limit):

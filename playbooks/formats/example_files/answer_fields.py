@@ -6,8 +6,7 @@ from dataclasses import replace
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.examples import Example
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import fold
-from playbooks.formats.example_files.columns import quoted
+from playbooks.formats.example_files.columns import quoted, spellings
 from playbooks.formats.example_files.json_values import as_json, structure_in
 from playbooks.formats.example_files.table import Row
 
@@ -42,9 +41,7 @@ def fields_of(example: Example, limits: Limits) -> Mapping[str, object]:
 def with_fields(example: Example, names: Sequence[str], limits: Limits) -> Example:
     """The example with its answer's fields spelled and ordered as a dataset's `names` are."""
     fields = fields_of(example, limits)
-    folded = {fold(name): name for name in fields}
-    sources = {name: name if name in fields else folded.get(fold(name), "") for name in names}
-    if sorted(sources.values()) != sorted(fields):
+    if (sources := spellings(names, fields)) is None:
         found = f"has {quoted(list(fields))}" if fields else "is not a JSON object"
         raise Invalid(
             f"The dataset's answers have the fields {quoted(names)}, but the answer in line "

@@ -126,6 +126,13 @@ def check(table: Table, columns: Columns) -> None:
         raise Invalid(f"“{columns.split}” is already in use for something else.", field="split")
 
 
+def spellings(wanted: Sequence[str], offered: Collection[str]) -> dict[str, str] | None:
+    """Map each wanted name to its spelling among those offered. None unless they pair up."""
+    folded = {fold(name): name for name in offered}
+    found = {name: name if name in offered else folded.get(fold(name), "") for name in wanted}
+    return found if sorted(found.values()) == sorted(offered) else None
+
+
 def quoted(columns: Sequence[str]) -> str:
     return listed([f"“{clip(name, 60)}”" for name in columns], 20)
 

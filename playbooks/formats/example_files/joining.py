@@ -7,9 +7,8 @@ from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.example_findings import at_lines
 from playbooks.domain.examples import CONVERSATION, Example
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import fold
 from playbooks.formats.example_files.answer_fields import fields_of, with_fields
-from playbooks.formats.example_files.columns import quoted
+from playbooks.formats.example_files.columns import quoted, spellings
 from playbooks.formats.example_files.drafting import DatasetDraft, with_splits
 
 
@@ -64,9 +63,7 @@ def matched(names: Sequence[str], offered: Sequence[str]) -> dict[str, str]:
     """For each of a dataset's inputs, its name among those offered. A lone one may have any."""
     if len(names) == len(offered) == 1:
         return {names[0]: offered[0]}
-    folded = {fold(name): name for name in offered}
-    sources = {name: name if name in offered else folded.get(fold(name), "") for name in names}
-    if sorted(sources.values()) != sorted(offered):
+    if (sources := spellings(names, offered)) is None:
         raise Invalid(
             f"The dataset's inputs are {quoted(names)}, but these are {quoted(offered) or 'none'}.",
             field="input",

@@ -5,20 +5,20 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
-from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clip, fold
 from playbooks.formats import zips
-from playbooks.formats.example_files import grid, workbook_parts
+from playbooks.formats.example_files import grid
 from playbooks.formats.example_files.cell_text import cell_text
 from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.columns import quoted
 from playbooks.formats.example_files.table import Notes, ReadOptions, Table, check_width
+from playbooks.formats.example_files.workbook_parts import Sheet, filled_rows, sheets_in
 
 # openpyxl has no error of its own for a damaged file. XML's errors are SyntaxErrors.
 _DAMAGE = (
@@ -26,7 +26,7 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
-# Built into Chinese, Japanese, Korean and Thai Excel, so a file gives only their numbers.
+# Date formats of Chinese, Japanese, Korean and Thai Excel, which openpyxl would read as numbers.
 _REGIONAL_DATES = {*range(27, 37), *range(50, 59), *range(71, 79), 80, 81}
 
 
@@ -46,12 +46,10 @@ def recognises(data: bytes) -> bool:
 
 def read(data: bytes, table: Table, reading: ReadOptions) -> None:
     try:
-        with closing(workbook_parts.open_workbook(data, table.limits)) as book:
-            sheet = _choose(book.worksheets, reading.sheet, table)
-            table.format, table.sheet = "xlsx", sheet.title
-            _count(sheet, table, reading.header)
-            records = _Sheet(sheet, table.notes).records()
-            grid.fill(table, records, reading.header)
+        sheet = _choose(sheets_in(data, table.limits), reading.sheet, table)
+        table.format, table.sheet = "xlsx", sheet.title
+        _count(sheet, table, reading.header)
+        grid.fill(table, _SheetParser(sheet, table.notes).records(), reading.header)
     except _DAMAGE as error:
         raise Damaged(
             "This file is a zip archive, but not an xlsx workbook that can be read. "
@@ -60,18 +58,18 @@ def read(data: bytes, table: Table, reading: ReadOptions) -> None:
         ) from error
 
 
-def _count(sheet: Any, table: Table, header: int | None) -> None:
+def _count(sheet: Sheet, table: Table, header: int | None) -> None:
     """`records` cannot give its first row before it has parsed the last."""
     if header is None:
         header = (grid.find_header(_head(sheet)) or (0, []))[0]
-    table.expect(line for line in workbook_parts.filled_rows(sheet) if line > header)
+    table.expect(line for line in filled_rows(sheet) if line > header)
 
 
-def _head(sheet: Any) -> list[grid.Record]:
-    return list(itertools.islice(_Sheet(sheet, Notes()).rows(), grid.HEAD_ROWS))
+def _head(sheet: Sheet) -> list[grid.Record]:
+    return list(itertools.islice(_SheetParser(sheet, Notes()).rows(), grid.HEAD_ROWS))
 
 
-def _choose(sheets: list[Any], wanted: str, table: Table) -> Any:
+def _choose(sheets: list[Sheet], wanted: str, table: Table) -> Sheet:
     """The one that was asked for, or the only one that looks like a table of examples."""
     table.sheets = [sheet.title for sheet in sheets]
     if wanted:
@@ -87,42 +85,38 @@ def _choose(sheets: list[Any], wanted: str, table: Table) -> Any:
     return best[0]
 
 
-def _rank(sheet: Any) -> int:
+def _rank(sheet: Sheet) -> int:
     """0 if it is empty, 1 if it is hidden or no table, 2 for a table, 3 with the usual names."""
     head = _head(sheet)
     header = grid.find_header(head)
-    if header is None or header == head[-1] or sheet.sheet_state != "visible":
+    if header is None or header == head[-1] or not sheet.is_visible:
         return int(bool(head))
     return 3 if is_known(header[1]) == 2 else 2
 
 
-def _regional_dates(book: Any) -> set[int]:
-    """The styles with a date format that openpyxl does not know, and would read as a number."""
-    return {n for n, style in enumerate(book._cell_styles) if style.numFmtId in _REGIONAL_DATES}
+class _SheetParser(WorkSheetParser):
+    """openpyxl's private parser: its public rows hide formulas and merges, and pad every gap."""
 
-
-class _Sheet(WorkSheetParser):
-    """openpyxl's streaming parser. Its public rows hide formulas and merges, and pad every gap."""
-
-    def __init__(self, sheet: Any, notes: Notes) -> None:
-        book = sheet.parent
+    def __init__(self, sheet: Sheet, notes: Notes) -> None:
+        self._styles, self._notes = sheet.styles, notes
+        self._format_ids = [style.numFmtId for style in sheet.styles.cell_styles] or [0]
+        regional = {n for n, code in enumerate(self._format_ids) if code in _REGIONAL_DATES}
         super().__init__(
-            sheet._get_source(),
-            sheet._shared_strings,
+            sheet.archive.open(sheet.path),
+            sheet.strings,
             data_only=True,
-            epoch=book.epoch,
-            date_formats=book._date_formats | _regional_dates(book),
-            timedelta_formats=book._timedelta_formats,
+            epoch=sheet.epoch,
+            date_formats=sheet.styles.date_formats | regional,
+            timedelta_formats=sheet.styles.timedelta_formats,
         )
-        self._sheet, self._notes = sheet, notes
-        self._formats: dict[int, str] = {}
 
     def records(self) -> Iterator[grid.Record]:
         """The rows, with the value of cells that are merged downwards in each of them."""
         rows = list(self.rows())  # a sheet lists its merged cells last
         starts = defaultdict(list)
-        for area in self.merged_cells.mergeCell if self.merged_cells else ():
-            starts[area.min_row].append(area)
+        if self.merged_cells:
+            for area in self.merged_cells.mergeCell:
+                starts[area.min_row].append(area)
         merged: dict[int, tuple[int, str]] = {}
         for line, cells in rows:
             merged = {place: entry for place, entry in merged.items() if entry[0] >= line}
@@ -162,6 +156,9 @@ class _Sheet(WorkSheetParser):
     def _text(self, cell: Any) -> str:
         if cell["value"] is None:
             return ""
-        if (style := cell["style_id"] or 0) not in self._formats:
-            self._formats[style] = ReadOnlyCell(self._sheet, 1, 1, None, "n", style).number_format
-        return cell_text(cell["value"], self._formats[style] or "")
+        code = self._format_ids[cell["style_id"] or 0]
+        if code < BUILTIN_FORMATS_MAX_SIZE:
+            number_format = BUILTIN_FORMATS.get(code, "General")
+        else:
+            number_format = self._styles.number_formats[code - BUILTIN_FORMATS_MAX_SIZE]
+        return cell_text(cell["value"], number_format or "")

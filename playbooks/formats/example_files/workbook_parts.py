@@ -7,14 +7,15 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.stylesheet import apply_stylesheet
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
-from openpyxl.xml.functions import iterparse
+from openpyxl.styles.stylesheet import Stylesheet
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import fromstring, iterparse
 
 from playbooks.domain.errors import TooLarge
 from playbooks.domain.limits import MB, Limits
@@ -26,8 +27,21 @@ SHEET_ROWS = 2**20  # as in Excel
 _PREFIX = re.compile(rb"<(\w+:)?(?:worksheet|sst)[\s>]")
 
 
-def open_workbook(data: bytes, limits: Limits) -> Any:
-    """A read-only workbook with its worksheets, number formats and nothing else."""
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A worksheet that is not parsed yet, with what its cells refer to."""
+
+    title: str
+    is_visible: bool
+    archive: zipfile.ZipFile
+    path: str
+    strings: Any
+    styles: Any
+    epoch: datetime
+
+
+def sheets_in(data: bytes, limits: Limits) -> list[Sheet]:
+    """Return the workbook's worksheets. Raises TooLarge for one that is past a limit."""
     zips.check_files(data, limits)
     archive = _Archive(io.BytesIO(data))
     zips.check_unpacked(archive.infolist(), limits)
@@ -37,26 +51,27 @@ def open_workbook(data: bytes, limits: Limits) -> Any:
     reader.archive = archive
     reader.read_manifest()
     reader.read_workbook()
-    apply_stylesheet(archive, reader.wb)
+    unread = set(archive.namelist())
+    style_part = archive.read(ARC_STYLE) if ARC_STYLE in unread else b"<styleSheet/>"
+    styles = Stylesheet.from_tree(fromstring(style_part))
     strings: Any = []
     if (part := reader.package.find(SHARED_STRINGS)) is not None:
         _check_tags(archive, part.PartName[1:], b"si", limits)
         strings = _Strings(archive.open(part.PartName[1:]))
-    unread = set(archive.namelist())
+    sheets, epoch = [], reader.wb.epoch
     for entry, link in reader.parser.find_sheets():
-        if link.target in unread and "chartsheet" not in link.Type:
-            unread.remove(link.target)  # or one large part could be named as a thousand sheets
-            _check_tags(archive, link.target, b"row", limits)
-            sheet = _Worksheet(reader.wb, entry.name, link.target, strings)
-            sheet.sheet_state = entry.state
-            reader.wb._sheets.append(sheet)
-    return reader.wb
+        if (path := link.target) in unread and "chartsheet" not in link.Type:
+            unread.remove(path)  # or one large part could be named as a thousand sheets
+            _check_tags(archive, path, b"row", limits)
+            is_visible = entry.state == "visible"
+            sheets.append(Sheet(entry.name, is_visible, archive, path, strings, styles, epoch))
+    return sheets
 
 
-def filled_rows(sheet: Any) -> Iterator[int]:
+def filled_rows(sheet: Sheet) -> Iterator[int]:
     """The numbers of the rows that have a value."""
     prefix, number = b"", 0
-    for count, block in enumerate(_blocks(sheet.parent._archive, sheet._worksheet_path, b"row")):
+    for count, block in enumerate(_blocks(sheet.archive, sheet.path, b"row")):
         if not count:
             prefix = _prefix(block)
         has_value = re.compile(rb"[^>\s]\s*</%b[vt]>" % prefix).search
@@ -113,11 +128,6 @@ class _Archive(zipfile.ZipFile):
         if part.count(b"<") > TAGS_AT_ONCE:
             raise _too_intricate()
         return part
-
-
-class _Worksheet(ReadOnlyWorksheet):
-    def _get_size(self) -> None:
-        """Not needed; and where a sheet does not state it, openpyxl would parse all to find out."""
 
 
 class _Strings:

@@ -11,9 +11,9 @@ from pathlib import PurePosixPath
 from playbooks.domain.documents import Document, Format
 from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import clip
+from playbooks.domain.text import clip, listed
 from playbooks.formats import zips
-from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook, first_few
+from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook
 
 ReadFile = Callable[[bytes, str, Limits], Document]
 
@@ -46,7 +46,7 @@ def read(data: bytes, limits: Limits, read_file: ReadFile) -> list[Document]:
             else:
                 documents.append(document)
                 whole.check_room(bullets := bullets + len(document.entries))
-    notes = [f"Skipped in the zip, as not playbooks: {first_few(skipped, 20)}."] if skipped else []
+    notes = [f"Skipped in the zip, as not playbooks: {listed(skipped, 20)}."] if skipped else []
     if not documents:
         advice = "The zip holds no playbook file in JSON, Markdown or plain text."
         raise Invalid(" ".join([advice, *notes]), field="file")

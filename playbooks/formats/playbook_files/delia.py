@@ -5,9 +5,9 @@ from typing import Any
 
 from playbooks.domain.bullets import Source
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
-from playbooks.domain.text import clip
+from playbooks.domain.text import clip, listed
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of, first_few
+from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import (
     BulletLine,
@@ -49,7 +49,7 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
             unknown[f"“{clip(source, 40)}”"] = None
         draft.add(_entry(bullet, source), bullet.where)
     if unknown:
-        draft.warnings.append(f"Sources unknown to Delia were ignored: {first_few([*unknown])}.")
+        draft.warnings.append(f"Sources unknown to Delia were ignored: {listed([*unknown])}.")
     return draft.finish(Format.DELIA, extras=extras_of(Format.DELIA, kept), export_mark=mark)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from playbooks.domain.documents import LONGEST_NAME, Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import one_line
+from playbooks.domain.text import listed, one_line
 
 DEFAULT_SECTION = "general"
 LARGEST_COUNT = 2**53  # past this, JavaScript cannot tell one whole number from the next
@@ -67,7 +67,7 @@ class DocumentBuilder:
     def warn_of_lines(self, message: str, lines: Sequence[int]) -> None:
         if lines:
             label = "line" if len(lines) == 1 else "lines"
-            self.warnings.append(f"{message}: {label} {first_few([str(n) for n in lines])}.")
+            self.warnings.append(f"{message}: {label} {listed(lines)}.")
 
     def finish(
         self,
@@ -97,11 +97,6 @@ def at_line(number: int) -> Where:
 
 def extras_of(file_format: Format, fields: dict[str, Any]) -> Extras:
     return {file_format.value: fields} if fields else {}
-
-
-def first_few(items: Sequence[str], shown: int = 10) -> str:
-    more = f" and {len(items) - shown:,} more" if len(items) > shown else ""
-    return ", ".join(items[:shown]) + more
 
 
 def _check_name(name: str, kind: str, where: Where) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
-from playbooks.domain.documents import Document
+from playbooks.domain.documents import Document, Entry, Format
 from playbooks.domain.errors import TooLarge
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import make_storable
@@ -22,9 +22,8 @@ from playbooks.formats.playbook_files import (
     markup,
     native,
     skillbook,
-    string_list,
 )
-from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook
+from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, NotAPlaybook
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.scopes import scope_in
 from playbooks.formats.sizes import check_json_values, check_size
@@ -35,7 +34,6 @@ _JSON_FORMATS = (
     (skillbook.recognises, skillbook.read),
     (delia.recognises, delia.read),
     (ax.recognises, ax.read),
-    (string_list.recognises, string_list.read),
 )
 _OPENING_FENCE = re.compile(r"(`{3,})(?:json|markdown|md|text|txt|plaintext)?\s*", re.IGNORECASE)
 
@@ -86,6 +84,10 @@ def _read_json(text: str, draft: DocumentBuilder) -> Document:
     for recognises, read in _JSON_FORMATS:
         if recognises(root.value):
             return read(root, draft)
+    if isinstance(value, list) and (not value or isinstance(value[0], str)):
+        for item in root.items():
+            draft.add(Entry(section=DEFAULT_SECTION, content=item.text()), item.where)
+        return draft.finish(Format.LIST)
     raise NotAPlaybook(
         "This JSON is not a playbook. It needs one of the fields “playbook_desk” (Playbook Desk), "
         "“playbook.sections” or “sections” (Ax), “bullets” (Delia) or “skills” (a skillbook), "

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
-from playbooks.domain.text import clip, counted
+from playbooks.domain.text import clip, counted, listed
 from playbooks.formats.playbook_files import json_text
 from playbooks.formats.playbook_files.draft import (
     DEFAULT_SECTION,
     DocumentBuilder,
     extras_of,
-    first_few,
 )
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import BulletLine, export_mark, rows_of, with_kept
@@ -53,24 +52,24 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
     own_sections = root.get(_SECTIONS)
     for section in own_sections.items():
         draft.add_section(section.text(), section.where)
-    listed: dict[str, str] = {}
+    section_of: dict[str, str] = {}
     for name, ids in root.get("sections").members():
         if own_sections.value is None:
             draft.add_section(name, ids.where)
-        listed.update((key, name) for key in ids.texts() or () if key not in listed)
+        section_of.update((key, name) for key in ids.texts() or () if key not in section_of)
     removed = 0
-    for key in dict.fromkeys([*listed, *skills]):
+    for key in dict.fromkeys([*section_of, *skills]):
         if (skill := skills.get(key)) is None:
             continue
         skill.get("active").flag()  # refuses what is neither true nor false
         if _is_removed(skill.fields()):
             removed += 1
         else:
-            draft.add(_entry(key, skill, listed.get(key, DEFAULT_SECTION)), skill.where)
+            draft.add(_entry(key, skill, section_of.get(key, DEFAULT_SECTION)), skill.where)
     if removed:
         draft.warnings.append(f"Left out {counted(removed, 'removed skill')}.")
-    if missing := [clip(key, 80) for key in listed if key not in skills]:
-        draft.warnings.append(f"Listed in a section but not in the file: {first_few(missing)}.")
+    if missing := [clip(key, 80) for key in section_of if key not in skills]:
+        draft.warnings.append(f"Listed in a section but not in the file: {listed(missing)}.")
     if own_sections.value is not None:
         order = {name: index for index, name in enumerate(draft.sections)}
         draft.entries.sort(key=lambda entry: order[entry.section])

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import is_storable, make_storable
 from playbooks.formats.decoding import decode
 from playbooks.formats.example_files import delimited, records, workbook
 from playbooks.formats.example_files.table import ReadOptions, Table
+from playbooks.formats.run_content import storable_json
 from playbooks.formats.sizes import check_json_values, check_size
 from playbooks.formats.trace_files import langfuse, otel, rows
 from playbooks.formats.trace_files.traces import Choices, Record, Traces, objects
@@ -70,7 +69,7 @@ def _json_records(text: str, limits: Limits) -> Iterator[Record]:
         if not isinstance(record, dict):
             raise Invalid(f"Line {line}: each run must be a JSON object.", field="file")
         try:
-            record = _storable(record, limits.json_depth)
+            record = storable_json(record, limits.json_depth)
         except RecursionError as error:
             raise records.too_deep(line, limits) from error
         wrapper = next((name for name in _WRAPPERS if objects(record.get(name))), None)
@@ -78,14 +77,3 @@ def _json_records(text: str, limits: Limits) -> Iterator[Record]:
             yield from ((line, inner) for inner in objects(record[wrapper]))
         else:
             yield line, record
-
-
-def _storable(value: Any, depth: int) -> Any:
-    """Replace NUL, as in a reported run: nobody can correct what a tool or a model said."""
-    if isinstance(value, str):
-        return value if is_storable(value) else make_storable(value)
-    if isinstance(value, dict | list) and depth <= 0:
-        raise RecursionError
-    if isinstance(value, dict):
-        return {make_storable(name): _storable(item, depth - 1) for name, item in value.items()}
-    return [_storable(item, depth - 1) for item in value] if isinstance(value, list) else value

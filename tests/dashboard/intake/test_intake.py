@@ -121,6 +121,18 @@ def test_bodies_and_answers_of_any_size_arrive_whole_or_are_refused(http):
     assert http.head("/healthz").status_code == 200
 
 
+def test_a_body_without_a_length_is_read_up_to_the_limit(http):
+    body = json.dumps({"slug": "new", "name": "New"}).encode()
+    assert http.post("/api/v1/playbooks", content=iter([body.ljust(MB + 1)])).status_code == 413
+    assert http.post("/api/v1/playbooks", content=iter([body.ljust(MB)])).status_code == 201
+
+
+def test_a_refused_body_is_still_read_so_that_the_connection_can_be_used_again(port, token):
+    with wire.Wire(port) as line:
+        assert line.ask(wire.request(f"{P}/runs", token, {"input": " " * MB}))[0] == 413
+        assert line.ask(wire.request(f"{P}/runs", token, {"input": "next"}))[0] == 200
+
+
 def test_a_refused_body_is_not_read_without_end(http, settings):
     settings.LIMITS, sent = replace(settings.LIMITS, upload_bytes=MB), []
     endless = (sent.append(n) or b" " * MB for n in range(500))
