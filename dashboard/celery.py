@@ -1,3 +1,5 @@
+"""The Celery app that the workers run and the web server sends tasks through."""
+
 import gc
 import importlib
 import os

@@ -59,7 +59,7 @@ def error_response(request: HttpRequest, error: errors.DeskError) -> HttpRespons
 
 
 def past_a_limit(error: BaseException | None) -> errors.TooLarge | None:
-    """Django's own refusals of a body, in our words."""
+    """Return Django's own refusal of a body as a TooLarge, or None for any other error."""
     match error:
         case RequestDataTooBig():
             most = f"{settings.LIMITS.json_body_bytes / MB:g} MB besides its files"
@@ -103,7 +103,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def _bare(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
-    """Rendered without the request, since reading its session may be what failed."""
+    """Render an error without the request, since reading its session may be what failed."""
     if request.path.startswith(("/api/", "/mcp")):
         return json_error(status, code, message)
     context = {

@@ -10,8 +10,8 @@ from typing import IO
 
 
 @contextlib.contextmanager
-def written_whole(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
-    """The file gets its name once it is on disk. FileExistsError if that is taken by then."""
+def atomic_write(path: Path, *, replace: bool = False) -> Iterator[IO[bytes]]:
+    """Yield a file that gets its name once it is on disk. FileExistsError if that is taken."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".unfinished-")
     draft = Path(name)
     try:

@@ -14,7 +14,7 @@ from typing import Any
 
 from cryptography.fernet import Fernet
 
-from dashboard.files import written_whole
+from dashboard.files import atomic_write
 from playbooks.domain.errors import Invalid, ModelUnavailable
 
 SYSTEM_HOME = Path("/var/lib/playbook-desk")
@@ -77,7 +77,7 @@ class Home:
 
     @property
     def socket_link(self) -> Path:
-        """Points to the running server's socket folder, which needs a short path of its own."""
+        """The link to the running server's socket folder, which needs a short path of its own."""
         return self.path / "socket"
 
     def database_settings(self) -> dict[str, Any]:
@@ -89,11 +89,11 @@ class Home:
         }
 
     def secret(self, name: str) -> str:
-        """`secret_key` or `encryption_key`. Both are made on first use."""
+        """Return `secret_key` or `encryption_key`. Both are made on first use."""
         return str(self._secrets()[name])
 
     def encryption_keys(self) -> list[str]:
-        """The newest first."""
+        """Return the keys, the newest first."""
         return _encryption_keys(self._secrets())
 
     @contextlib.contextmanager
@@ -115,7 +115,7 @@ class Home:
         make_private_folder(self.path)
         if not self._secrets_file.exists():
             # Of two processes one wins, and both agree.
-            with contextlib.suppress(FileExistsError), written_whole(self._secrets_file) as draft:
+            with contextlib.suppress(FileExistsError), atomic_write(self._secrets_file) as draft:
                 draft.write(json.dumps(new_secrets()).encode())
 
     def replace_lost_secrets(self) -> None:
@@ -155,7 +155,7 @@ class Home:
     def _set_keys(self, keys: list[str]) -> None:
         stored = self._secrets() | {"encryption_key": keys[0], "older_encryption_keys": keys[1:]}
         file = self._secrets_file
-        with written_whole(file, replace=True) as draft:
+        with atomic_write(file, replace=True) as draft:
             if is_root():  # who may be rotating the key of another user's home
                 os.fchown(draft.fileno(), file.stat().st_uid, file.stat().st_gid)
             draft.write(json.dumps(stored).encode())

@@ -27,7 +27,7 @@ _ODD_PARAMETER = re.compile(
 
 
 def without_odd_charsets(application: WSGIApplication) -> WSGIApplication:
-    """Django uses whatever codec a Content-Type names, and fails on some before any middleware."""
+    """Strip odd charsets from Content-Type: Django fails on some before any middleware."""
 
     def cleaned(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if content_type := environ.get("CONTENT_TYPE"):
@@ -71,8 +71,8 @@ def refuse_unreadable_requests(get_response: Handler) -> Handler:
 class FormSizeLimit(FileUploadHandler):
     """Holds a multipart form, apart from its files, to the limit of an ordinary body."""
 
-    def handle_raw_input(self, input_data: Any, meta: Any, length: int, *_: Any, **__: Any) -> None:
-        self._other_bytes = length
+    def handle_raw_input(self, *args: Any, **kwargs: Any) -> None:
+        self._other_bytes = args[2]  # the body's length
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> bytes:
         self._other_bytes -= len(raw_data)
@@ -87,7 +87,7 @@ class FormSizeLimit(FileUploadHandler):
 
 
 def explain_wrong_api_methods(get_response: Handler) -> Handler:
-    """Ninja answers these itself, in plain text, where clients expect our error shape."""
+    """Turn Ninja's plain-text 405 into our JSON error."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

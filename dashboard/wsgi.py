@@ -1,3 +1,5 @@
+"""Django's WSGI application. `asgi` serves it behind `intake`, which receives the bodies."""
+
 import gc
 import logging
 import os

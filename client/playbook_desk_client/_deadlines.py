@@ -11,7 +11,7 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 
 
 def set_deadline(request: httpx.Request) -> None:
-    """A request hook. The thread that calls it goes on to send the request and read the answer."""
+    """A request hook that sets the deadline for the thread which sends the request."""
     seconds = request.extensions["timeout"]["read"]
     _deadline.set(time.monotonic() + (float("inf") if seconds is None else seconds))
     request.extensions["trace"] = _bound_new_stream

@@ -1,4 +1,4 @@
-"""Attending a job: one thread talks to the server, while others do its errands."""
+"""A client-run job: one thread talks to the server, while others do its tasks."""
 
 import contextvars
 import json
@@ -41,9 +41,9 @@ class JobWorker:
             raise ValueError(f"The concurrency must be from 1 to 64, not {concurrency}.")
         self._server, self._program = server, program
         self._concurrency, self._shows_progress = concurrency, progress
-        # More errands are out than can be run, so that no thread waits for the network.
-        self._window = min(2 * concurrency + 14, 64)
-        self._fields = fields | {"options": json.dumps(options | {"concurrency": self._window})}
+        # More tasks are out than can be run, so that no thread waits for the network.
+        self._most_held = min(2 * concurrency + 14, 64)
+        self._fields = fields | {"options": json.dumps(options | {"concurrency": self._most_held})}
         self._todo: SimpleQueue[Any] = SimpleQueue()
         self._done: SimpleQueue[dict[str, Any]] = SimpleQueue()
         self._over = threading.Event()
@@ -51,8 +51,8 @@ class JobWorker:
         self._job: Any = None
         self.awaiter = Awaiter()
 
-    def attend(self) -> Any:
-        """The job once it has succeeded, with its `url` and `candidate`."""
+    def run(self) -> Any:
+        """Run the job to its end, and return it with its `url` and `candidate`."""
         request = self._program.upload()
         request["data"] |= self._fields
         path = f"{self._server.playbook}/client-jobs"
@@ -86,7 +86,7 @@ class JobWorker:
             logger.warning("Job %s is cancelled. To go on, pass resume=%s.", job_id, job_id)
 
     def _work_until_over(self) -> None:
-        """With a concurrency of 1, the user's code runs on the caller's thread alone."""
+        """Do tasks until the job ends. With a concurrency of 1, only on the caller's thread."""
         talker = self._thread(self._talk)
         try:
             for _ in range(self._concurrency - 1):
@@ -155,7 +155,7 @@ class JobWorker:
         self._over.set()
 
     def _exchange(self, answers: list[dict[str, Any]], holding: set[int]) -> Any:
-        room = self._window - len(holding) + len(answers)
+        room = self._most_held - len(holding) + len(answers)
         body = {"answers": answers, "holding": sorted(holding), "most": room}
         path = f"/jobs/{self._job['id']}/errands"
         said = self._server.ask("POST", path, json=body, timeout=EXCHANGE_SECONDS)
@@ -164,7 +164,7 @@ class JobWorker:
 
 
 def _batch(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The first, and as many more as fit in a request."""
+    """Return the first answer, and as many more as fit in a request."""
     size = 0
     for count, answer in enumerate(answers):
         size += len(json.dumps(answer))

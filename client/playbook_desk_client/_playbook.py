@@ -59,7 +59,7 @@ class Playbook:
 
     _link: _Link | Snapshot
     _label = ""
-    _context: TaskContext | None = None  # if a job has given it to the user's function
+    _task_context: TaskContext | None = None  # if a job has given it to the user's function
 
     def __init__(
         self,
@@ -115,8 +115,8 @@ class Playbook:
         if query is None and (k or max_tokens):
             raise ValueError("k and max_tokens choose among bullets, and so need a query.")
         if isinstance(link := self._link, Snapshot):
-            if self._context:
-                self._context.was_read = True
+            if self._task_context:
+                self._task_context.was_read = True
             return link
         if query is None:
             return link.reader.whole(unit_name(unit))
@@ -154,7 +154,7 @@ class Playbook:
         return self.get(unit=unit).apply_to(prompt)
 
     def to_json(self) -> dict[str, Any]:
-        """Ready for `json.dump`, and for `load`."""
+        """Return a mapping for `json.dump`, which `load` reads back."""
         return self.get().to_json()
 
     def on_update(self, callback: Listener) -> Listener:
@@ -275,9 +275,7 @@ class Playbook:
         once. One of `stop_on` fails the job at once, as any other does with `retry=False`.
         """
         program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
-        return _evolution(
-            self._worker(program, kind, resume, concurrency, progress, options).attend()
-        )
+        return _evolution(self._worker(program, kind, resume, concurrency, progress, options).run())
 
     async def aevolve(
         self,
@@ -299,13 +297,13 @@ class Playbook:
         program = self._program(examples, run, metric, expected, stop_on, mistakes, retry)
         worker = self._worker(program, kind, resume, concurrency, progress, options)
         worker.awaiter.loop = asyncio.get_running_loop()
-        attending = asyncio.ensure_future(asyncio.to_thread(worker.attend))
+        running = asyncio.ensure_future(asyncio.to_thread(worker.run))
         try:
-            return _evolution(await asyncio.shield(attending))
+            return _evolution(await asyncio.shield(running))
         except asyncio.CancelledError:
             worker.interrupt()
             with suppress(Error):
-                await attending
+                await running
             raise
 
     def _program(
@@ -320,7 +318,7 @@ class Playbook:
     ) -> UserProgram:
         def bind(context: TaskContext) -> Playbook:
             playbook = Playbook.load(context.snapshot)
-            playbook._context = context
+            playbook._task_context = context
             return playbook
 
         rows = examples if isinstance(examples, str) else list(examples)
@@ -346,8 +344,8 @@ class Playbook:
         try:
             if isinstance(self._link, _Link):
                 self._link.outbox.get().put(route, body())
-            elif self._context and route == "runs":
-                self._context.signals += body()["signals"]
+            elif self._task_context and route == "runs":
+                self._task_context.signals += body()["signals"]
         except Exception:
             logger.exception("A report could not be made.")
             if isinstance(self._link, _Link):

@@ -31,7 +31,7 @@ def in_text(prompt: str, block: str) -> str:
 
 
 def in_messages(prompt: Any, block: str) -> list[Any]:
-    """A new list. Only system and developer messages are looked at: users write the others."""
+    """Return a copy with the block in a system or developer message, never in a user's."""
     result = _messages.listed(prompt)
     systems = {
         place: _messages.content_of(message)

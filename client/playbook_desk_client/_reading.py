@@ -121,7 +121,7 @@ class Reader:
         return snapshot
 
     def _is_degraded(self, served: dict[str, Any]) -> bool:
-        """Also warns, once for each spell."""
+        """Whether the server has bullets yet to index. Warns each time that this begins."""
         unindexed = served.get("unindexed", 0)
         if unindexed and not self._was_degraded:
             logger.warning(
@@ -148,7 +148,7 @@ class Reader:
         return held.snapshot
 
     def _copy_in(self, response: httpx.Response) -> _Held:
-        """One answer holds both sides of an experiment, so they are always of the same moment."""
+        """Read the playbook from a response, with both sides of any experiment."""
         if not (revision := response.headers.get("X-Playbook-Revision", "")).isdecimal():
             raise Unavailable(f"{self._server.url} did not answer with a playbook.")
         served: dict[str, Any] = {"text": response.text, "revision": int(revision)}

@@ -1,4 +1,4 @@
-"""Sending reports behind the app's back: it is never held up, and never sees an error."""
+"""Sending reports in the background: the app is never held up, and never sees an error."""
 
 import json
 import threading

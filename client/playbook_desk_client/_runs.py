@@ -53,7 +53,7 @@ class Run:
 
     @property
     def snapshot(self) -> Snapshot:
-        """Read once, so that every turn of the run has the same playbook."""
+        """The playbook, read once so that every turn of the run has the same."""
         if isinstance(self._served, Error):
             raise self._served
         if self._served is None:
@@ -150,7 +150,7 @@ def votes(
 
 
 def score(run_key: str, value: float, comment: str, expected: Any, source: str) -> dict[str, Any]:
-    """Its time makes a repeat count once, and the latest stand whichever arrives last."""
+    """Return a score's report. Its time makes a repeat count once, and the latest stand."""
     return {
         "run_key": plain(str(run_key)),
         "score": float(value),

@@ -37,7 +37,7 @@ class Server:
         )
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Only Playbook Desk's own errors are refusals: a proxy's error page is an outage."""
+        """Return the response. Raises Refused for our own errors, and Unavailable for others."""
         try:
             http = self._http.get()
         except (ImportError, ValueError, httpx.InvalidURL) as error:

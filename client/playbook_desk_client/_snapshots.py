@@ -49,7 +49,7 @@ class Snapshot:
         return "\n\n".join(filter(None, (instruction, self.text)))
 
     def to_json(self) -> dict[str, Any]:
-        """Ready for `json.dump`, and for `Playbook.load`."""
+        """Return a mapping for `json.dump`, which `Playbook.load` reads back."""
         fields = {"revision": self.revision, "text": self.text, "bullet_ids": list(self.bullet_ids)}
         return {MARKER: VERSION, **fields, "instruction": self.instruction}
 
@@ -116,7 +116,7 @@ def _of_json(data: Any) -> Snapshot:
 
 
 def _rendered(description: str | None, sections: Mapping[str, list[Any]]) -> Snapshot:
-    """As the server renders it."""
+    """Render the sections as the server does."""
     description = (description or "").strip()
     ids = tuple(bullet["id"] for bullets in sections.values() for bullet in bullets)
     blocks = [f"{_prompts.HEADING}\n{description}".strip()]

@@ -186,7 +186,7 @@ def _name(function: Callable[..., Any]) -> str:
 
 
 def _check_exceptions(classes: Any, name: str) -> None:
-    """Anything else would fail only at the function's first exception, far into the job."""
+    """Raise TypeError unless these are exception classes, before the job is under way."""
     try:
         isinstance(None, classes)
     except TypeError:
@@ -194,7 +194,7 @@ def _check_exceptions(classes: Any, name: str) -> None:
 
 
 def _check_callable(function: Callable[..., Any], shape: str) -> None:
-    """A wrong signature would otherwise look like a function that fails on every example."""
+    """Raise TypeError unless it takes two arguments, or it would fail on every example."""
     try:
         inspect.signature(function).bind(None, None)
     except ValueError:  # a built-in that tells no signature

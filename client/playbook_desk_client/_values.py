@@ -48,7 +48,7 @@ def clipped(value: Any, longest: int = LONGEST_TEXT) -> str:
 
 
 def bounded(value: Any) -> Any:
-    """As JSON if it is small enough, and otherwise the start of its text."""
+    """Return the value as JSON if it is small enough, and otherwise the start of its text."""
     value = plain(value)
     return value if len(as_text(value)) <= LONGEST_TEXT else clipped(value)
 

@@ -90,6 +90,6 @@ def _malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def _unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
-    """Ninja wraps whatever the body's parser raises."""
+    """Answer with the body parser's own error, which Ninja has wrapped."""
     cause = past_a_limit(error.__cause__) or error.__cause__
     return error_response(request, cause if isinstance(cause, DeskError) else Invalid(str(error)))

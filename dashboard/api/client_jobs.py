@@ -112,7 +112,7 @@ def start_client_job(
 
 @router.post("/jobs/{int:job_id}/errands", auth=EDIT, response=ExchangeOut)
 def exchange_tasks(request: ApiRequest, job_id: int, body: ExchangeIn) -> dict[str, Any]:
-    """Hand in answers, and take up to `most` open errands other than those in `holding`.
+    """Hand in answers, and take up to `most` open tasks other than those in `holding`.
 
     The job fails, ready to resume, if this is not called for 30 seconds.
     """

@@ -124,7 +124,7 @@ class Paging(Schema):
     offset: int = Field(0, ge=0, le=2**31)
 
     def of(self, rows: QuerySet[M], show: Callable[[list[M]], Sequence[T]]) -> dict[str, Any]:
-        """One stretch of the rows, and the count of all of them."""
+        """Return one page of the rows, and the count of all of them."""
         page = list(rows[self.offset : self.offset + self.limit])
         return {"items": show(page), "count": rows.count()}
 

@@ -196,8 +196,8 @@ def _draft(
     label_task: bool | None = None,
     joins: Dataset | None = None,
 ) -> DatasetDraft:
-    reading = ReadOptions(body.sheet, body.header, body.separator, body.encoding)
-    table = example_files.read_table(file.read(), settings.LIMITS, reading)
+    options = ReadOptions(body.sheet, body.header, body.separator, body.encoding)
+    table = example_files.read_table(file.read(), settings.LIMITS, options)
     chosen = Columns(
         tuple(filter(None, body.input)), tuple(filter(None, body.expected)), body.split
     )
@@ -212,7 +212,7 @@ def _draft(
 
 @contextmanager
 def _naming_the_field() -> Iterator[None]:
-    """A page asks beside the control that answers. A program has to be told what to send."""
+    """Add to a refusal the name of the field in which a program can answer it."""
     try:
         yield
     except Invalid as error:

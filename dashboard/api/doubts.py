@@ -49,14 +49,14 @@ def list_doubted_labels(request: ApiRequest, slug: str, query: Query[DoubtQuery]
 def correct_doubted_label(
     request: ApiRequest, doubt_id: int, body: CorrectionIn | None = None
 ) -> dict[str, Any]:
-    """409 if it has been decided, or its example has been edited or deleted."""
+    """Correct the label. 409 if it has been decided, or its example edited or deleted."""
     doubt, expected = doubts.doubt(request.auth, doubt_id), body.expected if body else None
     return _shown(doubt_correct(actor=request.auth, doubt=doubt, expected=expected))
 
 
 @router.post("/doubted-labels/{int:doubt_id}/keep", auth=EDIT, response=DoubtOut)
 def keep_doubted_label(request: ApiRequest, doubt_id: int) -> dict[str, Any]:
-    """409 if it has been decided, or its example has been edited or deleted."""
+    """Keep the label. 409 if it has been decided, or its example edited or deleted."""
     return _shown(doubt_keep(actor=request.auth, doubt=doubts.doubt(request.auth, doubt_id)))
 
 

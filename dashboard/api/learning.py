@@ -88,7 +88,7 @@ def get_learning(request: ApiRequest, slug: str) -> dict[str, Any]:
 
 @router.put("/playbooks/{slug}/learning", auth=ADMINISTER, response=LearningOut)
 def set_learning(request: ApiRequest, slug: str, body: LearningIn) -> dict[str, Any]:
-    """What is left out stays."""
+    """Change the settings for learning. What is left out stays."""
     playbook = playbooks.playbook(request.auth, slug)
     changes = body.model_dump(exclude={"calls_today", "version"})
     learning_set(actor=request.auth, playbook=playbook, changes=changes, version=body.version)

@@ -103,7 +103,7 @@ class ProposalOut(Schema):
 
 
 def ops_out(ops: Sequence[Operation]) -> list[dict[str, Any]]:
-    """For ops of one playbook."""
+    """Describe ops, which must all be of one playbook."""
     if not ops:
         return []
     playbook = ops[0].proposal.playbook

@@ -131,7 +131,7 @@ def get_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
 
 @router.get("/playbooks/{slug}/versions", auth=READ, response=VersionsOut)
 def get_versions(request: ApiRequest, slug: str) -> dict[str, str]:
-    """Read these before the parts themselves, and send one as `version` with a change."""
+    """Get each part's version. Read it before the part, and send it with a change."""
     return of_parts(playbooks.playbook(request.auth, slug))
 
 
@@ -143,7 +143,7 @@ def update_playbook(request: ApiRequest, slug: str, body: PlaybookPatch) -> Play
 
 @router.post("/playbooks/{slug}/archive", auth=REVIEW, response=PlaybookOut)
 def archive_playbook(request: ApiRequest, slug: str) -> PlaybookOut:
-    """It becomes read-only. Apps are still served it."""
+    """Make the playbook read-only. Apps are still served it."""
     playbook = playbooks.playbook(request.auth, slug)
     playbook_archive(actor=request.auth, playbook=playbook, archived=True)
     return get_playbook(request, slug)

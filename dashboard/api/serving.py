@@ -133,17 +133,17 @@ def get_context(request: ApiRequest, slug: str, body: ContextIn) -> JsonResponse
 
 @router.post("/context", auth=SERVE, response=JointContextOut)
 def get_joint_context(request: ApiRequest, body: JointContextIn) -> JsonResponse:
-    """The same across several playbooks: by default, all that are not archived."""
+    """The best bullets for a task across playbooks: by default, all that are not archived."""
     resolved = serving.resolve_all(
         request.auth, body.playbooks, revision=body.revision, label=body.label, unit=body.unit
     )
-    return _served(resolved, body, revisions={e.playbook.slug: e.revision for e in resolved})
+    return _served(resolved, body, revisions={one.playbook.slug: one.revision for one in resolved})
 
 
 def _served(
     resolved: Sequence[serving.ResolvedRevision], task: TaskIn, **answer: Any
 ) -> JsonResponse:
-    """Written out here, since passing it through the schemas costs as much as the ranking."""
+    """Rank the bullets and write the JSON directly: the schemas would double the time."""
     context = context_for(resolved, task.query, k=task.k, max_tokens=task.max_tokens)
     names = list(RankedOut.model_fields)
     bullets = (bullet_out(item.bullet) | vars(item) for item in context.bullets)

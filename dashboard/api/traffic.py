@@ -108,7 +108,7 @@ def _stored(
 def list_scores(
     request: ApiRequest, slug: str, paging: Query[Paging], run_key: str = ""
 ) -> dict[str, Any]:
-    """The latest stored first, also those that a later one has replaced."""
+    """List the scores, the latest stored first, also those that a later one has replaced."""
     playbook = playbooks.playbook(request.auth, slug)
     rows = playbook.scores.filter(run_key=run_key) if run_key else playbook.scores.all()
     return paging.of(rows.order_by("-pk"), lambda scores: _scores_out(playbook, scores))

@@ -37,7 +37,7 @@ def refuse_unknown_fields(router: Router) -> None:
 
 
 def _form_names(model: Any) -> list[str]:
-    """A form's schema is spread into its fields. A file is a field as it stands."""
+    """Return the names that a form's schema or a file parameter takes."""
     # Ninja has no public way to list them.
     return list(getattr(model, "__ninja_flatten_map__", model.model_fields))
 

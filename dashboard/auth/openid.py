@@ -29,7 +29,7 @@ def authorize(request: HttpRequest, provider: SignOnProvider) -> str:
 
 
 def callback(request: HttpRequest, provider: SignOnProvider) -> Person:
-    """Whom the provider vouches for, once the browser is back."""
+    """Exchange the returned code, and return the person whom the provider vouches for."""
     client = _client(provider)
     with _explained():
         token = client.authorize_access_token(request)
@@ -60,7 +60,7 @@ def _client(provider: SignOnProvider) -> DjangoOAuth2App:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    """The provider's own words are not shown: anyone can put some in the address."""
+    """Turn Authlib's errors into Forbidden, without their text, which anyone can forge."""
     try:
         yield
     except MismatchingStateError as error:

@@ -22,7 +22,7 @@ _SALT = "dashboard.sign_in_throttle"  # another would void the cookies that brow
 
 
 class SignInTokens(PasswordResetTokenGenerator):
-    """A token covers the time of the user's last sign-in, so it works once."""
+    """Tokens for sign-in links. One covers the time of the last sign-in, so it works once."""
 
     key_salt = "dashboard.sign_in_links"
 
@@ -76,7 +76,7 @@ def _rates(request: HttpRequest, name: str) -> dict[str, RateLimit]:
 
 
 def _network(address: str) -> str:
-    """One IPv6 subscriber has a whole /64 to choose from."""
+    """Return the address, or for IPv6 its /64, all of which one subscriber may use."""
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:
@@ -85,5 +85,5 @@ def _network(address: str) -> str:
 
 
 def _digest(text: str) -> str:
-    """People type passwords into the name's field, so what was typed is not stored."""
+    """Return a keyed hash to store instead: people type passwords into the name's field."""
     return salted_hmac(_SALT, text.encode(errors="replace"), algorithm="sha256").hexdigest()

@@ -35,5 +35,5 @@ def end_labels(ends: Sequence[tuple[str, str, float]], span: float) -> list[dict
 
 
 def as_text(text: str) -> str:
-    """Plotly reads some HTML in its labels."""
+    """Escape a label, since Plotly reads some HTML in it."""
     return html.escape(text, quote=False)

@@ -18,7 +18,7 @@ _LOOKS = {
 
 
 def effect_chart(rows: Sequence[BulletEffectRow]) -> dict[str, Any] | None:
-    """Bullets without an effect get no bars, which would hide the others'."""
+    """Plot effect against tokens. Only bullets with an effect get error bars."""
     if not rows:
         return None
     plan = layout(

@@ -11,7 +11,7 @@ _COLOURS = {ExperimentVerdict.BETTER: HELPFUL, ExperimentVerdict.WORSE: HARMFUL}
 
 
 def both_sides(experiment: Experiment) -> Figure:
-    """The band is the baseline plus the change's interval, so it clears that line at a verdict."""
+    """Plot both sides' means, with a band for the baseline plus the change's interval."""
     looks = experiment.result.looks
     units, now = [look.units for look in looks], looks[-1]
     colour = _COLOURS.get(experiment.result.verdict, TEXT)

@@ -13,7 +13,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return self.cursor()
 
     def _is_behind_pooler(self) -> bool:
-        """A pooler greets its client with a made-up process id."""
+        """Whether the process id given on connecting was made up, as a pooler's is."""
         with self.cursor() as cursor:
             cursor.execute("SELECT pg_backend_pid()")
             return bool(cursor.fetchone()[0] != self.connection.info.backend_pid)

@@ -40,7 +40,7 @@ def one_of(choices: Sequence[str]) -> Callable[[str], str]:
 
 
 def origin(text: str) -> str:
-    """An address with no path, or nothing."""
+    """Return the scheme and host of an address that has no path, or "" for no address."""
     parts = urlsplit(text)
     if not text:
         return ""

@@ -30,7 +30,7 @@ _OUTAGES = {"OSError", "OperationalError", "ConnectionError", "TimeoutError"}
 
 
 def configuration(form: str, level: str, secrets: Sequence[str]) -> dict[str, Any]:
-    """`level` is for our own lines alone. At theirs, libraries would log whole requests."""
+    """Return the logging settings. `level` is ours alone: libraries would log whole requests."""
     formatters = {
         "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {"()": lambda: JsonFormatter(secrets)},
@@ -52,7 +52,7 @@ def configuration(form: str, level: str, secrets: Sequence[str]) -> dict[str, An
 
 
 def configure_for_celery(**kwargs: Any) -> None:
-    """Celery would otherwise put its own handlers in place of ours."""
+    """Apply our logging settings, which Celery would otherwise replace with its own."""
     logging.config.dictConfig(settings.LOGGING)
     logging.captureWarnings(True)
 

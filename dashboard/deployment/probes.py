@@ -42,7 +42,7 @@ PROBES = {"/healthz": healthz, "/readyz": readyz, "/metrics": scrape}
 
 
 def answer_probes(get_response: Handler) -> Handler:
-    """Ahead of the checks of host and HTTPS, since a probe calls each server by its IP address."""
+    """Answer probes before the checks of host and HTTPS, since they call an IP address."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         return PROBES.get(request.path, get_response)(request)

@@ -9,7 +9,7 @@ from dashboard.middleware import Handler
 
 
 def trust_proxies(get_response: Handler) -> Handler:
-    """Leaves the client's own address in REMOTE_ADDR."""
+    """Put the client's own address in REMOTE_ADDR, and drop untrusted forwarding headers."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         meta = request.META

@@ -44,6 +44,6 @@ def faults() -> list[str]:
 
 
 def check(**kwargs: Any) -> list[checks.CheckMessage]:
-    """The same for `check --deploy`."""
+    """Report the unsafe settings to `check --deploy`."""
     found = faults() if settings.IS_PUBLIC else []
     return [checks.Error(fault, id="dashboard.E001") for fault in found]

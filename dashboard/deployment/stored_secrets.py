@@ -11,7 +11,7 @@ NAMED = 5
 
 
 def require_readable() -> None:
-    """A database that is down or not yet migrated stops nothing here: the probes tell of it."""
+    """Exit if no key opens a stored secret. A database that is down is left to the probes."""
     if settings.KEYS_ARE_IN_HOME:
         settings.HOME.encryption_keys()  # which stops the process if their file is lost
     owners: list[str] = []

@@ -42,7 +42,7 @@ class AnswerForm(Form):
 
     @property
     def is_meant(self) -> bool:
-        """The box holds the answer that it was shown for, so another one is checked anew."""
+        """Whether the box was ticked for this very answer. Another one is checked anew."""
         return bool(self.data.get("meant") == digest(self.cleaned_data["expected"]))
 
     @contextmanager

@@ -8,7 +8,7 @@ from playbooks.domain.quality import GateFailed
 
 
 class GatedForm(Form):
-    """The field for overriding the quality gates appears once one of them has refused."""
+    """A form that offers to override the quality gates once one of them has refused."""
 
     override_reason = forms.CharField(
         label="Reason to override the quality gates",

@@ -42,7 +42,7 @@ class ReadingForm(Form):
         widget=forms.Select({"data-keeps-choices": True}),
     )
 
-    def reading(self) -> ReadOptions:
+    def options(self) -> ReadOptions:
         self.is_valid()
         return ReadOptions(**self.cleaned_data)
 
@@ -114,7 +114,7 @@ class ColumnsForm(Form):
             del self.fields["lists"]
 
     def add_error(self, field: str | None, error: Any) -> None:
-        """The preview shows these. Beside their fields, they would outlive its next update."""
+        """Make errors about columns form-wide: beside a field, they would outlive the preview."""
         super().add_error(None if field in ("input", "expected", "split") else field, error)
 
     def columns(self) -> Columns:

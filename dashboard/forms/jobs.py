@@ -17,7 +17,7 @@ from playbooks.programs.programs import STUDENT_KINDS
 
 
 class JobForm(Form):
-    """The ranges are JobOptions', which the service checks. An empty field takes its default."""
+    """A job's options. The service checks their ranges, and an empty field takes its default."""
 
     dataset = forms.ChoiceField()
     metric = forms.ChoiceField(required=False)

@@ -146,7 +146,7 @@ class ProgramForm(VersionedForm):
 
 
 class TryForm(Form):
-    """It has a box for each of the chosen dataset's input columns."""
+    """One input to try, with a box for each of the chosen dataset's input columns."""
 
     dataset = forms.ChoiceField(
         label="As in dataset",

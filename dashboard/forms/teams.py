@@ -49,7 +49,7 @@ class NewPasswordForm(Form):
 
 
 class JoinForm(NewPasswordForm):
-    """Someone who is signed in has nothing to fill in."""
+    """A new member's name and password. It has no fields for someone who is signed in."""
 
     field_order = ["username"]
     username = forms.CharField(max_length=150, widget=forms.TextInput({"autofocus": True}))
@@ -99,7 +99,7 @@ class PasswordForm(auth_forms.PasswordChangeForm, ProvingForm):
 
 
 class LinkForm(ProvingForm):
-    """A link outlasts any session, so a browser that was left open is not enough to make one."""
+    """Asks for the password before single sign-on is linked, since a link outlasts a session."""
 
     password = forms.CharField(
         label="Your password here",

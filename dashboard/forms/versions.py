@@ -59,7 +59,7 @@ class VersionedForm(Form):
 
     @property
     def version(self) -> str:
-        """The one that the sender saw."""
+        """The version that the sender saw."""
         return self.data.get("version", "") if self.is_bound else self._current_version
 
     @property

@@ -96,7 +96,7 @@ class Intake:
     async def _receive(
         self, party: str, environ: WSGIEnvironment, receive: ASGIReceiveCallable, body: IO[bytes]
     ) -> None:
-        """Of a body that is too long, leave a length for Django to refuse."""
+        """Write the body to the file and set its length, by which Django refuses one too long."""
         is_chunked = environ.pop("HTTP_TRANSFER_ENCODING", None) is not None
         stated = 0 if is_chunked else float(environ.get("CONTENT_LENGTH", 0))
         if not (is_chunked or stated):

@@ -13,7 +13,7 @@ from django.db import OperationalError, connections
 
 from dashboard.home import Home, new_secrets
 from dashboard.launcher import postgres, production, start
-from dashboard.launcher.lock import only_copy
+from dashboard.launcher.lock import home_lock
 from dashboard.launcher.processes import StartError
 
 USAGE = """\
@@ -86,11 +86,11 @@ def _manage(command: str, arguments: list[str]) -> None:
 
 
 def _run_database(stack: contextlib.ExitStack, home: Home, *, may_be_new: bool) -> None:
-    """For the length of one command, unless the product is running it."""
+    """Run the home's Postgres until the stack closes, unless the product is running it."""
     if not (may_be_new or (home.path / "postgres").exists()):
         raise StartError(f"{home.path} holds no database. Set PLAYBOOK_DESK_HOME or DATABASE_URL.")
     if not postgres.is_running(home):
-        stack.enter_context(only_copy(home))
+        stack.enter_context(home_lock(home))
         stack.enter_context(postgres.running(home))
         stack.callback(connections.close_all)
 

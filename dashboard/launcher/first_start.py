@@ -1,4 +1,4 @@
-"""Bringing the database up to date, and furnishing an empty one. Django must be set up first."""
+"""Migrating the database, and making its first team. Django must be set up first."""
 
 import fcntl
 import secrets
@@ -39,7 +39,7 @@ def collect_static() -> None:
 
 
 @transaction.atomic
-def furnish(*, demo: bool) -> Welcome | None:
+def create_first_team(*, demo: bool) -> Welcome | None:
     """Make the first team and its admin, unless there is a team already."""
     if Team.objects.exists():
         return None

@@ -10,7 +10,7 @@ from dashboard.launcher.processes import StartError
 
 
 @contextlib.contextmanager
-def only_copy(home: Home) -> Iterator[TextIO]:
+def home_lock(home: Home) -> Iterator[TextIO]:
     """Lock the home. The file holds the running copy's address."""
     make_private_folder(home.path)
     with (home.path / "running.lock").open("a+") as lock:

@@ -55,7 +55,7 @@ def _candidates(home: Home) -> Iterator[Path]:
 
 
 def _install(home: Home, major: int | None) -> None:
-    """Use what needs no more privilege than we have. Only then offer sudo."""
+    """Install Postgres by a way that needs no more privilege, or else offer sudo."""
     if is_root() and _install_with_apt(major):
         return
     if shutil.which("brew") and not is_root():

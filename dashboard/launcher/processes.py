@@ -43,7 +43,7 @@ class Child:
         self._suspended_at: float | None = None
 
     def revive_if_killed(self) -> bool:
-        """As for want of memory, or by its watchdog. One that exited would only do so again."""
+        """Start it again if the kernel or its watchdog killed it, and return whether it did."""
         if self._process.poll() not in (-signal.SIGKILL, -signal.SIGALRM):
             return False
         say(f"{self.name} was killed, and is starting again.")
@@ -52,7 +52,7 @@ class Child:
         return True
 
     def kill_if_left_suspended(self) -> None:
-        """A suspended worker takes no work, and its own watchdog is suspended with it."""
+        """Kill it once it has been suspended too long, which its own watchdog cannot do."""
         if not self._is_suspended():
             self._suspended_at = None
         elif self._suspended_at is None:
@@ -106,7 +106,7 @@ def wait_until(condition: Callable[[], bool], *, seconds: float) -> bool:
 
 
 def _when_orphaned(stop_signal: signal.Signals) -> Callable[[], None] | None:
-    """On Linux a child is told to stop even if the launcher is killed outright."""
+    """Return a hook that, on Linux, signals a child even if the launcher is killed outright."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl

@@ -33,7 +33,7 @@ def web(arguments: list[str]) -> None:
 
     stored_secrets.require_readable()
     collect_static()
-    _become(servers.web(options.bind, options.processes, options.threads, grace=GRACE_SECONDS))
+    _exec(servers.web(options.bind, options.processes, options.threads, grace=GRACE_SECONDS))
 
 
 def worker(arguments: list[str]) -> None:
@@ -49,14 +49,14 @@ def worker(arguments: list[str]) -> None:
     if options.concurrency:
         os.environ["PLAYBOOK_DESK_WORKER_CONCURRENCY"] = str(options.concurrency)
     _prepare()
-    _become(servers.worker(options.queue))
+    _exec(servers.worker(options.queue))
 
 
 def scheduler(arguments: list[str]) -> None:
     about = "Start the upkeep every five seconds. Run one; a second does no harm."
     argparse.ArgumentParser("playbook-desk scheduler", description=about).parse_args(arguments)
     _prepare()
-    _become(servers.scheduler())
+    _exec(servers.scheduler())
 
 
 def _prepare(*, listens_publicly: bool = False) -> None:
@@ -66,8 +66,8 @@ def _prepare(*, listens_publicly: bool = False) -> None:
     require_safe(listens_publicly=listens_publicly)
 
 
-def _become(command: list[str]) -> NoReturn:
-    """In this very process, so that a supervisor's signals reach the server."""
+def _exec(command: list[str]) -> NoReturn:
+    """Replace this process with the command, so that a supervisor's signals reach it."""
     os.chdir(servers.ROOT)
     os.execv(sys.executable, command)
 

@@ -55,7 +55,7 @@ def web(
 
 
 def worker(queue: str) -> list[str]:
-    """Threads, since tasks mostly wait. A pool of processes also jams if an idle one is killed."""
+    """Return a worker's command. It uses threads: a process pool jams if an idle one is killed."""
     return _python(
         "celery --quiet --app dashboard.celery worker --without-mingle --without-gossip "
         f"--without-heartbeat --queues {queue} --hostname {queue}@%h --pool threads "
@@ -64,7 +64,7 @@ def worker(queue: str) -> list[str]:
 
 
 def scheduler() -> list[str]:
-    """This class keeps no file: a schedule of seconds has nothing to remember."""
+    """Return the scheduler's command. It keeps no file, as its schedule is of seconds."""
     return _python(
         "celery --quiet --app dashboard.launcher.scheduler beat --scheduler celery.beat:Scheduler"
     )

@@ -17,7 +17,7 @@ from django.db import connections
 from dashboard.deployment.safety import require_safe
 from dashboard.home import Home
 from dashboard.launcher import postgres, servers
-from dashboard.launcher.lock import only_copy
+from dashboard.launcher.lock import home_lock
 from dashboard.launcher.processes import Child, StartError, say, stop_all, wait_until
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def main(given: list[str]) -> None:
 
 def _run(home: Home, port: int, *, demo: bool) -> None:
     with contextlib.ExitStack() as stack:
-        lock = stack.enter_context(only_copy(home))
+        lock = stack.enter_context(home_lock(home))
         listener = stack.enter_context(servers.listen(port))
         port = listener.getsockname()[1]
         url = f"http://{servers.HOST}:{port}"
@@ -72,7 +72,7 @@ def _run(home: Home, port: int, *, demo: bool) -> None:
             lambda: _alive(watched) and servers.is_serving(port), seconds=WEB_SECONDS
         ):
             raise StartError("The web server does not answer.")
-        if welcome := first_start.furnish(demo=demo):
+        if welcome := first_start.create_first_team(demo=demo):
             _greet(welcome, settings.PUBLIC_URL or url)
         connections.close_all()
         say(f"Ready: {url}/")

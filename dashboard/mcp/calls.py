@@ -25,12 +25,12 @@ class Caller:
     label: str | None = None
 
     def resolve(self, task_type: str | None = None) -> list[ResolvedRevision]:
-        """What it reads."""
+        """Return the revisions that the caller reads."""
         slugs = [self.playbook(task_type).slug] if task_type else self.slugs or None
         return serving.resolve_all(self.actor, slugs, label=self.label)
 
     def playbooks(self, task_type: str | None = None) -> list[Playbook]:
-        """What it reports to."""
+        """Return the playbooks that the caller reports to."""
         every = [
             resolved.playbook for resolved in serving.resolve_all(self.actor, self.slugs or None)
         ]
@@ -51,7 +51,7 @@ def _choices(playbooks: list[Playbook]) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    """A string may hold a JSON array, or items between commas."""
+    """Read a string as a JSON array, or as items between commas."""
     if not isinstance(value, str):
         return value
     with suppress(ValueError, RecursionError):

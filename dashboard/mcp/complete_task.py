@@ -31,7 +31,7 @@ class CompleteTask(McpTool):
     key: str = Field("", max_length=LONGEST_NAME, description="Votes count once for each key.")
 
     def answer(self, caller: Caller) -> Answer:
-        """After the votes, a refusal is only part of the answer: a retry would vote again."""
+        """Vote, then reflect. A later refusal fails nothing, or a retry would vote again."""
         votes = task_vote(
             actor=caller.actor,
             playbooks=caller.playbooks(self.task_type),

@@ -108,10 +108,12 @@ class PlaybookTool(McpTool):
 
     def _index(self, caller: Caller) -> Answer:
         revisions = caller.resolve(self.task_type)
-        held = [index.at_revision(e.playbook, e.revision, waits_for=WAITS_FOR) for e in revisions]
-        unindexed = sum(snapshot.unindexed for snapshot in held)
+        snapshots = [
+            index.at_revision(one.playbook, one.revision, waits_for=WAITS_FOR) for one in revisions
+        ]
+        unindexed = sum(snapshot.unindexed for snapshot in snapshots)
         return {
             "status": "indexing" if unindexed else "indexed",
-            "indexed": sum(len(snapshot.rows) for snapshot in held) - unindexed,
+            "indexed": sum(len(snapshot.rows) for snapshot in snapshots) - unindexed,
             "unindexed": unindexed,
         }

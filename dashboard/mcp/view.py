@@ -39,6 +39,6 @@ def endpoint(request: HttpRequest) -> HttpResponse:
 
 
 def _is_from_our_origin(request: HttpRequest) -> bool:
-    """The protocol requires this check, against DNS rebinding. Only browsers send the header."""
+    """Whether Origin is ours or absent. The protocol requires this, against DNS rebinding."""
     ours = (settings.PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
     return (origin := request.headers.get("Origin")) is None or origin.lower() in filter(None, ours)

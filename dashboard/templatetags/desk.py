@@ -128,7 +128,7 @@ def interval(score: Score) -> str:
 
 @register.filter
 def money(amount: float) -> str:
-    """Without a currency: the prices are in whichever the team typed."""
+    """Format an amount, without a currency: the prices are in whichever the team typed."""
     return f"{amount:,.2f}" if amount >= 0.1 or not amount else f"{amount:.2g}"
 
 
@@ -159,7 +159,7 @@ def words(name: str) -> str:
 
 @register.filter
 def pairs(mapping: dict[str, str]) -> list[tuple[str, str]]:
-    """`mapping.items` would find a user's column that is named "items" first."""
+    """Return the items. In a template, `.items` would find a column of that name first."""
     return list(mapping.items())
 
 

@@ -36,7 +36,7 @@ class AuditEntry:
 
     @property
     def subject(self) -> str:
-        """In the screens' words. A bullet's text follows, so its id would add nothing."""
+        """The subject in the screens' words, without a bullet's id where its text follows."""
         kind, _, key = self.event.subject.partition(" ")
         if kind == "bullet" and self.diffs:
             return "a bullet"

@@ -30,7 +30,7 @@ class Question:
 
 
 def ask(request: HttpRequest, question: Question) -> HttpResponse | None:
-    """The question, in a form that repeats the request. None once the request confirms it."""
+    """Return the question as a form that repeats the request, or None once it is confirmed."""
     if request.POST.get("confirmed") == question.answer:
         return None
     context = {

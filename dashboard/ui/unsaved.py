@@ -6,7 +6,7 @@ _COPY = "typed_copy"  # the fields of `shared/_typed.html`, which no view reads
 
 
 def form_read(request: HttpRequest) -> QueryDict:
-    """The posted form, if it has been read. A refusal may be about a body that cannot be."""
+    """Return the posted form if it was read already, since a refused body may be unreadable."""
     form = getattr(request, "_post", None)  # Django has no public way to ask without reading
     return form if isinstance(form, QueryDict) else QueryDict()
 

@@ -33,8 +33,8 @@ def change(request: TeamRequest, slug: str) -> HttpResponse:
         raise Invalid("Say what to do with the selected bullets.")
     seen = ticked_bullets(request.POST.getlist("bullets"))
     if action == BulkAction.DELETE:
-        doomed = bullets_as_seen(playbook, seen)
-        if question := ask(request, questions.delete_bullets(playbook, doomed)):
+        selected = bullets_as_seen(playbook, seen)
+        if question := ask(request, questions.delete_bullets(playbook, selected)):
             return question
     outcome = bullets_change(
         actor=request.actor,
@@ -51,7 +51,7 @@ def change(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(post=Ability.EDIT)
 def merge(request: TeamRequest, slug: str) -> HttpResponse:
-    """Posted twice: with the selection, and then with the merged text too."""
+    """Show the merge form for a selection, or merge it once the text is posted too."""
     playbook = playbooks.playbook(request.actor, slug)
     seen = ticked_bullets(request.POST.getlist("bullets"))
     live = content.live_bullets(playbook, seen)

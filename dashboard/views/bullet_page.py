@@ -1,4 +1,4 @@
-"""One bullet's story, and the emergency stop."""
+"""One bullet's history and votes, and withdrawing or reinstating it."""
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -32,7 +32,7 @@ def show(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
         "page": page,
         "harmful": [(report, run_ids.get(report.run_key)) for report in page],
         "op": story.brought_by,
-        "measured": effects.latest_effect(story.latest),
+        "latest_effect": effects.latest_effect(story.latest),
         **votes_context(form, trends.of_bullet(playbook, story.row, *form.range)),
     }
     return render(request, "bullet/page.html", context)

@@ -29,7 +29,7 @@ CHECKED_CHARS = 20_000
 
 @team_page(get=Ability.READ)
 def row(request: TeamRequest, slug: str, bullet_id: str) -> HttpResponse:
-    """What Cancel puts back."""
+    """Return the bullet's row, which Cancel puts back in place of the editor."""
     playbook = playbooks.playbook(request.actor, slug)
     return _swap_row(request, slug, content.live_bullet(playbook, bullet_id).id)
 
@@ -128,7 +128,7 @@ def _edit_form(request: TeamRequest, bullet: Bullet | None) -> BulletEditForm:
 
 
 def _ids(request: TeamRequest) -> str:
-    """Several editors can be open on one page, and their fields' ids must differ."""
+    """Return a pattern for field ids that differs for each editor open on a page."""
     return f"f{abs(hash(request.get_full_path())):x}-%s"
 
 

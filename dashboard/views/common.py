@@ -24,7 +24,7 @@ def page_of(
 
 
 def page_by_ids(request: HttpRequest, rows: QuerySet[Any], size: int) -> "Page[Any]":
-    """Runs a costly filter once, where counting and then fetching would run it twice."""
+    """Return a page by listing the ids first, so that a costly filter runs only once."""
     page = page_of(request, list(rows.values_list("pk", flat=True)), size)
     page.object_list = list(rows.filter(pk__in=list(page)))
     return page
@@ -41,7 +41,7 @@ def number(data: QueryDict, name: str) -> int | None:
 
 
 def go_back(request: TeamRequest, name: str, *args: object) -> HttpResponse:
-    """To the page that the form was on, filters and all; failing that, to the named one."""
+    """Redirect to the page that the form was on, or failing that to the named one."""
     page = came_from(request)
     return redirect(page) if page else go(request, name, *args)
 
@@ -53,6 +53,6 @@ def leave_for(request: TeamRequest, name: str, *args: object) -> HttpResponse:
 
 
 def tell_outcome(request: HttpRequest, outcome: object, done: str) -> None:
-    """An edit gives a proposal where the playbook's policy makes it wait."""
+    """Show `done`, or that the edit waits for review if its outcome is a proposal."""
     waits = "Sent for review. Nothing changes until it is accepted."
     messages.success(request, waits if isinstance(outcome, Proposal) else done)

@@ -65,8 +65,8 @@ def edit(request: TeamRequest, slug: str) -> HttpResponse:
 def test(request: TeamRequest, slug: str) -> HttpResponse:
     connection = program_selectors.connection(request.actor, slug)
     try:
-        outcome = {"answer": connection_test(actor=request.actor, connection=connection)}
+        result = {"answer": connection_test(actor=request.actor, connection=connection)}
     except ModelUnavailable as error:
-        outcome = {"error": str(error)}
+        result = {"error": str(error)}
     template = "connections/_tested.html" if request.htmx else "connections/tested.html"
-    return render(request, template, {"connection": connection, **outcome})
+    return render(request, template, {"connection": connection, **result})

@@ -68,7 +68,7 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
     reading = ReadingForm(request.GET)
     context: dict[str, Any] = {"upload": upload, "joins": joins, "reading": reading}
     try:
-        table = upload_read(actor=request.actor, upload=upload, reading=reading.reading())
+        table = upload_read(actor=request.actor, upload=upload, options=reading.options())
     except Invalid as error:
         reading.fit(None, error.sheets if isinstance(error, WhichSheet) else [])
         return render(request, "datasets/unread.html", context | {"error": error})
@@ -83,9 +83,11 @@ def preview(request: TeamRequest, upload_id: UUID) -> HttpResponse:
     with form.showing_refusals():
         draft = form.draft()
         if "save" in request.POST and form.is_valid():
-            context |= {} if joins else _outcome(draft, None)  # to show beside a refused name
+            context |= (
+                {} if joins else _preview_context(draft, None)
+            )  # to show beside a refused name
             return _save(request, upload, draft, form, joins)
-        context |= _outcome(draft, joins)
+        context |= _preview_context(draft, joins)
     upload_report(upload, "")
     is_partial = request.htmx and request.method == "POST"
     template = "datasets/_preview.html" if is_partial else "datasets/preview.html"
@@ -110,7 +112,7 @@ def _save(
     return go(request, "dataset", dataset.slug)
 
 
-def _outcome(draft: DatasetDraft, joins: Dataset | None) -> dict[str, Any]:
+def _preview_context(draft: DatasetDraft, joins: Dataset | None) -> dict[str, Any]:
     """The dataset as it would be, and the first of its new examples."""
     added = len(draft.examples)
     if joins:

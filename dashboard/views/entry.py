@@ -70,5 +70,5 @@ def sign_in_by_link(request: HttpRequest, user_id: int, token: str) -> HttpRespo
 
 @require_safe
 def api_docs(request: HttpRequest) -> HttpResponse:
-    """Open to all, as the schema is: it holds nothing of any team's."""
+    """Show the API's reference. It is open to all, as it holds nothing of any team's."""
     return render(request, "api_docs.html")

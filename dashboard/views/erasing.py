@@ -15,7 +15,7 @@ from playbooks.maintenance.occurrences import occurrences
 @sensitive_post_parameters()
 @team_page(get=Ability.ADMINISTER, post=Ability.ADMINISTER)
 def erase(request: TeamRequest) -> HttpResponse:
-    """The search is posted too, which keeps the text out of addresses and access logs."""
+    """Find or erase a text. The search is posted too, which keeps it out of access logs."""
     form, found = EraseForm(posted(request)), None
     if form.is_valid():
         with form.showing_refusals():

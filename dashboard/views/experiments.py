@@ -63,7 +63,7 @@ def index(request: TeamRequest, slug: str) -> HttpResponse:
 
 @team_page(get=Ability.READ, post=Ability.REVIEW)
 def show(request: TeamRequest, experiment_id: int) -> HttpResponse:
-    """A POST changes the share."""
+    """Show an experiment, or on a POST change its share."""
     experiment = experiments.experiment(request.actor, experiment_id)
     form = ShareForm(posted(request), initial={"percent": f"{100 * experiment.share:g}"})
     if form.is_valid():

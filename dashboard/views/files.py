@@ -22,7 +22,7 @@ from playbooks.review.selectors import inbox
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
 def index(request: TeamRequest, slug: str = "") -> HttpResponse:
-    """For one playbook; or for the team, where each file goes to the playbook of its name."""
+    """Offer an import into one playbook, or into those that the files are named for."""
     playbook = playbooks.playbook(request.actor, slug) if slug else None
     form = ImportForm(posted(request), request.FILES or None)
     if form.is_valid():

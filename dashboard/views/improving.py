@@ -76,7 +76,7 @@ def columns(request: TeamRequest) -> HttpResponse:
         table = _table(request, _upload(request))
     except DeskError as error:
         return render(request, "improve/_gone.html", {"errors": [error]})
-    return render(request, "datasets/_preview.html", _outcome(request.POST, table))
+    return render(request, "datasets/_preview.html", _preview_context(request.POST, table))
 
 
 @team_page(post=Ability.EDIT)
@@ -156,22 +156,22 @@ def _upload(request: TeamRequest) -> Upload:
 
 
 def _table(request: TeamRequest, upload: Upload) -> Table:
-    reading = ReadingForm(request.POST).reading()
-    return upload_read(actor=request.actor, upload=upload, reading=reading)
+    options = ReadingForm(request.POST).options()
+    return upload_read(actor=request.actor, upload=upload, options=options)
 
 
 def _read(request: TeamRequest, upload: Upload, form: ReadingForm) -> HttpResponse:
     """Show a file that is new, or that is read another way."""
     context: dict[str, Any] = {"upload": upload, "reading": form}
     try:
-        table = upload_read(actor=request.actor, upload=upload, reading=form.reading())
+        table = upload_read(actor=request.actor, upload=upload, options=form.options())
     except Invalid as error:
         form.fit(None, error.sheets if isinstance(error, WhichSheet) else [])
         ticks = {name: request.POST.getlist(name) for name in ("input", "expected")}
         context |= {"error": error, "ticks": ticks}
     else:
         form.fit(table, table.sheets)
-        context |= _outcome(_choices_for(table, request.POST), table)
+        context |= _preview_context(_choices_for(table, request.POST), table)
     response = render(request, "improve/_examples.html", context)
     return trigger_client_event(response, "improve:changed", after="settle")
 
@@ -188,7 +188,7 @@ def _choices_for(table: Table, earlier: QueryDict) -> QueryDict:
     return kept
 
 
-def _outcome(choices: QueryDict, table: Table) -> dict[str, Any]:
+def _preview_context(choices: QueryDict, table: Table) -> dict[str, Any]:
     form = ColumnsForm(choices, table)
     form.is_valid()
     context: dict[str, Any] = {"table": table, "form": form}

@@ -65,7 +65,7 @@ def _grouped(ops: list[Operation]) -> list[list[Operation]]:
 
 
 def _decide(request: TeamRequest) -> list[str]:
-    """Why any of the ops could not be decided."""
+    """Carry out the posted decision, and return why any op could not be decided."""
     actor, decision = request.actor, request.POST.get("decision", "")
     ticked = shown_versions(request.POST.getlist("ops"))
     group = shown_versions(request.POST.get("choose", "").split())  # the one to keep comes first
@@ -99,5 +99,5 @@ def _decide(request: TeamRequest) -> list[str]:
 
 
 def _named(request: TeamRequest, ids: Iterable[int]) -> list[Operation]:
-    """In the order in which they were proposed, which is the one that their evidence assumed."""
+    """Return these ops in the order of proposal, which their evidence assumed."""
     return list(operations.operations(request.actor).filter(pk__in=list(ids)))

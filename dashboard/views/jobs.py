@@ -33,7 +33,7 @@ from playbooks.models import Job, Operation, OpStatus
 
 @team_page(get=Ability.READ)
 def show(request: TeamRequest, job_id: int) -> HttpResponse:
-    """A poll names the stage that the page shows, and gets the findings only if it has moved on."""
+    """Show a job. A poll gets only the status, unless the job has passed the stage it names."""
     context = _about(request, job_id)
     job, result = context["job"], context["job"].result
     steps = len(result.epochs) + len(result.rounds)

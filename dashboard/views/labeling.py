@@ -113,7 +113,7 @@ def _page(
     error: Invalid | None = None,
     answer: str | None = None,
 ) -> HttpResponse:
-    """A `refused` answer is shown in its form, if that item is still this person's."""
+    """Show the next item, with a `refused` answer if that item is still this person's."""
     actor = request.actor
     taken = (
         queue.Taken(None)

@@ -95,7 +95,7 @@ def example_of_update(request: TeamRequest, slug: str, update_id: int) -> HttpRe
 def _example(
     request: TeamRequest, playbook: Playbook, item: Run | Update, output: str
 ) -> HttpResponse:
-    """A list's row sends only the answer. If that will not do, the whole form shows why."""
+    """Save a run or an update as an example, or show the whole form with what is wrong."""
     known = {"inputs": item.input_text, "slug": live_items.dataset_for(playbook)}
     form = LiveExampleForm(
         known | request.POST.dict() if request.method == "POST" else None, initial=known

@@ -32,7 +32,7 @@ def _offered() -> list[JobKind]:
     return [kind for kind in KINDS if kind.form]
 
 
-class _Draft:
+class _NewJob:
     """The job as the form stands: posted, or as first suggested."""
 
     def __init__(self, request: TeamRequest, slug: str) -> None:
@@ -121,12 +121,12 @@ class _Draft:
 
 @team_page(get=Ability.READ, post=Ability.EDIT)
 def of_playbook(request: TeamRequest, slug: str) -> HttpResponse:
-    draft = _Draft(request, slug)
-    playbook, form = draft.playbook, draft.form
-    if form.is_valid() and draft.dataset:
+    new_job = _NewJob(request, slug)
+    playbook, form = new_job.playbook, new_job.form
+    if form.is_valid() and new_job.dataset:
         try:
             with form.showing_refusals():
-                return go(request, "job", draft.start().pk)
+                return go(request, "job", new_job.start().pk)
         except NotFound as error:  # one of the revisions
             form.add_error(None, str(error))
     earlier = jobs.jobs(request.actor).filter(playbook=playbook)
@@ -139,25 +139,25 @@ def of_playbook(request: TeamRequest, slug: str) -> HttpResponse:
         "hides_updates": not with_updates
         and playbook.jobs.filter(kind__in=traffic_kinds()).exists(),
     }
-    return render(request, "jobs/list.html", draft.context() | draft.estimate() | context)
+    return render(request, "jobs/list.html", new_job.context() | new_job.estimate() | context)
 
 
 @team_page(post=Ability.EDIT)
 def estimate(request: TeamRequest, slug: str) -> HttpResponse:
-    return render(request, "jobs/_estimate.html", _Draft(request, slug).estimate())
+    return render(request, "jobs/_estimate.html", _NewJob(request, slug).estimate())
 
 
 @team_page(post=Ability.EDIT)
 def sample(request: TeamRequest, slug: str) -> HttpResponse:
-    draft = _Draft(request, slug)
-    context = draft.context()
+    new_job = _NewJob(request, slug)
+    context = new_job.context()
     try:
-        if draft.dataset:
+        if new_job.dataset:
             context["dry_runs"] = sample_try(
                 actor=request.actor,
-                playbook=draft.playbook,
-                dataset=draft.dataset,
-                metric=draft.metric,
+                playbook=new_job.playbook,
+                dataset=new_job.dataset,
+                metric=new_job.metric,
             )
     except RateLimited:
         raise

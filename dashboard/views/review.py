@@ -98,7 +98,7 @@ def redo(request: TeamRequest, op_id: int) -> HttpResponse:
 
 @team_page(post=Ability.EDIT)
 def verify(request: TeamRequest, op_id: int) -> HttpResponse:
-    """This op, with the text in the editor if one is open; or the ops that are ticked."""
+    """Start verifying the ticked ops, or this one with the text in its editor."""
     op = operations.operation(request.actor, op_id)
     playbook, available = op.proposal.playbook, list(datasets.datasets(request.actor))
     dataset = jobs.likely_dataset(playbook, available, request.POST.get("dataset"))
@@ -180,7 +180,7 @@ def _decided(request: TeamRequest, op: Operation, message: str) -> HttpResponse:
 
 
 def _refused(request: TeamRequest, op: Operation, error: DeskError, **context: Any) -> HttpResponse:
-    """Answered with 200, since htmx does not swap a 4xx."""
+    """Show the op again with the error, as a 200, since htmx does not swap a 4xx."""
     op = operations.operation(request.actor, op.pk)
     return _screen(request, op, errors=[str(error)], **context)
 

@@ -31,7 +31,7 @@ SHOWN_CHARS = 200
 
 @team_page(get=Ability.READ)
 def index(request: TeamRequest, slug: str) -> HttpResponse:
-    """A page that a filter leaves short asks for more by itself, saying how many it `has`."""
+    """List the runs. A page that a filter leaves short asks for more, saying how many it `has`."""
     playbook, form = playbooks.playbook(request.actor, slug), RunFilterForm(request.GET)
     signature_id = number(request.GET, "signature")
     filters = RunFilters(

@@ -32,7 +32,7 @@ _NEXT, _LINKING = "sign_on_next", "sign_on_linking"
 
 @require_GET
 @never_cache
-def begin(request: HttpRequest) -> HttpResponse:
+def authorize(request: HttpRequest) -> HttpResponse:
     provider, wanted = _provider(), request.GET.get("next", "")
     is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
     request.session[_NEXT] = wanted if is_ours else "/"
@@ -44,7 +44,7 @@ def begin(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 @never_cache
-def come_back(request: HttpRequest) -> HttpResponse:
+def callback(request: HttpRequest) -> HttpResponse:
     provider = _provider()
     is_link = request.session.pop(_LINKING, None) == request.GET.get("state", "")
     try:

@@ -1,4 +1,4 @@
-"""Tidy without examples, its schedule, and the worth of the bullets on a job's page."""
+"""Tidy without examples, its schedule, and the bullets' effects on a job's page."""
 
 from typing import Any
 
@@ -52,11 +52,11 @@ def schedule(request: TeamRequest, slug: str) -> HttpResponse:
 def effect_context(request: TeamRequest, job: Job) -> dict[str, Any]:
     counts, show = effects.finding_counts(job), request.GET.get("show", "")
     page = page_of(request, effects.effects(job, show))
-    measured = effects.effects(job).exclude(effect=None)[:CHARTED]
+    charted = effects.effects(job).exclude(effect=None)[:CHARTED]
     return {
         "show": show,
         "page": page,
         "findings": [(finding, counts[finding]) for finding in EffectFinding if counts[finding]],
         "effects": list(zip(page, effects.proposed_for(job, list(page)), strict=True)),
-        "effect_chart": effect_chart(list(measured)),
+        "effect_chart": effect_chart(list(charted)),
     }

@@ -14,7 +14,7 @@ from playbooks.traffic.selectors import runs
 
 
 def votes_context(form: TrendForm, trend: trends.Trend) -> dict[str, Any]:
-    """With nothing but a starting balance, the running total is what is shown first."""
+    """Return the votes chart's context. With only a starting balance, it shows running totals."""
     only_balance = not any(day.helpful or day.harmful for day in trend.days)
     running_total = "counts" in form.given or (only_balance and "counts" not in form.data)
     if running_total:

@@ -41,13 +41,13 @@ def upload_stage(*, actor: Actor, name: str, data: bytes, joins: Dataset | None 
     )
 
 
-def upload_read(*, actor: Actor, upload: Upload, reading: ReadOptions) -> Table:
+def upload_read(*, actor: Actor, upload: Upload, options: ReadOptions) -> Table:
     actor.require(Ability.EDIT, upload.team_id)
 
     def report(rows: int) -> None:
         upload_report(upload, f"Reading the file: {rows:,} rows so far")
 
-    table = example_files.read_table(bytes(upload.data), settings.LIMITS, reading, report)
+    table = example_files.read_table(bytes(upload.data), settings.LIMITS, options, report)
     upload_report(upload, f"Checking {len(table.rows):,} rows")
     return table
 

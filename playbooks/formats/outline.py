@@ -91,7 +91,7 @@ def _parse(text: str) -> tuple[dict[str, None], list[_Item]]:
 def _split_id(
     item: _Item, known: Container[str], others: Mapping[str, str]
 ) -> tuple[str | None, str]:
-    """An id may hold any character, so each closing bracket is tried against those shown."""
+    """Return an item's id and text. An id may hold brackets, so each closing one is tried."""
     if item.text.startswith("["):
         keys = [item.text[1 : bracket.start()] for bracket in re.finditer(r"\]", item.text[:300])]
         for key in keys:

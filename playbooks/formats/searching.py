@@ -15,7 +15,7 @@ _TAG = re.compile(r"<[^<>]*>")
 
 
 def might_hold(data: bytes, limits: Limits, finds: Callable[[str], bool]) -> bool:
-    """A zip that cannot be opened whole might hold anything."""
+    """Whether any reading of the file has a match. True for a zip that cannot be opened."""
     try:
         return any(map(finds, _readings(data, limits)))
     except Invalid:
@@ -37,7 +37,7 @@ def _readings(data: bytes, limits: Limits) -> Iterator[str]:
 
 
 def _decodings(data: bytes) -> Iterator[str]:
-    """The preview lets its user choose the encoding, so our own guess is not enough."""
+    """Yield the text in each encoding that a user could choose in the preview."""
     try:
         yield data.decode()
         others = list(_WIDE) if b"\0" in data else []

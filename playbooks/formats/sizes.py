@@ -13,7 +13,7 @@ def check_size(size: int, limits: Limits) -> None:
 
 
 def check_json_values(text: str, limits: Limits) -> None:
-    """Commas within strings count too, but prose has too few to matter."""
+    """Refuse JSON with too many values, counted by its commas and brackets."""
     if len(text) > limits.file_values and sum(map(text.count, ",[{")) > limits.file_values:
         raise too_many_values(limits)
 

@@ -23,6 +23,6 @@ def unguarded(cell: str) -> str:
 
 
 def _as_text(cell: object) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    """Return a cell's text, after an apostrophe if a spreadsheet would run it as a formula."""
     text = "" if cell is None else str(cell)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -27,13 +27,13 @@ def opened(data: bytes, limits: Limits) -> zipfile.ZipFile:
 
 
 def check_files(data: bytes, limits: Limits) -> None:
-    """Before the zip is opened, which makes an object for each of them."""
+    """Refuse a zip with too many files, before opening it makes an object for each."""
     if data.count(_DIRECTORY_ENTRY) > limits.zip_files:
         raise TooLarge(f"A zip holds at most {limits.zip_files:,} files.", field="file")
 
 
 def check_unpacked(members: Iterable[zipfile.ZipInfo], limits: Limits) -> None:
-    """By their stated sizes, past which `unpack` does not read."""
+    """Refuse members whose stated sizes add up past the limit. `unpack` reads no further."""
     if sum(member.file_size for member in members) > limits.unpacked_bytes:
         raise too_much_unpacked(limits)
 

@@ -297,7 +297,7 @@ def test_a_job_that_could_not_work_is_refused_and_leaves_nothing(connect, change
 
 
 @with_a_worker
-def test_answers_never_wait_for_a_worker_that_is_deleting_their_errands(desk, monkeypatch):
+def test_answers_never_wait_for_a_worker_that_is_deleting_their_tasks(desk, monkeypatch):
     monkeypatch.setattr(lifecycle, "wake_worker", lambda *job: None)
     job = client_jobs.client_job_start(
         actor=desk.operator, playbook=desk.playbook, examples=desk.dataset(), function="route"
@@ -317,7 +317,7 @@ def test_answers_never_wait_for_a_worker_that_is_deleting_their_errands(desk, mo
     assert ClientTask.objects.get().answer["output"] == "freight"
 
 
-def test_errands_go_to_one_token_and_the_first_answer_stands(desk):
+def test_tasks_go_to_one_token_and_the_first_answer_stands(desk):
     ours, theirs = desk.api("editor"), desk.api("editor")
     rows = [{"inputs": {"ticket": f"wet {n}"}, "expected": "freight"} for n in range(5)]
     file = SimpleUploadedFile("examples.json", json.dumps(rows).encode())

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from dashboard.files import written_whole
+from dashboard.files import atomic_write
 from playbooks.domain.text import counted
 from playbooks.maintenance.backups import backup_write
 from playbooks.management.base import DeskCommand
@@ -32,7 +32,7 @@ class Command(DeskCommand):
             raise CommandError(f"{file} exists, and a backup overwrites nothing.")
         keys = list(settings.ENCRYPTION_KEYS) if settings.KEYS_ARE_IN_HOME else []
         try:
-            with written_whole(file) as draft:
+            with atomic_write(file) as draft:
                 manifest = backup_write(draft, keys=keys if with_keys else [])
         except OSError as error:
             raise CommandError(f"{file} cannot be written: {error.strerror}.") from error

@@ -16,7 +16,7 @@ _DIGITS = re.compile(r"([#?,0]*)(?:\.([#?0]*))?")
 
 
 def cell_text(value: object, number_format: str) -> str:
-    """Dates are ISO 8601: how a workbook shows them depends on the computer that opens it."""
+    """Return a cell's text. Dates are ISO 8601, since their look depends on the computer."""
     match value:
         case str():
             return clean_value(make_storable(unescape(value)) if "_x" in value else value)
@@ -43,7 +43,7 @@ def _clock(value: time) -> str:
 
 
 def _number(value: float, number_format: str) -> str:
-    """With the zeros, per cent sign and units of its format, but never rounded or grouped."""
+    """Write a number with its format's zeros and units, but never rounded or grouped."""
     # Excel keeps 15 digits. What lies beyond them is the noise of binary fractions.
     number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     before, digits, after, is_percent = _layout(number_format)

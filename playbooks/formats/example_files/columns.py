@@ -82,9 +82,9 @@ def _guess_expected(free: Sequence[str]) -> tuple[str, ...]:
 def _guess_inputs(
     table: Table, free: Sequence[str], expected: Sequence[str], *, was_named: bool
 ) -> tuple[str, ...]:
-    """Whoever names the one answer means all the rest. Otherwise a plain name beats the others.
+    """Guess the inputs: columns with the usual names, or else all that give no answer away.
 
-    Beside several expected columns, any other may be one more part of the answer.
+    Where the user named the one answer, the usual names count for no more than the others.
     """
     if expected and len(free) == 1:
         return (free[0],)

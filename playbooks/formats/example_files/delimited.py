@@ -31,8 +31,8 @@ class _BadQuotes(Invalid):
     pass
 
 
-def read(text: str, table: Table, reading: ReadOptions) -> None:
-    separator = reading.separator
+def read(text: str, table: Table, options: ReadOptions) -> None:
+    separator = options.separator
     if len(separator) > 1 or separator in ('"', "\n", "\r"):
         raise Invalid("The separator must be one character, and no quote.", field="separator")
     if hint := _EXCEL_HINT.match(text):
@@ -43,14 +43,14 @@ def read(text: str, table: Table, reading: ReadOptions) -> None:
         raise too_many_values(table.limits)
     lines = partial(_row_lines, text, separator, table.limits.examples)
     try:
-        grid.fill(table, _records(text, separator), reading.header, separator, lines=lines)
+        grid.fill(table, _records(text, separator), options.header, separator, lines=lines)
     except _BadQuotes:
         if separator != "\t":
             raise
         # Many programs write TSV with no quoting at all.
         table.rows.clear()
         table.notes.add("Double quotes do not pair up around cells, so they were read as text.")
-        grid.fill(table, _unquoted_records(text), reading.header, separator, lines=lines)
+        grid.fill(table, _unquoted_records(text), options.header, separator, lines=lines)
     _note_swallowed_rows(table, separator)
 
 
@@ -157,7 +157,7 @@ def _find_separator(text: str) -> str:
 
 
 def _note_swallowed_rows(table: Table, separator: str) -> None:
-    """Two stray quotes make one valid cell of all the rows between them."""
+    """Warn of cells that seem to hold whole rows, as two stray quotes make them."""
     if not table.columns:
         return
     endings = {row.cells.get(table.columns[-1]) for row in table.rows} - {"", None}

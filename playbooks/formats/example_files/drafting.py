@@ -77,8 +77,9 @@ def draft(
     lists: Lists | None = None,
     instruction: str | None = None,
 ) -> DatasetDraft:
-    """`label_task` overrules the guess; `only_answers` keeps just the rows that expect those.
+    """Make examples of the table's rows, each with a split.
 
+    `label_task` overrules the guess; `only_answers` keeps just the rows that expect those.
     `instruction` is that of the dataset that the examples will join, if they will join one.
     """
     column_rules.check(table, columns)
@@ -147,7 +148,7 @@ def with_splits(
     by_label: bool,
     settled: Sequence[Example] = (),
 ) -> list[Example]:
-    """In the same order, with a split for each example whose line is not among the `given`."""
+    """Return the examples in order, with a split for each whose line is not `given`."""
     fixed = [*settled, *(example for example in examples if example.line in given)]
     rest = [example for example in examples if example.line not in given]
     placed = iter(assign_splits(rest, by_label=by_label, settled=fixed) if rest else ())

@@ -58,7 +58,7 @@ def has_auto_splits(table: Table, examples: Sequence[Example]) -> bool:
 
 
 def _checksum(examples: Sequence[Example]) -> str:
-    """Of which input is in which split. The prefix keeps a spreadsheet from reading a number."""
+    """Hash which input is in which split. The prefix keeps a spreadsheet from seeing a number."""
     pairs = sorted(example.input_key + example.split for example in examples)
     return f"sha256:{digest(''.join(pairs))[:16]}"
 

@@ -25,8 +25,9 @@ def fill(
     *,
     lines: Callable[[list[str]], Iterable[int]] = lambda titles: (),
 ) -> None:
-    """With a `separator`, a row that is wider than the header was cut in the wrong place.
+    """Find the header among the records, and add the rows below it to the table.
 
+    With a `separator`, a row that is wider than the header was cut in the wrong place.
     Given the header's cells, `lines` is a quick way to the lines of the other rows.
     """
     header, titles, records = _take_header(table, records, header)
@@ -55,7 +56,7 @@ def fill(
 
 
 def find_header(head: Sequence[Record]) -> Record | None:
-    """What stands above it is a title, an export's details or the names of groups of columns."""
+    """Return the likely header row, below any title, export details or groups of columns."""
     rows = [(line, cells) for line, cells in head if sum(map(bool, cells)) > 1]
     rows = [row for row in rows if not row[1][0].startswith("# ") or is_known(row[1])]
     # Further down, or last, a row such as "question,answer" is an example.

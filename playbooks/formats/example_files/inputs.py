@@ -23,7 +23,7 @@ class Inputs:
 
 
 def inputs_of(table: Table, columns: Columns, notes: Notes, instruction: str | None) -> Inputs:
-    """`instruction` is that of the dataset that the rows will join: no other can be taken out."""
+    """Return each row's inputs. Where they join a dataset, only its `instruction` is taken out."""
     is_export = table.dictated.split == exports.SPLIT
     tools, others = _tools(table, columns.inputs)
     if len(others) == 1 and not is_export:

@@ -21,7 +21,7 @@ def check_room(held: int, new: int, limits: Limits) -> None:
 
 
 def joined(held: DatasetDraft, new: DatasetDraft, limits: Limits) -> DatasetDraft:
-    """Both as one, the new examples last and numbered on. The notes are about those alone."""
+    """Return both as one, the new examples last and numbered on, with notes on those alone."""
     check_room(len(held.examples), len(new.examples), limits)
     names, old = held.columns.inputs, held.examples
     # Only an input of this name is sent to a student as turns.

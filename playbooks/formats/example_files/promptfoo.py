@@ -129,7 +129,7 @@ def _check(table: Table, row: Row, column: str, text: str) -> Check | None:
 
 
 def _filled(value: str, row: Row, longest: int) -> str:
-    """With the row's own value for each `{{name}}`."""
+    """Fill in each `{{name}}` with the row's own value."""
     if len(value) + sum(len(row.cells.get(n, "")) for n in _VARIABLE.findall(value)) > longest:
         raise TooLarge(f"Line {row.line}: a check has over {longest:,} characters.", field="file")
     return _VARIABLE.sub(lambda found: row.cells.get(found[1], found[0]), value)

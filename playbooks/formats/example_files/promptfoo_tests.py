@@ -74,7 +74,7 @@ def _merged(default: dict[str, Any], test: dict[str, Any]) -> dict[str, Any]:
 
 
 def _prompt_variables(prompts: Any) -> set[str]:
-    """Empty unless every prompt is written out in the configuration."""
+    """Return the prompts' variables, or none unless every prompt is written out."""
     listed = prompts if isinstance(prompts, list) else [prompts]
     texts = (p.get("raw") if isinstance(p, dict) else p for p in listed)
     used = [variables_in(text) if isinstance(text, str) else set() for text in texts]

@@ -75,7 +75,7 @@ def fill(table: Table, records: Iterable[Record]) -> None:
 
 
 def _examples(records: Iterable[Record], table: Table) -> Iterator[Record]:
-    """One record may stand for several examples."""
+    """Yield the examples of each record, which may stand for several."""
     for line, record in records:
         if not isinstance(record, dict):
             yield line, record
@@ -140,7 +140,7 @@ def _transposed(whole: dict[str, Any]) -> list[Any] | None:
 
 
 def _record_lines(text: str, limits: Limits) -> Iterator[int]:
-    """Nothing if the text has too few objects to hold too many. Faults are left to the reading."""
+    """Yield each record's line, or nothing if the text has too few objects to hold too many."""
     if text.count("{") > limits.examples:
         with suppress(Invalid):
             yield from (line for line, _ in records_in(text, limits, json.JSONDecoder()))

@@ -1,4 +1,4 @@
-"""Rows that their own file disowns: archived items, and replies that someone marked as bad."""
+"""Rows that their own file rules out: archived items, and replies that were marked as bad."""
 
 import re
 from typing import Any
@@ -38,7 +38,7 @@ def faults(table: Table, columns: Columns) -> dict[int, str]:
 
 
 def _marked(table: Table, name: str, bad: set[str], good: set[str], what: str) -> dict[int, str]:
-    """Nothing if the column holds other numbers too, as a rating from 0 to 5 does."""
+    """Return the lines marked as bad, or none if the column holds other numbers, as ratings do."""
     marks = {row.line: _mark(row.cells.get(name, "")) for row in table.rows}
     if any(re.fullmatch(r"[-\d.]+", mark) for mark in set(marks.values()) - bad - good):
         return {}

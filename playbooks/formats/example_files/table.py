@@ -29,7 +29,7 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Columns:
-    """Empty where nothing was chosen and nothing is plain."""
+    """The columns' roles. One is empty where it was neither chosen nor easy to guess."""
 
     inputs: tuple[str, ...] = ()
     expected: tuple[str, ...] = ()  # several make one JSON answer
@@ -54,7 +54,7 @@ class Notes:
         self._lines: dict[str, list[int]] = defaultdict(list)
 
     def add(self, text: str, line: int | None = None) -> None:
-        """With a line, `text` is a sentence without its full stop."""
+        """Add a warning. With a line, `text` is a sentence without its full stop."""
         lines = self._lines[text]
         if line is not None and lines[-1:] != [line]:
             lines.append(line)

@@ -22,7 +22,7 @@ Turn = tuple[str, str | None]  # the role, and the text unless the turn holds mo
 
 
 def is_turns(value: Any) -> TypeGuard[list[dict[str, Any]]]:
-    """`from` may as well be a mail's sender, so there it must be a role."""
+    """Whether the value is a list of turns. `from` must name a role, as mails have it too."""
     return (
         isinstance(value, list)
         and bool(value)
@@ -48,7 +48,7 @@ def turns_of(raw: Sequence[dict[str, Any]], depth: int) -> list[Turn]:
 
 
 def as_input(turns: Sequence[Turn]) -> str:
-    """A lone turn is a plain input."""
+    """Return a lone turn's text, or several turns as JSON."""
     if len(turns) > 1:
         return as_text(turns)
     return (turns[0][1] or "") if turns else ""
@@ -141,7 +141,7 @@ def _plain(value: Any, depth: int) -> Any:
 
 
 def _results_in_order(raw: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Ids are not kept, so the results of parallel calls must follow in the order of the calls."""
+    """Put the results of parallel calls in the calls' order, since their ids are not kept."""
     turns = list(raw)
     for start, turn in enumerate(turns, 1):
         if isinstance(calls := turn.get("tool_calls"), list) and len(calls) > 1:

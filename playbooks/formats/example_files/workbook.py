@@ -44,12 +44,12 @@ def recognises(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04")
 
 
-def read(data: bytes, table: Table, reading: ReadOptions) -> None:
+def read(data: bytes, table: Table, options: ReadOptions) -> None:
     try:
-        sheet = _choose(sheets_in(data, table.limits), reading.sheet, table)
+        sheet = _choose(sheets_in(data, table.limits), options.sheet, table)
         table.format, table.sheet = "xlsx", sheet.title
-        _count(sheet, table, reading.header)
-        grid.fill(table, _SheetParser(sheet, table.notes).records(), reading.header)
+        _count(sheet, table, options.header)
+        grid.fill(table, _SheetParser(sheet, table.notes).records(), options.header)
     except _DAMAGE as error:
         raise Damaged(
             "This file is a zip archive, but not an xlsx workbook that can be read. "
@@ -59,7 +59,7 @@ def read(data: bytes, table: Table, reading: ReadOptions) -> None:
 
 
 def _count(sheet: Sheet, table: Table, header: int | None) -> None:
-    """`records` cannot give its first row before it has parsed the last."""
+    """Refuse too many rows by a quick count, since `records` parses them all first."""
     if header is None:
         header = (grid.find_header(_head(sheet)) or (0, []))[0]
     table.expect(line for line in filled_rows(sheet) if line > header)

@@ -52,8 +52,8 @@ def sheets_in(data: bytes, limits: Limits) -> list[Sheet]:
     reader.read_manifest()
     reader.read_workbook()
     unread = set(archive.namelist())
-    style_part = archive.read(ARC_STYLE) if ARC_STYLE in unread else b"<styleSheet/>"
-    styles = Stylesheet.from_tree(fromstring(style_part))
+    tree: Any = fromstring(archive.read(ARC_STYLE) if ARC_STYLE in unread else b"<styleSheet/>")
+    styles = Stylesheet.from_tree(tree)
     strings: Any = []
     if (part := reader.package.find(SHARED_STRINGS)) is not None:
         _check_tags(archive, part.PartName[1:], b"si", limits)
@@ -123,7 +123,7 @@ def _too_intricate() -> TooLarge:
 
 class _Archive(zipfile.ZipFile):
     def read(self, name: Any, pwd: bytes | None = None) -> bytes:
-        """zipfile's own would inflate up to a gigabyte before it looked at the stated size."""
+        """Read a part within limits. zipfile's own would inflate a gigabyte before checking."""
         part = zips.unpack(self, self.getinfo(name))
         if part.count(b"<") > TAGS_AT_ONCE:
             raise _too_intricate()

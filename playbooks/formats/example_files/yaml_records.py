@@ -27,7 +27,7 @@ class _Loader(yaml.SafeLoader):
         self._deepest = deepest
 
     def fetch_flow_collection_start(self, token: Any) -> None:
-        """The scanner's work grows with the square of the depth, so it stops here."""
+        """Stop at the depth limit, since the scanner's work grows with the depth's square."""
         if self.flow_level > self._deepest:
             raise RecursionError
         super().fetch_flow_collection_start(token)

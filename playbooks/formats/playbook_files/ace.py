@@ -7,7 +7,7 @@ from playbooks.domain.documents import Document, Entry, Format
 from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clean_paragraph, clip
 from playbooks.formats.playbook_files import markup
-from playbooks.formats.playbook_files.draft import (
+from playbooks.formats.playbook_files.builder import (
     COUNT_RULE,
     DEFAULT_SECTION,
     LARGEST_COUNT,
@@ -50,7 +50,7 @@ class _Section:
 
 
 def recognises(text: str) -> bool:
-    """One `[Note] …` line does not make a Markdown list an ACE playbook."""
+    """Whether it has a sure ACE bullet, or at least as many `[id]` lines as list items."""
     lines = text.split("\n")
     code, bracketed, items = _fenced(lines), 0, 0
     for index, line in enumerate(lines):
@@ -63,15 +63,15 @@ def recognises(text: str) -> bool:
     return bracketed >= max(items, 1)
 
 
-def read(text: str, draft: DocumentBuilder) -> Document:
-    sections = _Reader(text.split("\n"), draft).sections()
+def read(text: str, builder: DocumentBuilder) -> Document:
+    sections = _Reader(text.split("\n"), builder).sections()
     for section, following in zip(sections, [*sections[1:], None], strict=True):
         # A title, or a heading that only groups others, is no section.
         groups = following is not None and following.level > section.level
         if section.line and not groups:
-            draft.add_section(section.name, at_line(section.line))
+            builder.add_section(section.name, at_line(section.line))
         for bullet in section.bullets:
-            draft.add_section(section.name, at_line(section.line))
+            builder.add_section(section.name, at_line(section.line))
             entry = Entry(
                 section=section.name,
                 content="\n".join(bullet.lines).strip(),
@@ -79,12 +79,12 @@ def read(text: str, draft: DocumentBuilder) -> Document:
                 helpful=bullet.counts.get("helpful"),
                 harmful=bullet.counts.get("harmful"),
             )
-            draft.add(entry, at_line(bullet.line))
-    return draft.finish(Format.ACE)
+            builder.add(entry, at_line(bullet.line))
+    return builder.finish(Format.ACE)
 
 
 def write(document: Document) -> str:
-    """With counters and without a title, since the paper's code can work with nothing else."""
+    """Write the bullets with counters and without a title, as the paper's code needs."""
     sections = (
         "\n".join([markup.write_heading(name), *map(_write_bullet, rows)])
         for name, rows in rows_by_section(document, Format.ACE).items()
@@ -95,8 +95,8 @@ def write(document: Document) -> str:
 class _Reader:
     """Sorts lines into headings, bullets, their further lines and the prose around them."""
 
-    def __init__(self, lines: list[str], draft: DocumentBuilder) -> None:
-        self.lines, self.draft, self.code = lines, draft, _fenced(lines)
+    def __init__(self, lines: list[str], builder: DocumentBuilder) -> None:
+        self.lines, self.builder, self.code = lines, builder, _fenced(lines)
         self.has_subheadings = any(line.startswith("##") for line in lines)
         self.found = [_Section(0, 0, DEFAULT_SECTION)]
         self.bullet: _Bullet | None = None
@@ -119,20 +119,20 @@ class _Reader:
                 self.bullet = None
             elif bullet := self._bullet(index + 1, line):
                 self.bullets += 1
-                self.draft.check_room(self.bullets)
+                self.builder.check_room(self.bullets)
                 self.found[-1].bullets.append(bullet)
                 self.bullet = bullet
             else:
                 self._take_text(index, line)
-        self.draft.warn_of_lines(markup.LEFT_OUT, self.left_out)
-        self.draft.warn_of_lines(markup.JOINED, self.joined)
+        self.builder.warn_of_lines(markup.LEFT_OUT, self.left_out)
+        self.builder.warn_of_lines(markup.JOINED, self.joined)
         return self.found
 
     def _stands_apart(self, index: int) -> bool:
         return self.bullet is None or not self.lines[index - 1].strip()
 
     def _skip_decoration(self, index: int, line: str) -> None:
-        """A rule or a comment. One that is never closed must not hide the bullets below it."""
+        """Skip a rule or a comment. One that is never closed hides no bullet below it."""
         if self.in_comment or "<!--" in line:
             _, closed, after = line.partition("-->")
             self.in_comment = not closed and index < self.last_comment_end

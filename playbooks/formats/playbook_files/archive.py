@@ -13,7 +13,7 @@ from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import clip, listed
 from playbooks.formats import zips
-from playbooks.formats.playbook_files.draft import DocumentBuilder, NotAPlaybook
+from playbooks.formats.playbook_files.builder import DocumentBuilder, NotAPlaybook
 
 ReadFile = Callable[[bytes, str, Limits], Document]
 
@@ -26,7 +26,7 @@ def recognises(data: bytes) -> bool:
 
 
 def read(data: bytes, limits: Limits, read_file: ReadFile) -> list[Document]:
-    """In name order. The first document's warnings name the members that were passed over."""
+    """Read the playbooks in name order. The first one's warnings name the skipped members."""
     documents, skipped = [], []
     with zips.opened(data, limits) as archive:
         members = [member for member in archive.infolist() if not _is_junk(member)]
@@ -56,7 +56,7 @@ def read(data: bytes, limits: Limits, read_file: ReadFile) -> list[Document]:
 def _read_member(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, limits: Limits, read_file: ReadFile
 ) -> Document | None:
-    """Any text passes for Markdown, so here the name decides whether a file was meant as one."""
+    """Return a member's playbook, or None. Any text passes for Markdown, so its name decides."""
     path = _path(member)
     if _is_hidden(path):
         return None
@@ -73,7 +73,7 @@ def _read_member(
 
 
 def _list_items(archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int) -> int:
-    """Counted in all files before any is parsed, which is slow. Faults are left to the reading."""
+    """Count a prose member's list items without parsing it. Faults are left to the reading."""
     path = _path(member)
     if path.suffix.lower() in _PROSE_SUFFIXES and not _is_hidden(path):
         with suppress(Invalid):

@@ -6,7 +6,7 @@ from typing import Any
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.rendering import estimate_tokens
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of
+from playbooks.formats.playbook_files.builder import DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import (
     BulletLine,
@@ -36,8 +36,8 @@ def count(value: dict[str, Any]) -> int:
     return sum(len(bullets) for bullets in lists if isinstance(bullets, list))
 
 
-def read(root: Node, draft: DocumentBuilder) -> Document:
-    """The file's extras are grouped by where they stood: `snapshot`, `playbook` and `artifact`."""
+def read(root: Node, builder: DocumentBuilder) -> Document:
+    """Read a snapshot. Extras are grouped by place: `snapshot`, `playbook` and `artifact`."""
     playbook, kept = root, {}
     if _is_snapshot(root.value):
         playbook, artifact = root.get("playbook"), root.get("artifact")
@@ -46,10 +46,10 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
         kept["artifact"] = artifact.without({"playbook", *empty_logs})
     kept["playbook"] = playbook.without(_PLAYBOOK_FIELDS)
     for section, bullets in playbook.get("sections").members():
-        draft.add_section(section, bullets.where)
+        builder.add_section(section, bullets.where)
         for bullet in bullets.items():
-            draft.add(_entry(section, bullet), bullet.where)
-    return draft.finish(
+            builder.add(_entry(section, bullet), bullet.where)
+    return builder.finish(
         Format.AX,
         description=playbook.get("description").optional_text(),
         extras=extras_of(Format.AX, {part: fields for part, fields in kept.items() if fields}),
@@ -58,7 +58,7 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
 
 
 def write(document: Document) -> str:
-    """Always the snapshot: Ax loads a bare playbook as an empty one, without an error."""
+    """Write a snapshot, since Ax silently loads a bare playbook as an empty one."""
     sections = rows_by_section(document, Format.AX)
     rows = [row for members in sections.values() for row in members]
     playbook: dict[str, Any] = {
@@ -87,7 +87,7 @@ def _is_snapshot(value: dict[str, Any]) -> bool:
 
 
 def _part(kept: dict[str, Any], name: str) -> dict[str, Any]:
-    """Extras can also come from a native file that someone edited."""
+    """Return one group of extras, or {} if an edited native file made it something else."""
     part = kept.get(name)
     return part if isinstance(part, dict) else {}
 

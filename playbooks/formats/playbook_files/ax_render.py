@@ -7,7 +7,7 @@ import re
 
 from playbooks.domain.documents import Document, Entry, Format
 from playbooks.formats.playbook_files import markup
-from playbooks.formats.playbook_files.draft import DocumentBuilder, at_line
+from playbooks.formats.playbook_files.builder import DocumentBuilder, at_line
 
 _TITLE = re.compile(r"\s*##\sContext\sPlaybook[^\S\n]*\n")
 _SECTION = re.compile(r"^###[^\S\n]+(\S.*)", re.MULTILINE)
@@ -26,7 +26,7 @@ def recognises(text: str) -> bool:
     return any(map(_opens_section, openings))
 
 
-def read(text: str, draft: DocumentBuilder) -> Document:
+def read(text: str, builder: DocumentBuilder) -> Document:
     description: list[str] = []
     bullets: list[tuple[int, str, str | None, list[str]]] = []
     left_out: list[int] = []
@@ -38,7 +38,7 @@ def read(text: str, draft: DocumentBuilder) -> Document:
         apart, heading = not lines[number - 1].strip(), _SECTION.match(line)
         if heading and (apart or not section or _opens_section(lines[number + 1])):
             section, current = heading[1].strip(), None
-            draft.add_section(section, at_line(number))
+            builder.add_section(section, at_line(number))
         elif section and (bullet := _BULLET.match(line)):
             current, has_list = [bullet[2]], False
             bullets.append((number, section, bullet[1], current))
@@ -51,15 +51,15 @@ def read(text: str, draft: DocumentBuilder) -> Document:
                 joined.append(number)
         elif line.strip() not in ("", markup.EMPTY_SECTION):
             left_out.append(number)
-        draft.check_room(len(bullets))
+        builder.check_room(len(bullets))
         has_list = has_list or line.rstrip().endswith((":", "："))
     for number, name, bullet_id, parts in bullets:
         entry = Entry(section=name, content="\n".join(parts).strip(), id=bullet_id)
-        draft.add(entry, at_line(number))
-    draft.warn_of_lines(markup.LEFT_OUT, left_out)
-    draft.warn_of_lines(markup.JOINED, joined)
+        builder.add(entry, at_line(number))
+    builder.warn_of_lines(markup.LEFT_OUT, left_out)
+    builder.warn_of_lines(markup.JOINED, joined)
     under_title = _TITLE.sub("", "\n".join(description) + "\n", count=1).strip()
-    return draft.finish(Format.MARKDOWN, description=under_title or None)
+    return builder.finish(Format.MARKDOWN, description=under_title or None)
 
 
 def _opens_section(line: str) -> bool:

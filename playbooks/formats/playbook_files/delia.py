@@ -7,7 +7,7 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip, listed
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DocumentBuilder, extras_of
+from playbooks.formats.playbook_files.builder import DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import (
     BulletLine,
@@ -35,26 +35,26 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("bullets"), list)
 
 
-def read(root: Node, draft: DocumentBuilder) -> Document:
+def read(root: Node, builder: DocumentBuilder) -> Document:
     bullets, kept, mark = root, {}, None
     if isinstance(root.value, dict):
         mark = root.get(EXPORT_MARK).optional_text()
         bullets, kept = root.get("bullets"), root.without(_FILE_FIELDS)
         for section in root.get(_SECTIONS).items():
-            draft.add_section(section.text(), section.where)
+            builder.add_section(section.text(), section.where)
     unknown: dict[str, None] = {}
     for bullet in bullets.items():
         source = bullet.get("source").optional_text()
         if source and source not in _SOURCES:
             unknown[f"“{clip(source, 40)}”"] = None
-        draft.add(_entry(bullet, source), bullet.where)
+        builder.add(_entry(bullet, source), bullet.where)
     if unknown:
-        draft.warnings.append(f"Sources unknown to Delia were ignored: {listed([*unknown])}.")
-    return draft.finish(Format.DELIA, extras=extras_of(Format.DELIA, kept), export_mark=mark)
+        builder.warnings.append(f"Sources unknown to Delia were ignored: {listed([*unknown])}.")
+    return builder.finish(Format.DELIA, extras=extras_of(Format.DELIA, kept), export_mark=mark)
 
 
 def write(document: Document) -> str:
-    """ASCII only, since Delia reads in the system's encoding."""
+    """Write the file in ASCII, since Delia reads in the system's encoding."""
     rows = rows_of(document, Format.DELIA)
     fields: dict[str, Any] = {
         "schema_version": 2,
@@ -106,5 +106,5 @@ def _bullet(row: BulletLine) -> dict[str, Any]:
 
 
 def _time(time: datetime) -> str:
-    """Without a zone, as Delia writes its own."""
+    """Write a time without a zone, as Delia does."""
     return time.replace(tzinfo=None).isoformat(timespec="microseconds")

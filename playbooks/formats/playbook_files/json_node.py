@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from playbooks.domain.errors import Invalid
 from playbooks.domain.text import clip
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import COUNT_RULE, LARGEST_COUNT
+from playbooks.formats.playbook_files.builder import COUNT_RULE, LARGEST_COUNT
 
 
 class Node(NamedTuple):
@@ -70,7 +70,7 @@ class Node(NamedTuple):
         return self.value
 
     def tally(self) -> int | None:
-        """A count. 3.0 passes, since data frames write whole numbers so."""
+        """Return a count. 3.0 passes, since data frames write whole numbers so."""
         value = self.value
         if value is None:
             return None
@@ -79,7 +79,7 @@ class Node(NamedTuple):
         return int(value)
 
     def time(self) -> datetime | None:
-        """In UTC, which is also how a time without a zone is read."""
+        """Return a time in UTC, which is also how one without a zone is read."""
         if self.value in (None, ""):
             return None
         try:

@@ -44,7 +44,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _integer(digits: str) -> int | float:
-    """Python refuses thousands of digits without saying where; as infinity, they get a line."""
+    """Parse a whole number, or a huge one as infinity, which `check` refuses with its line."""
     return int(digits) if len(digits) < 1000 else math.inf
 
 
@@ -85,7 +85,7 @@ def dump(value: Any, *, ascii_only: bool = False) -> str:
 
 
 def place(text: str, path: Path) -> str:
-    """Such as “Line 12, sections.routing[2].helpfulCount”."""
+    """Name a value's place, such as “Line 12, sections.routing[2].helpfulCount”."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{clip(step, 80)}" for step in path)
     name = make_storable("".join(steps).removeprefix("."))
     line = text.count("\n", 0, _offset(text, path)) + 1

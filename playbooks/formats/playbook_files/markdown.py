@@ -15,7 +15,7 @@ from playbooks.domain.documents import (
 )
 from playbooks.domain.text import clean_paragraph, one_line
 from playbooks.formats.playbook_files import ace, lead_ins, markdown_blocks, markup
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, at_line
+from playbooks.formats.playbook_files.builder import DEFAULT_SECTION, DocumentBuilder, at_line
 from playbooks.formats.playbook_files.markdown_blocks import Block, MarkdownSection
 from playbooks.formats.playbook_files.rows import rows_by_section
 
@@ -23,13 +23,13 @@ _TOP_ITEM = re.compile(rf"^{markup.LIST_MARKER}[ \t]+\S", re.MULTILINE)
 _QUOTE_MARK = re.compile(r"^ {0,3}> ?", re.MULTILINE)
 
 
-def read(text: str, draft: DocumentBuilder, *, scope: str = "") -> Document:
+def read(text: str, builder: DocumentBuilder, *, scope: str = "") -> Document:
     """Make a bullet of each top-level list item, and with a warning of any other block.
 
     A bullet may be served alone, so it takes along all that governs it: the `scope` and the
     headings above it in its section's name, and its lead-in and step number in its text.
     """
-    draft.check_room(len(_TOP_ITEM.findall(text)))  # before the parse, which is slow
+    builder.check_room(len(_TOP_ITEM.findall(text)))  # before the parse, which is slow
     sections, comments = markdown_blocks.parse(text)
     markers = _markers(sections)
     is_export = _is_export(sections, markers)
@@ -44,21 +44,23 @@ def read(text: str, draft: DocumentBuilder, *, scope: str = "") -> Document:
     for section, path, is_group in _with_paths(sections, above):
         name, overflow = _fitted(path)
         if section.blocks or (section.line and not is_group):
-            draft.add_section(name, at_line(section.line))
+            builder.add_section(name, at_line(section.line))
         for block, content, pieces in _bullets(section.blocks, markers):
             original = Original(section.name, tuple(pieces))
             bullet_id = None if block.id in markers else block.id
             entry = Entry(name, overflow + content, bullet_id, original=original)
-            draft.add(entry, at_line(block.line))
+            builder.add(entry, at_line(block.line))
             if not block.is_item:
                 prose.append(block.line)
-    draft.warn_of_lines("Each paragraph, table or code block outside a list became a bullet", prose)
-    draft.warn_of_lines("Comments were left out", comments)
-    return replace(draft.finish(Format.MARKDOWN, description=description), title=title)
+    builder.warn_of_lines(
+        "Each paragraph, table or code block outside a list became a bullet", prose
+    )
+    builder.warn_of_lines("Comments were left out", comments)
+    return replace(builder.finish(Format.MARKDOWN, description=description), title=title)
 
 
 def write(document: Document) -> str:
-    """The description is quoted, so that a list or a heading in it starts nothing."""
+    """Write Markdown. The description is quoted, so that a list in it starts no bullet."""
     parts = [f"# {one_line(document.name) or 'Playbook'}"]
     if description := clean_paragraph(document.description or ""):
         parts.append("\n".join(f"> {line}" if line else ">" for line in description.split("\n")))

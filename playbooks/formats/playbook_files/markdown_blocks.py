@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from playbooks.domain.errors import TooLarge
 from playbooks.domain.text import one_line
 from playbooks.formats.playbook_files import markup
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION
+from playbooks.formats.playbook_files.builder import DEFAULT_SECTION
 
 _DEEPEST = 100
 # Only blocks are parsed: the text is cut from the source, so inline Markdown stays as typed.

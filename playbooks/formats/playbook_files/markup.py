@@ -26,7 +26,7 @@ def write_id(bullet_id: str) -> str:
 
 
 def read_id(written: str) -> str:
-    """Undoes only our own escapes, so that another tool's `a%20b` stays as it is."""
+    """Undo our own escapes only, so that another tool's `a%20b` stays as it is."""
     written = written.strip()
     if "%" in written and write_id(plain := unquote(written)) == written and "\0" not in plain:
         return plain
@@ -38,7 +38,7 @@ def is_check_box(bracketed: str) -> bool:
 
 
 def write_heading(name: str) -> str:
-    """A closing hash protects a name that ends in one, or that holds what looks like a comment."""
+    """Write a heading, with a closing hash if its name ends in one or looks like a comment."""
     return f"## {name} #" if _CLOSING_HASHES.search(name) or "<!--" in name else f"## {name}"
 
 

@@ -7,7 +7,7 @@ from playbooks.domain.bullets import Source
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Extras, Format
 from playbooks.domain.errors import Invalid
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, extras_of
+from playbooks.formats.playbook_files.builder import DEFAULT_SECTION, DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import export_mark, with_kept
 
@@ -34,7 +34,7 @@ def recognises(value: Any) -> bool:
     return isinstance(value, dict) and MARKER in value
 
 
-def read(root: Node, draft: DocumentBuilder) -> Document:
+def read(root: Node, builder: DocumentBuilder) -> Document:
     version = root.get(MARKER).tally()
     if not version:
         raise root.get(MARKER).wrong(f"must be the format's version, {VERSION}")
@@ -45,13 +45,13 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
             field="file",
         )
     for section in root.get("sections").items():
-        draft.add_section(section.text(), section.where)
+        builder.add_section(section.text(), section.where)
     bullets = root.get("bullets")
     if bullets.value is None:
         raise bullets.wrong("must be a list")
     for bullet in bullets.items():
-        draft.add(_entry(bullet), bullet.where)
-    document = draft.finish(
+        builder.add(_entry(bullet), bullet.where)
+    document = builder.finish(
         Format.NATIVE,
         description=root.get("description").optional_text(),
         extras=_extras(root, _FILE_FIELDS),
@@ -118,6 +118,6 @@ def _bullet(entry: Entry) -> dict[str, Any]:
 
 
 def _with_extras(fields: dict[str, Any], extras: Extras) -> dict[str, Any]:
-    """Unknown fields of a native file go back where they stood; other formats' under `extras`."""
+    """Add the extras: a native file's where they stood, other formats' under `extras`."""
     others = {name: kept for name, kept in extras.items() if name != Format.NATIVE}
     return with_kept(fields | {"extras": others}, extras.get(Format.NATIVE, {}))

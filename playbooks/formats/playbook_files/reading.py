@@ -23,7 +23,7 @@ from playbooks.formats.playbook_files import (
     native,
     skillbook,
 )
-from playbooks.formats.playbook_files.draft import DEFAULT_SECTION, DocumentBuilder, NotAPlaybook
+from playbooks.formats.playbook_files.builder import DEFAULT_SECTION, DocumentBuilder, NotAPlaybook
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.scopes import scope_in
 from playbooks.formats.sizes import check_json_values, check_size
@@ -53,20 +53,22 @@ def read_playbooks(
 
 
 def _read_file(data: bytes, file_name: str, limits: Limits, encoding: str) -> Document:
-    draft = DocumentBuilder(limits)
-    text, draft.warnings = decode(
+    builder = DocumentBuilder(limits)
+    text, builder.warnings = decode(
         data, save_as="JSON, Markdown or plain text", compose=False, encoding=encoding
     )
     if not text.strip():
         raise NotAPlaybook("The file is empty.", field="file")
     text = _unfenced(text)
-    document = _read_json(text, draft) if json_text.recognises(text) else _read_text(text, draft)
+    document = (
+        _read_json(text, builder) if json_text.recognises(text) else _read_text(text, builder)
+    )
     stem = PureWindowsPath(file_name).stem  # it parts a path at either kind of slash
     return replace(document, name=document.name or make_storable(stem))
 
 
 def _unfenced(text: str) -> str:
-    """Without a code fence round the whole file, as a chat leaves it. Lines keep their numbers."""
+    """Remove a code fence round the whole file, as a chat leaves it. Lines keep their numbers."""
     first, _, rest = text.strip().partition("\n")
     body, _, last = rest.rpartition("\n")
     opening = _OPENING_FENCE.fullmatch(first)
@@ -75,19 +77,19 @@ def _unfenced(text: str) -> str:
     return text
 
 
-def _read_json(text: str, draft: DocumentBuilder) -> Document:
-    check_json_values(text, draft.limits)
-    value = json_text.decode(text, draft.limits)
-    draft.check_room(_bullets_in(value))  # before each value is checked, which is slow
-    json_text.check(value, text, draft.limits)
+def _read_json(text: str, builder: DocumentBuilder) -> Document:
+    check_json_values(text, builder.limits)
+    value = json_text.decode(text, builder.limits)
+    builder.check_room(_bullets_in(value))  # before each value is checked, which is slow
+    json_text.check(value, text, builder.limits)
     root = Node(value, text)
     for recognises, read in _JSON_FORMATS:
         if recognises(root.value):
-            return read(root, draft)
+            return read(root, builder)
     if isinstance(value, list) and (not value or isinstance(value[0], str)):
         for item in root.items():
-            draft.add(Entry(section=DEFAULT_SECTION, content=item.text()), item.where)
-        return draft.finish(Format.LIST)
+            builder.add(Entry(section=DEFAULT_SECTION, content=item.text()), item.where)
+        return builder.finish(Format.LIST)
     raise NotAPlaybook(
         "This JSON is not a playbook. It needs one of the fields “playbook_desk” (Playbook Desk), "
         "“playbook.sections” or “sections” (Ax), “bullets” (Delia) or “skills” (a skillbook), "
@@ -97,7 +99,7 @@ def _read_json(text: str, draft: DocumentBuilder) -> Document:
 
 
 def _bullets_in(value: Any) -> int:
-    """In any of the JSON formats, whether or not the file proves sound."""
+    """Count the bullets in any of the JSON formats, whether or not the file proves sound."""
     if not isinstance(value, dict):
         return len(value) if isinstance(value, list) else 0
     if skillbook.recognises(value):
@@ -107,15 +109,15 @@ def _bullets_in(value: Any) -> int:
     return _bullets_in(value["bullets"]) if delia.recognises(value) else 0
 
 
-def _read_text(text: str, draft: DocumentBuilder) -> Document:
-    if text.count("\n") > (most := draft.limits.playbook_lines):
+def _read_text(text: str, builder: DocumentBuilder) -> Document:
+    if text.count("\n") > (most := builder.limits.playbook_lines):
         raise TooLarge(f"The file has more than the limit of {most:,} lines.", field="file")
     front_matter, text = markup.split_front_matter(text)
     if "\x1b[" in text:
         coloured = [n for n, line in enumerate(text.split("\n"), start=1) if "\x1b[" in line]
-        draft.warn_of_lines("Terminal colour codes may hide a heading or a bullet", coloured)
+        builder.warn_of_lines("Terminal colour codes may hide a heading or a bullet", coloured)
     if not text.startswith(markup.DECLARATION) and ace.recognises(text):
-        return ace.read(text, draft)
+        return ace.read(text, builder)
     if ax_render.recognises(text):
-        return ax_render.read(text, draft)
-    return markdown.read(text, draft, scope=scope_in(front_matter))
+        return ax_render.read(text, builder)
+    return markdown.read(text, builder, scope=scope_in(front_matter))

@@ -61,7 +61,7 @@ def last_touched(rows: list[BulletLine]) -> datetime:
 
 
 def with_kept(fields: dict[str, Any], kept: dict[str, Any]) -> dict[str, Any]:
-    """Ours first, and never overwritten by what an earlier import kept."""
+    """Add the fields that an earlier import kept, without overwriting ours."""
     return fields | {key: value for key, value in kept.items() if key not in fields}
 
 

@@ -7,11 +7,7 @@ from typing import Any
 from playbooks.domain.documents import EXPORT_MARK, Document, Entry, Format
 from playbooks.domain.text import clip, counted, listed
 from playbooks.formats.playbook_files import json_text
-from playbooks.formats.playbook_files.draft import (
-    DEFAULT_SECTION,
-    DocumentBuilder,
-    extras_of,
-)
+from playbooks.formats.playbook_files.builder import DEFAULT_SECTION, DocumentBuilder, extras_of
 from playbooks.formats.playbook_files.json_node import Node
 from playbooks.formats.playbook_files.rows import BulletLine, export_mark, rows_of, with_kept
 
@@ -47,15 +43,15 @@ def _is_removed(skill: dict[str, Any]) -> bool:
     return skill.get("active") is False or skill.get("status") == "invalid"
 
 
-def read(root: Node, draft: DocumentBuilder) -> Document:
+def read(root: Node, builder: DocumentBuilder) -> Document:
     skills = dict(root.get("skills", "bullets").members())
     own_sections = root.get(_SECTIONS)
     for section in own_sections.items():
-        draft.add_section(section.text(), section.where)
+        builder.add_section(section.text(), section.where)
     section_of: dict[str, str] = {}
     for name, ids in root.get("sections").members():
         if own_sections.value is None:
-            draft.add_section(name, ids.where)
+            builder.add_section(name, ids.where)
         section_of.update((key, name) for key in ids.texts() or () if key not in section_of)
     removed = 0
     for key in dict.fromkeys([*section_of, *skills]):
@@ -65,17 +61,17 @@ def read(root: Node, draft: DocumentBuilder) -> Document:
         if _is_removed(skill.fields()):
             removed += 1
         else:
-            draft.add(_entry(key, skill, section_of.get(key, DEFAULT_SECTION)), skill.where)
+            builder.add(_entry(key, skill, section_of.get(key, DEFAULT_SECTION)), skill.where)
     if removed:
-        draft.warnings.append(f"Left out {counted(removed, 'removed skill')}.")
+        builder.warnings.append(f"Left out {counted(removed, 'removed skill')}.")
     if missing := [clip(key, 80) for key in section_of if key not in skills]:
-        draft.warnings.append(f"Listed in a section but not in the file: {listed(missing)}.")
+        builder.warnings.append(f"Listed in a section but not in the file: {listed(missing)}.")
     if own_sections.value is not None:
-        order = {name: index for index, name in enumerate(draft.sections)}
-        draft.entries.sort(key=lambda entry: order[entry.section])
-    return draft.finish(
+        order = {name: index for index, name in enumerate(builder.sections)}
+        builder.entries.sort(key=lambda entry: order[entry.section])
+    return builder.finish(
         Format.SKILLBOOK,
-        extras=extras_of(Format.SKILLBOOK, _kept(root, draft)),
+        extras=extras_of(Format.SKILLBOOK, _kept(root, builder)),
         export_mark=root.get(EXPORT_MARK).optional_text(),
     )
 
@@ -101,13 +97,13 @@ def write(document: Document) -> str:
     return json_text.dump(with_kept(fields, kept))
 
 
-def _kept(root: Node, draft: DocumentBuilder) -> dict[str, Any]:
+def _kept(root: Node, builder: DocumentBuilder) -> dict[str, Any]:
     kept = root.without(_FILE_FIELDS)
     if decisions := root.get("similarity_decisions").fields():
         kept["similarity_decisions"] = decisions
     # Removed skills used numbers too, and those must not be given out again.
     last_used = root.get("next_id").tally() or 0
-    if last_used > _last_number(entry.id or "" for entry in draft.entries):
+    if last_used > _last_number(entry.id or "" for entry in builder.entries):
         kept["next_id"] = last_used
     return kept
 
@@ -147,7 +143,7 @@ def _entry(key: str, skill: Node, listed_under: str) -> Entry:
 
 
 def _section(skill: Node, listed_under: str) -> str:
-    """As its list spells it, where the two differ only in case."""
+    """Return a skill's section, spelled as its list has it if they differ only in case."""
     name = skill.get("section").optional_text()
     return name if name and name.strip().lower() != listed_under.lower() else listed_under
 
@@ -178,7 +174,7 @@ def _skill(row: BulletLine) -> dict[str, Any]:
 
 
 def _peer_section(section: str) -> str:
-    """Skills under any other name would load, and never reach the prompt."""
+    """Return `harness` or `context`, the only sections that ace-framework puts in a prompt."""
     return _HARNESS if section.lower() == _HARNESS else _CONTEXT
 
 

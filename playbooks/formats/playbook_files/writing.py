@@ -35,7 +35,7 @@ class ExportedFile:
 
 
 def write_playbook(document: Document, format: Format) -> ExportedFile:  # noqa: A002
-    """The same document always gives the same bytes. Invalid for a format that is only read."""
+    """Write a document, always to the same bytes. Invalid for a format that is only read."""
     if format not in _WRITERS:
         raise Invalid(
             f"A playbook cannot be exported as “{format}”. Use one of {', '.join(_WRITERS)}.",

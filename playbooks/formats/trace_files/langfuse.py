@@ -34,7 +34,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(records: Sequence[Record], traces: Traces) -> None:
-    """Each trace is a run under its id, so that scores from another file find it."""
+    """Add a run for each trace, under its id, so that scores from another file find it."""
     traces.format = f"Langfuse {traces.format}"
     observations = defaultdict(list)
     for line, record in records:
@@ -59,7 +59,7 @@ def read(records: Sequence[Record], traces: Traces) -> None:
 
 
 def _observed_runs(trace_id: str, members: list[Record], traces: Traces) -> None:
-    """The outermost observations that have an input. Of several, the last stands for the trace."""
+    """Add a run for each outermost observation with an input. The last takes the trace's id."""
     fields = {as_text(record.get("id")): _fields(record) for _, record in members}
 
     def is_covered(record: dict[str, Any]) -> bool:
@@ -122,7 +122,7 @@ def _score(line: int, record: dict[str, Any], key: str, traces: Traces) -> None:
 
 
 def _payload(value: Any) -> Any:
-    """Langfuse stores a payload as JSON text, so a plain text may come in quotes."""
+    """Parse a payload, which Langfuse stores as JSON text, so a plain text may be in quotes."""
     if isinstance(value, str) and value[:1] == value[-1:] == '"':
         inner = parsed(f"[{value}]")
         value = inner[0] if isinstance(inner, list) and len(inner) == 1 else value

@@ -43,7 +43,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(records: Sequence[Record], traces: Traces) -> None:
-    """Each span with messages is a run, unless it is a step within another that has them."""
+    """Add a run for each span with messages, unless it is within another that has them."""
     traces.format = "OpenTelemetry"
     spans = _spans(records)
     exchanges = {key: _exchange(span) for key, span in spans.items()}
@@ -93,7 +93,7 @@ def _evaluation(key: str, line: int, content: dict[str, Any]) -> NamedScore:
 
 
 def _spans(records: Sequence[Record]) -> dict[str, _Span]:
-    """By `TRACE-SPAN`, the ids as the file spells them."""
+    """Return the spans by `TRACE-SPAN`, the ids as the file spells them."""
     spans: dict[str, _Span] = {}
     for line, record in records:
         for kind, resource, item in _items(record):

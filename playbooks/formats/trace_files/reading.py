@@ -18,7 +18,7 @@ _WRAPPERS = ("data", "traces", "runs", "items", "rows")
 
 
 def read_traces(data: bytes, limits: Limits, choices: Choices | None = None) -> Traces:
-    """The content decides the format. Raises Invalid, naming the place, or if nothing is in it."""
+    """Read the runs and scores, in the format that the content shows. Invalid if it has none."""
     check_size(len(data), limits)
     traces, choices = Traces(), choices or Choices()
     found = _records(data, limits, traces)

@@ -46,7 +46,7 @@ def is_input_name(name: str) -> bool:
 
 
 def read(records: Sequence[Record], traces: Traces, choices: Choices) -> None:
-    """Columns that are no part of a run go into its metadata."""
+    """Add a run for each row. Columns that are no part of a run go into its metadata."""
     names = list({name: None for _, record in records for name in record})
     columns = _columns(names, choices)
     inputs = choices.inputs or (columns.pop("input"),)
@@ -100,7 +100,7 @@ def _columns(names: list[str], choices: Choices) -> dict[str, str]:
 
 
 def _are_ids(records: Sequence[Record], column: str) -> bool:
-    """Row numbers are none, since the next file would have them too."""
+    """Whether the values are unique and no row numbers, which the next file would repeat."""
     values = [as_text(record.get(column)) for _, record in records]
     return len(set(values)) == len(values) and not all(value.isdecimal() for value in values)
 
@@ -122,7 +122,7 @@ def _metadata(cell: Any) -> dict[str, Any]:
 
 
 def _made_up_key(record: dict[str, Any], times: Counter[str]) -> str:
-    """Equal for the same row in another file. Equal rows within a file are separate runs."""
+    """Make a key that the same row gets in any file. Equal rows of one file get their own."""
     row = json.dumps(filled(record), sort_keys=True)
     times[row] += 1
     return MADE_UP_KEY + digest(f"{times[row]} {row}")[:24]

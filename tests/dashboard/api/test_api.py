@@ -65,7 +65,7 @@ def test_a_bullet_is_added_edited_and_deleted(api):
     assert [api.send("DELETE", url).status_code for _ in range(2)] == [204, 404]
 
 
-def test_bullets_are_listed_in_prompt_order_filtered_and_windowed(desk, api):
+def test_bullets_are_listed_in_prompt_order_filtered_and_paged(desk, api):
     for section, text in [("z", "Écris 100% des prix."), ("a", EUROS), ("z", "Round prices up.")]:
         desk.add(text, section)
 

@@ -30,7 +30,7 @@ class DocumentBuilder:
         self.warnings: list[str] = []
 
     def add_section(self, name: str, where: Where) -> str:
-        """The name with single, plain spaces, as one typed into the app would have."""
+        """Add a section unless it exists, and return its name with single, plain spaces."""
         if name not in self.sections:
             _check_name(name, "section name", where)
             name = one_line(name)
