@@ -25,7 +25,7 @@ _TAKE = f"""
 def model_use_count(actor: Actor) -> None:
     """Count one request that spends model tokens, or raise RateLimited.
 
-    Each member and token has an allowance of its own. In a transaction, call this last: it holds
+    Each member and token has a bucket of its own. In a transaction, call this last: it holds
     a lock, and a rollback gives the use back.
     """
     rate = settings.LIMITS.model_rate

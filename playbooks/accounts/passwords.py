@@ -81,7 +81,7 @@ def password_link_use(*, link: PasswordLink, password: str) -> User:
 def password_is_right(user: User, password: str) -> bool:
     """Check a signed-in user's password, or raise RateLimited after too many wrong ones.
 
-    Only their own sessions can spend this allowance, and signing in does not depend on it.
+    Only their own sessions can use up this limit, and signing in does not depend on it.
     """
     rates = {f"password:{user.pk}": RateLimit(settings.LIMITS.sign_in_failures, SIGN_IN_PERIOD)}
     buckets_take(rates, "Too many wrong passwords have been tried.")

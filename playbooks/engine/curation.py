@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from playbooks.domain import quality
 from playbooks.domain.bullets import Bullet, Source
+from playbooks.domain.citations import match_cited
 from playbooks.domain.errors import Invalid
 from playbooks.domain.job_options import Interaction
 from playbooks.domain.ops import Op, OpType
@@ -289,10 +290,9 @@ def check_text(op: Op, draft: Draft) -> None:
 
 
 def cited(draft: Draft, key: str) -> Bullet:
-    """Return the bullet of this id, which may be in brackets. Raises MalformedOp if none."""
-    for spelling in (key, key.strip(), key.strip().strip("[]").strip()):
-        if spelling in draft.bullets:
-            return draft.bullets[spelling]
+    """Return the bullet that a model's citation names. Raises MalformedOp if none."""
+    if found := match_cited([key], draft.bullets):
+        return draft.bullets[found[key]]
     raise MalformedOp(f"There is no bullet {clip(one_line(key), 80)}.")
 
 

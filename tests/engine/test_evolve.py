@@ -128,6 +128,11 @@ def test_when_every_epoch_is_worse_than_the_start_nothing_is_proposed():
     assert "below the start" in run.result.summary
 
 
+def test_a_teacher_may_cite_a_bullet_as_loosely_as_an_app():
+    run = evolve(teacher=curating([op("REMOVE", "`[B3]`")]))
+    assert [kind for kind, *_ in kept(run)] == ["REMOVE"]
+
+
 def test_an_invented_id_or_op_is_dropped_by_name_and_the_rest_go_on():
     ops = [
         op("ADD", content=WET),

@@ -56,7 +56,10 @@ class JobKind(ABC):
     # Before it starts
 
     def defaults(self, config: ProgramConfig) -> dict[str, Any]:
-        """Return the options that differ from JobOptions' own. An agent changes behind its URL."""
+        """Return the options that differ from JobOptions' own.
+
+        An agent's earlier answers are not reused, since it can change behind its URL.
+        """
         return {"fresh": config.student.is_agent}
 
     def suggestions(self, config: ProgramConfig, dataset: Dataset) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class TidyKind(JobKind):
     name = "tidy"
     template = "jobs/kinds/tidy.html"
     form = FormLayout(
-        "Bullets are left out to measure what each is worth. Harmful, idle and useless ones are "
+        "Bullets are left out to measure the effect of each. Harmful, idle and useless ones are "
         "proposed for removal and near twins for merging, each checked on top of the earlier "
         "ones. Pinned bullets stay, and so do those that no example is about.",
         plain=("max_calls", "runs_per_task"),

@@ -1,4 +1,4 @@
-"""The examples that a reviewer had in view, which cannot then prove that reviewer's edit."""
+"""Reading ops and proposals, and whether an op is stale or repeats a bullet."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -58,7 +58,7 @@ def inputs_on_screen(op: Operation) -> set[str]:
 
 
 def what_it_does(op: Operation) -> str:
-    """For someone who last saw another version of it."""
+    """Return a sentence on what the op now does, for someone who saw another version of it."""
     if op.final_content:
         return f"It now reads: “{clip(op.final_content, 400)}”"
     return "It is now about its bullet's current text."
@@ -97,7 +97,10 @@ def waiting_ids(actor: Actor, playbook: Playbook) -> list[int]:
 
 
 def proposals(actor: Actor) -> QuerySet[Proposal]:
-    """Each with the counts `total`, `waiting` and, among those waiting, `verified`."""
+    """Return the team's proposals, each with counts of its ops: `total`, `waiting`, `verified`.
+
+    `verified` counts only those that wait.
+    """
     pending = Q(operations__status=OpStatus.PENDING)
     verified = Q(
         operations__verdict=Verdict.VERIFIED,

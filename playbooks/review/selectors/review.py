@@ -47,7 +47,7 @@ class Queue:
 
     @property
     def first(self) -> Operation:
-        """Where going one by one begins."""
+        """Return the op to review first: the first pending one, if there is any."""
         return (self.pending or self.ops)[0]
 
     @property
@@ -56,7 +56,7 @@ class Queue:
 
     @property
     def revision(self) -> int | None:
-        """The latest that an accepted op made."""
+        """Return the latest revision that an accepted op made."""
         return max((op.revision for op in self.ops if op.revision), default=None)
 
 
@@ -112,7 +112,7 @@ class Card:
 
     @property
     def redo_text(self) -> str:
-        """An op that left its bullet's text alone must leave the new text alone too."""
+        """Return the text to redo it with: the bullet's new text, if the op left the text alone."""
         drift = self.drifts[0]
         return (
             drift.now.content
@@ -165,7 +165,7 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
     siblings = {(op.proposal_id, op.position): op for op in rows.defer("evidence_data", "exposed")}
     together = {pk for assumed in measured.values() for pk in assumed.together}
     companions = Operation.objects.defer("evidence_data").in_bulk(together)
-    config = program_selectors.program(playbook).config.scoring_digest
+    config = program_selectors.program(playbook).config
     found: dict[int, list[str]] = {}
     for op, assumed in measured.items():
         notes = found[op.pk] = []
@@ -185,15 +185,15 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
             if other.status == OpStatus.REJECTED or other.was_edited_since:
                 outcome = "edited" if other.was_edited_since else "rejected"
                 notes.append(f"It was measured together with {other}, which was {outcome}.")
-        notes += program_caveats(assumed, config)
+        notes += program_caveats(assumed, config.scoring_digest)
     return found
 
 
-def program_caveats(assumed: Assumptions, config: str) -> list[str]:
-    """Why evidence may not hold for the program whose scoring digest is now `config`."""
+def program_caveats(assumed: Assumptions, scoring_digest: str) -> list[str]:
+    """Return why the evidence may not hold for the program as it is now."""
     if assumed.student.startswith(CLIENT):
         return ["It comes from a client's own process, which the server cannot check."]
-    if config != assumed.setup:
+    if scoring_digest != assumed.setup:
         return ["The program's student, instruction, metric or serving is not as it was measured."]
     return []
 
