@@ -3,7 +3,8 @@
     .venv/bin/python -m benchmarks.operations.old_client [PYTEST ARGUMENT ...]
 
 Those tests reach into the server under its names of the time, so their imports are rewritten and
-`old_names` adds the attributes that were renamed. No other line of theirs changes.
+`old_client_fixtures` adds the attributes that were renamed. No other line of theirs changes. One
+assertion, about the server's own rows, is known not to hold by default; the run names it.
 """
 
 import subprocess
@@ -42,7 +43,8 @@ from pathlib import Path
 
 import playbook_desk_client
 
-pytest_plugins = ["tests.conftest", "tests.client.conftest", "benchmarks.operations.old_names"]
+pytest_plugins = ["tests.conftest", "tests.client.conftest"]
+pytest_plugins += ["benchmarks.operations.old_client_fixtures"]
 assert Path(playbook_desk_client.__file__).is_relative_to(Path(__file__).parents[1])
 """
 
@@ -63,7 +65,7 @@ def unpack(folder: Path) -> Path:
 def main() -> None:
     with scratch_folder() as folder:
         command = [sys.executable, "-m", "pytest", str(unpack(folder)), "--ds=tests.settings"]
-        command += ["--import-mode=importlib", f"--rootdir={folder}", *sys.argv[1:]]
+        command += ["--import-mode=importlib", f"--rootdir={folder}", "-rxfE", *sys.argv[1:]]
         variables = environment(PYTHONPATH=f"{folder / 'client'}:{ROOT}")
         done = subprocess.run(command, cwd=folder, env=variables, check=False)
     sys.exit(1 if done.returncode else 0)
