@@ -29,7 +29,7 @@ def index(request: TeamRequest, slug: str = "") -> HttpResponse:
         with form.showing_refusals():
             name, data = form.packed()
             mirror, encoding = form.cleaned_data["mirror"], form.cleaned_data["encoding"]
-            staged = imports.import_stage(
+            draft = imports.import_draft(
                 actor=request.actor,
                 playbook=playbook,
                 name=name,
@@ -37,7 +37,7 @@ def index(request: TeamRequest, slug: str = "") -> HttpResponse:
                 mirror=mirror,
                 encoding=encoding,
             )
-            return go(request, "import", staged.pk)
+            return go(request, "import", imports.import_stage(actor=request.actor, draft=draft).pk)
     context = {"playbook": playbook, "form": form, "formats": EXPORT_NOTES.items()}
     return render(request, "files/playbook.html" if playbook else "files/team.html", context)
 

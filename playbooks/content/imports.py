@@ -50,24 +50,13 @@ class PlaybookImport:
     plan: importing.ImportPlan
 
 
-def import_stage(
-    *,
-    actor: Actor,
-    playbook: Playbook | None,
-    name: str,
-    data: bytes,
-    mirror: bool = False,
-    encoding: str = "",
-) -> StagedImport:
-    """Store a file for its preview, or raise if it cannot be read."""
-    actor.require(Ability.EDIT, playbook.team_id if playbook else None)
-    staged = import_draft(
-        actor=actor, playbook=playbook, name=name, data=data, mirror=mirror, encoding=encoding
-    )
-    for destination, _ in _destinations(staged):
+def import_stage(*, actor: Actor, draft: StagedImport) -> StagedImport:
+    """Store a draft for its preview, or raise if its file cannot be read."""
+    actor.require(Ability.EDIT, draft.playbook.team_id if draft.playbook else None)
+    for destination, _ in _destinations(draft):
         require_unarchived(destination)
-    staged.save()
-    return staged
+    draft.save()
+    return draft
 
 
 def import_draft(
@@ -79,7 +68,7 @@ def import_draft(
     mirror: bool = False,
     encoding: str = "",
 ) -> StagedImport:
-    """Return an unsaved import, for a caller that wants no preview."""
+    """Return an unsaved import, to stage for a preview or to submit at once."""
     return StagedImport(
         team_id=actor.team_id,
         playbook=playbook,

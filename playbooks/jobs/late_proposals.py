@@ -2,7 +2,6 @@
 
 from django.db import transaction
 
-from playbooks.audit.record import audit_record
 from playbooks.db import unless_taken
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict
@@ -11,6 +10,7 @@ from playbooks.jobs.kinds import job_kind
 from playbooks.jobs.proposing import trials_queue
 from playbooks.jobs.selectors import jobs
 from playbooks.models import Job, Operation
+from playbooks.review.decision_steps import audit_op
 from playbooks.webhooks import outbox
 
 
@@ -28,13 +28,8 @@ def trial_send_to_review(*, actor: Actor, job: Job, number: int) -> Operation:
         raise Conflict("This reply was dropped before it became an op.")
     with unless_taken("review of this op"):
         (op,) = trials_queue(job, [trial], job_kind(job.kind).source, needs_person=True)
-    audit_record(
-        actor,
-        Action.OP_SENT_TO_REVIEW,
-        str(op),
-        after={"content": op.content, "verdict": op.verdict},
-        playbook=job.playbook,
-        proposal=op.proposal,
+    audit_op(
+        actor, Action.OP_SENT_TO_REVIEW, op, after={"content": op.content, "verdict": op.verdict}
     )
     outbox.ops_waiting(actor, op.proposal)
     return op

@@ -1,5 +1,3 @@
-"""Helpers for declaring models."""
-
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any

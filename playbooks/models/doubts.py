@@ -1,5 +1,3 @@
-"""The labels that jobs doubted."""
-
 from django.db import models
 
 from playbooks.domain.doubts import DoubtStatus

@@ -1,5 +1,3 @@
-"""The labeling queue."""
-
 from django.db import models
 from django.db.models import Q
 

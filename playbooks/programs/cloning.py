@@ -1,5 +1,3 @@
-"""Copying a playbook."""
-
 from django.db import transaction
 
 from playbooks.audit.record import audit_record

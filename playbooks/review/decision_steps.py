@@ -113,13 +113,16 @@ def record(
         "verdict": op.final_verdict,
         "reason": op.decision_reason,
     }
-    audit_record(
+    audit_op(
         actor,
         _ACTIONS[status],
-        str(op),
+        op,
         before={"status": was, **before},
         after={"status": status, **after, **{k: v for k, v in details.items() if v}},
-        playbook=op.proposal.playbook,
         revision=applied.revision if applied else None,
-        proposal=op.proposal,
     )
+
+
+def audit_op(actor: Actor, action: Action, op: Operation, **details: Any) -> None:
+    proposal = op.proposal
+    audit_record(actor, action, str(op), playbook=proposal.playbook, proposal=proposal, **details)

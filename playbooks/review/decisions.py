@@ -5,7 +5,6 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 
-from playbooks.audit.record import audit_record
 from playbooks.content.applying import revision_undo, vote_undo
 from playbooks.content.quality import passed_content
 from playbooks.content.revisions import playbook_lock
@@ -215,15 +214,7 @@ def op_redo(
         OperationTarget(operation=op, version=live[key]) for key in ids if key in live
     )
     after = {"type": op.type, "content": op.content, "override_reason": override_reason}
-    audit_record(
-        actor,
-        Action.OP_REDONE,
-        str(op),
-        before=before,
-        after=after,
-        playbook=playbook,
-        proposal=op.proposal,
-    )
+    decision_steps.audit_op(actor, Action.OP_REDONE, op, before=before, after=after)
 
 
 @transaction.atomic
@@ -241,14 +232,12 @@ def op_reword(
     if decision_steps.reword(playbook, op, content, override_reason):
         op.needs_person = True
         op.save()
-        audit_record(
+        decision_steps.audit_op(
             actor,
             Action.OP_REWORDED,
-            str(op),
+            op,
             before={"content": before},
             after={"content": op.final_content, "override_reason": override_reason},
-            playbook=playbook,
-            proposal=op.proposal,
         )
     return op
 
@@ -260,11 +249,4 @@ def op_comment(*, actor: Actor, op: Operation, text: str) -> None:
     if not 0 < len(text) <= COMMENT_CHARS:
         raise Invalid(f"A comment has 1 to {COMMENT_CHARS:,} characters.", field="text")
     op.comments.create(author=actor.name, text=text)
-    audit_record(
-        actor,
-        Action.OP_COMMENTED,
-        str(op),
-        after={"comment": text},
-        playbook=op.proposal.playbook,
-        proposal=op.proposal,
-    )
+    decision_steps.audit_op(actor, Action.OP_COMMENTED, op, after={"comment": text})

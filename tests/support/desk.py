@@ -109,7 +109,8 @@ class Desk:
     def stage(self, data, name="file", **options):
         data = data if isinstance(data, bytes) else data.encode()
         options = {"actor": self.operator, "playbook": self.playbook, **options}
-        return imports.import_stage(name=name, data=data, **options)
+        draft = imports.import_draft(name=name, data=data, **options)
+        return imports.import_stage(actor=options["actor"], draft=draft)
 
     def load(self, data, **options):
         """Import a file, and give the plan that was carried out."""

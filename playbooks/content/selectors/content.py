@@ -147,11 +147,6 @@ def live_bullet(playbook: Playbook, bullet_id: str) -> Bullet:
     return one(versions, f"bullet {bullet_id} in this playbook").as_value()
 
 
-def bullet_at_version(playbook: Playbook, bullet_id: str, version: int) -> Bullet:
-    versions = bullet_row(playbook, bullet_id).versions.filter(number=version)
-    return one(versions, f"version {version} of bullet {bullet_id}").as_value()
-
-
 def duplicate_of(playbook: Playbook, content: str, *, ignoring: Iterable[str] = ()) -> str | None:
     """The id of a live bullet that says the same."""
     equal = live_versions(playbook).filter(fingerprint=fingerprint(content))
