@@ -50,7 +50,7 @@ def play(request):
 def furnished(release, django_db_setup, django_db_blocker):
     """The two upgraded databases, what the release said it stored, and the servers it knew."""
     with django_db_blocker.unblock(), ModelServer(play) as model, Receiver() as receiver:
-        databases = {"in place": new_database(), "from a backup": new_database()}
+        databases = {"in place": (name := new_database()), "from a backup": f"{name}_restored"}
         environment = os.environ | {
             "PYTHONPATH": str(release),
             "DJANGO_SETTINGS_MODULE": "dashboard.settings",
@@ -61,7 +61,15 @@ def furnished(release, django_db_setup, django_db_blocker):
         }
         script, backup = Path(__file__).with_name("furnish.py"), release / "backup.zip"
         old = subprocess.run(
-            [sys.executable, "-P", script, model.url, receiver.url, backup],
+            [
+                sys.executable,
+                "-P",
+                script,
+                model.url,
+                receiver.url,
+                backup,
+                databases["from a backup"],
+            ],
             cwd=release,
             env=environment,
             input=PASSWORD,

@@ -3,6 +3,7 @@
 It ends as a killed server would, with tasks in the queue and a client's job under way.
 """
 
+import gc
 import io
 import json
 import os
@@ -13,6 +14,7 @@ from datetime import timedelta
 
 import django
 
+gc.disable()  # which saves seconds of a short life
 django.setup()
 
 from django.core.management import call_command  # noqa: E402
@@ -26,7 +28,7 @@ from tests.support import parcels  # noqa: E402
 from tests.support.desk import Api  # noqa: E402
 from tests.support.words import WordModel  # noqa: E402
 
-MODEL_URL, RECEIVER_URL, BACKUP = sys.argv[1:]
+MODEL_URL, RECEIVER_URL, BACKUP, EMPTY = sys.argv[1:]
 LocalEmbedder._load = lambda *arguments, **options: WordModel()
 mailboxes.PATIENCE = timedelta(hours=1)  # so that the client's job outlasts this script
 P = "/playbooks/support"
@@ -56,6 +58,8 @@ def sql(statement):
 
 
 call_command("migrate", verbosity=0, skip_checks=True)
+with connection.cursor() as cursor:  # to restore into, since building a schema is slow
+    cursor.execute(f"CREATE DATABASE {EMPTY} TEMPLATE {connection.settings_dict['NAME']}")
 call_command("create_team", "acme", stdout=io.StringIO())
 call_command(
     "create_user", "ann", "--team=acme", "--role=admin", "--password-stdin", stdout=sys.stderr
