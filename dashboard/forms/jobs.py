@@ -67,7 +67,7 @@ class JobForm(Form):
         label="Compare with revision", help_text="Optional. It becomes side B."
     )
     compare_student = forms.ChoiceField(label="Compare with student")
-    with_waiting = forms.BooleanField(label="Compare with the waiting ops applied")
+    with_waiting = forms.BooleanField(label="Compare with the waiting changes applied")
     max_calls = forms.IntegerField(
         label="Budget of model calls", help_text="At a budget it stops, and proposes what it has."
     )

@@ -61,7 +61,7 @@ class PolicyForm(VersionedForm):
         coerce=Rule,
         choices=[
             (Rule.NOTHING.value, "Nothing"),
-            (Rule.VERIFIED.value, "Verified ops"),
+            (Rule.VERIFIED.value, "Verified changes"),
             (Rule.VOTES.value, "Votes (boost and demote)"),
             (Rule.EVERYTHING.value, "Everything, as Ax and Delia do"),
         ],

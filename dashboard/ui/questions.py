@@ -104,7 +104,7 @@ def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:
     if pinned := sum(bullet.pinned for bullet in bullets):
         effects.append(f"This includes {counted(pinned, 'pinned bullet')}.")
     if waiting := operations.waiting_ops_about(playbook, ids):
-        effects.append(f"{counted(waiting, 'waiting op')} will go stale.")
+        effects.append(f"{counted(waiting, 'waiting change')} will go stale.")
     if labels := experiments.labels_holding(playbook, ids):
         effects.append(f"Releases keep what they serve until they are moved: {listed(labels)}.")
     return Question(f"Delete {count}?", f"Delete {count}", effects, [b.content for b in bullets])

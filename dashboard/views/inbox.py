@@ -83,18 +83,18 @@ def _decide(request: TeamRequest) -> list[str]:
             if not (last := accepted.still_accepted(actor, version)):
                 return [accepted.NO_LONGER_STANDS]
             decisions.ops_undo(actor=actor, ops=last, version=str(version))
-            messages.success(request, f"Undone. {counted(len(last), 'op')} back in the inbox.")
+            messages.success(request, f"Undone. {counted(len(last), 'change')} back in the inbox.")
             return []
     except (Conflict, Forbidden, Invalid) as error:
         return [str(error)]
     if decision not in ("accept", "reject") or not ops:
-        return ["Select some ops first."]
+        return ["Select some changes first."]
     reason = request.POST.get("reason", "")
     refused = decisions.ops_decide(
         actor=actor, ops=ops, accept=decision == "accept", versions=ticked, reason=reason
     )
     if done := len(ops) - len(refused):
-        messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
+        messages.success(request, f"{decision.capitalize()}ed {counted(done, 'change')}.")
     return [f"{str(op).capitalize()} was left as it is. {why}" for op, why in refused.items()]
 
 

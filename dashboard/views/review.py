@@ -145,9 +145,9 @@ def decide_selected(request: TeamRequest, proposal_id: int) -> HttpResponse:
         reason=request.POST.get("reason", ""),
     )
     if done := len(chosen) - len(refused):
-        messages.success(request, f"{decision.capitalize()}ed {counted(done, 'op')}.")
+        messages.success(request, f"{decision.capitalize()}ed {counted(done, 'change')}.")
     errors = [f"Number {places[op]} was left as it is. {why}" for op, why in refused.items()]
-    return _advance(request, proposal, errors=errors if chosen else ["Select some ops first."])
+    return _advance(request, proposal, errors=errors if chosen else ["Select some changes first."])
 
 
 @team_page(post=Ability.REVIEW)
@@ -168,7 +168,7 @@ def _undo(request: TeamRequest, ops: list[Operation]) -> HttpResponse:
         ops_undo(actor=request.actor, ops=ops, version=posted_version(request.POST))
     except Conflict as error:
         return _refused(request, ops[0], error)
-    messages.success(request, f"Undone. {counted(len(ops), 'op')} back in the queue.")
+    messages.success(request, f"Undone. {counted(len(ops), 'change')} back in the queue.")
     if len(ops) > 1 and "whole" in request.POST:
         return go(request, "review", ops[0].proposal_id)
     return go(request, "op", ops[0].pk)
