@@ -22,7 +22,7 @@ _VERBS = {
     Action.EXPERIMENT_ROLLED_BACK: "rolled back",
     Action.OP_UNDONE: "undid the decision on",
 }
-_NOUNS = {"op": "change", "label": "release"}
+_NOUNS = {"op": "change", "ops": "changes", "label": "release"}
 DIFFS_SHOWN = 3
 _SHOWN_ELSEWHERE = {"bullets", "status", "content"}
 
@@ -82,7 +82,7 @@ def _details(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, s
         if name in _SHOWN_ELSEWHERE or value == before.get(name, ""):
             continue
         old = f"{_plain(before[name])} → " if name in before else ""
-        details.append((name.replace("_", " "), old + _plain(value)))
+        details.append((_NOUNS.get(name, name).replace("_", " "), old + _plain(value)))
     return details
 
 

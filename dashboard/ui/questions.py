@@ -100,7 +100,7 @@ def delete_bullets(playbook: Playbook, bullets: Sequence[Bullet]) -> Question:
     if playbook.edits_wait:
         effects = ["This is sent for review. What follows happens once it is accepted."]
     else:
-        effects = ["The head changes at once. To go back, a reviewer must restore a revision."]
+        effects = ["It takes effect at once. To go back, a reviewer must restore a revision."]
     if pinned := sum(bullet.pinned for bullet in bullets):
         effects.append(f"This includes {counted(pinned, 'pinned bullet')}.")
     if waiting := operations.waiting_ops_about(playbook, ids):

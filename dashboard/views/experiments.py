@@ -12,6 +12,7 @@ from dashboard.ui import questions
 from dashboard.ui.confirmations import ask
 from dashboard.views.common import number, page_of, posted
 from playbooks.content.selectors import playbooks, versions
+from playbooks.content.selectors.history import in_words
 from playbooks.domain.experiments import ExperimentVerdict
 from playbooks.domain.roles import Ability
 from playbooks.releases import wording
@@ -78,7 +79,7 @@ def show(request: TeamRequest, experiment_id: int) -> HttpResponse:
             return go(request, "experiment", experiment_id)
     experiment = experiment_refresh(experiment)
     result, history = experiment.result, experiment.playbook.revisions
-    revisions = [history.get(number=n) for n in (experiment.baseline, experiment.revision)]
+    revisions = in_words(history.get(number=n) for n in (experiment.baseline, experiment.revision))
     context = {
         "playbook": playbooks.playbook(request.actor, experiment.playbook.slug),
         "experiment": experiment,

@@ -95,7 +95,7 @@ def _decide(request: TeamRequest) -> list[str]:
     )
     if done := len(ops) - len(refused):
         messages.success(request, f"{decision.capitalize()}ed {counted(done, 'change')}.")
-    return [f"{str(op).capitalize()} was left as it is. {why}" for op, why in refused.items()]
+    return [f"Change {op.pk} was left as it is. {why}" for op, why in refused.items()]
 
 
 def _named(request: TeamRequest, ids: Iterable[int]) -> list[Operation]:

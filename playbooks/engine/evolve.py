@@ -83,7 +83,7 @@ class Evolve:
                 return done
             step = f"Epoch {epoch} of {self._options.max_epochs}"
             if dropped := self._learner.refused.total():
-                step += f", with {dropped:,} of the teacher's ops and replies dropped"
+                step += f", with {dropped:,} of the teacher's changes and replies dropped"
             self._progress.begin(step, len(order), done)
             try:
                 (result,) = self._rollouts.run(self._learner.draft.content, [example])
@@ -150,7 +150,7 @@ class Evolve:
         elif not best.proposal:
             said = "The best epoch changed nothing, so nothing was proposed."
         elif is_chosen:
-            said = f"Proposed {counted(len(best.proposal), 'op')}, the net change of epoch "
+            said = f"Proposed {counted(len(best.proposal), 'change')}, the net change of epoch "
             said += f"{best.epoch.number}, which scored best on {self._judged_on}."
         else:
             said = f"Every epoch scored below the start on {self._judged_on}: nothing was proposed."

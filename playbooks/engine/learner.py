@@ -74,7 +74,7 @@ class Learner:
     def dropped_note(self) -> str:
         """A sentence to end a summary with, if anything was dropped."""
         count = self.refused.total()
-        return f" Dropped {count:,} of the teacher's ops and replies." if count else ""
+        return f" Dropped {count:,} of the teacher's changes and replies." if count else ""
 
     def trials(self, proposal: Sequence[Proposed], outcome: Outcome, reason: str) -> list[Trial]:
         """Return a trial for each of the proposal's ops, then the dropped, commonest first."""
@@ -139,7 +139,8 @@ def update(
     trials = learner.trials(proposal, Outcome.KEPT, "Learned from one interaction.")
     progress.begin("Done")
     dropped = learner.refused.total()
-    summary = f"Proposed {counted(len(proposal), 'op')}." if proposal else "Nothing was proposed."
+    count = counted(len(proposal), "change")
+    summary = f"Proposed {count}." if proposal else "Nothing was proposed."
     if dropped:
         summary += learner.dropped_note
     elif not proposal and stop is Stop.FINISHED:

@@ -76,7 +76,7 @@ def _take_turn(playbook: Playbook, schedule: TidySchedule) -> None:
     schedule.skipped = ""
     try:
         if earlier := playbook.jobs.filter(is_open, kind=TidyKind.name).first():
-            raise Conflict(f"Tidy {earlier} was still running, or its ops were still waiting.")
+            raise Conflict(f"Tidy {earlier} was still running, or its changes were still waiting.")
         job_start(
             actor=actor,
             playbook=playbook,

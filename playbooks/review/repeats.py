@@ -75,7 +75,7 @@ def _drop(job: Job, trial: Trial, reason: str) -> None:
 
 
 def _summarise(job: Job, news: Sequence[Trial], endorsed: Sequence[Operation]) -> None:
-    summary = f"Proposed {counted(len(news), 'op')}." if news else "Nothing new was proposed."
+    summary = f"Proposed {counted(len(news), 'change')}." if news else "Nothing new was proposed."
     if endorsed:
         summary += f" Strengthened what already waits for review: {listed(endorsed)}."
     job.refresh_from_db(fields=["result_data"])

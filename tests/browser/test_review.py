@@ -74,7 +74,7 @@ def test_keys_ignore_modifiers_repeats_and_dialogs_and_can_be_turned_off(page, a
     page.get_by_label("Use these keys").uncheck()
     press(page, "Escape")
     press(page, "a")
-    page.get_by_role("link", name="Next op").click()
+    page.get_by_role("link", name="Next change").click()
     at(page, 2)
     assert statuses(api, "rests") == ["pending"] * 4
 
@@ -115,7 +115,7 @@ def test_the_buttons_never_move_and_stay_in_reach_on_a_phone(page, api):
     )
     accept = page.get_by_role("button", name="Accept", exact=True)
     first = accept.bounding_box()
-    page.get_by_role("link", name="Next op").click()
+    page.get_by_role("link", name="Next change").click()
     expect(page.locator(".stepper")).to_contain_text("2 of 2")
     assert accept.bounding_box() == first
     assert first["height"] >= 44

@@ -37,7 +37,7 @@ def test_the_inbox_accepts_no_words_that_it_did_not_show(page, api):
     teammate.get_by_role("button", name="Verify the edit first").click()
     expect(teammate.locator(".change ins").first).to_be_visible()
 
-    page.get_by_label(f"Select op {op['id']}").check()
+    page.get_by_label(f"Select change {op['id']}").check()
     page.get_by_role("button", name="Accept", exact=True).click()
 
     expect(alert(page)).to_contain_text(f"It now reads: “{NEVER}”")
@@ -74,7 +74,7 @@ def test_a_bullet_added_after_the_preview_is_named_before_it_goes(page, api, way
 def test_a_reason_typed_after_w_rejects_the_selection(page, api):
     one_by_one(page, playbook_with_ops(api, "why-not", TEXTS))
     for place in (2, 3):
-        page.get_by_label(f"Select op {place}").check()
+        page.get_by_label(f"Select change {place}").check()
     press(page, "w")
     page.keyboard.type("Orders go by post.")
     page.keyboard.press("Enter")
@@ -91,10 +91,10 @@ def test_undo_in_the_inbox_names_its_op_and_passes_a_restore(page, api):
         expect(page.locator(".stepper")).to_contain_text(f"{place} of 2")
         press(page, "a")
     served = page.get_by_role("region", name="Where it is served")
-    expect(served).to_contain_text("The head holds all 2")
+    expect(served).to_contain_text("The latest revision holds all 2")
     api.post("/playbooks/undoing/revert", json={"revision": 1})
     page.reload()
-    expect(served).to_contain_text("The head holds 1 of the 2")
+    expect(served).to_contain_text("The latest revision holds 1 of the 2")
 
     page.goto("/t/main/inbox/")
     undo = page.get_by_role("button", name="Undo my last decision")

@@ -24,4 +24,5 @@ def test_the_demo_has_traffic_a_queue_and_an_experiment_and_says_they_are_made_u
     addresses = [f"{P}/{page}" for page in (*pages, "trends/outcomes/")]
     for address in (*addresses, f"/t/acme/experiments/{experiment.pk}/"):
         assert browser.get(address).text.count("made up for the demo") == 1, address
+    assert "Added “Reply with the name" in browser.get(f"/t/acme/experiments/{experiment.pk}/").text
     assert "made up" not in browser.get("/t/acme/playbooks/support/runs/").text

@@ -100,7 +100,7 @@ def test_a_selection_is_verified_as_one_change_and_no_rule_takes_a_part_of_it(de
     assert [(op.verdict, op.status) for op in (good, idle)] == [("verified", "pending")] * 2
     op_reject(actor=desk.reviewer, op=good)
     assert (
-        f"together with {good}, which was rejected"
+        f"together with change {good.pk}, which was rejected"
         in review.caveats(desk.playbook, [idle])[idle.pk][0]
     )
     assert verify(desk, dataset, desk.propose("ADD", content=LATE))[0].status == "accepted"

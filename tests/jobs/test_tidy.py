@@ -61,7 +61,9 @@ def test_rejecting_one_op_of_a_check_warns_on_the_others_and_spares_its_bullet(d
     first, second = desk.ops()
     op_reject(actor=desk.reviewer, op=second)
     (note,) = caveats(desk.playbook, [first])[first.pk]
-    assert note == f"It was measured together with {second} (a removal), which was rejected."
+    assert note == (
+        f"It was measured together with change {second.pk} (a removal), which was rejected."
+    )
     op_accept(actor=desk.reviewer, op=first)
     assert desk.run(dataset, "tidy").result.kept == 0
 

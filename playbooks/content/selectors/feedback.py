@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.db.models.functions import Lower
 
 from playbooks.content.selectors.merges import sources_of
@@ -13,7 +13,9 @@ from playbooks.models.content import LIVE
 
 def reports(playbook: Playbook) -> QuerySet[Feedback]:
     """Return the reports of votes, newest first, each with its votes and their bullets."""
-    votes = Prefetch("votes", Vote.objects.select_related("bullet").order_by("pk"))
+    versions = BulletVersion.objects.filter(bullet=OuterRef("bullet")).order_by("-number")
+    quoted = Vote.objects.annotate(text=Subquery(versions.values("content")[:1]))
+    votes = Prefetch("votes", quoted.select_related("bullet").order_by("pk"))
     return playbook.feedback.order_by("-pk").prefetch_related(votes)
 
 

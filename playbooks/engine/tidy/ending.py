@@ -8,13 +8,13 @@ from playbooks.engine.draft import Proposed
 
 _WHY = {
     Stop.BUDGET: " The budget stopped it; once these are reviewed, another tidy may find more.",
-    Stop.MAX_PROPOSALS: " That is as many ops as it may propose.",
+    Stop.MAX_PROPOSALS: " That is as many changes as it may propose.",
 }
 
 
 def summary(proposal: Sequence[Proposed], tokens: tuple[int, int], stop: Stop) -> str:
     if not proposal and stop is Stop.BUDGET:
-        return "The budget ran out before any op had passed its check."
+        return "The budget ran out before any change had passed its check."
     if not proposal:
         return "It found nothing to remove or merge."
     kinds = Counter(proposed.op.type for proposed in proposal)

@@ -90,7 +90,7 @@ class Shrinking:
     def _check(self, group: Sequence[Proposed], shown: Collection[str]) -> tuple[Draft, GateResult]:
         candidate, measurer = self.draft.after(*group), self._measurer
         gate = measurer.gate(self.results, Thresholds.for_shrinking(self._options), shown)
-        step = f"Checking {counted(len(group), 'op')} on top of {len(self.kept):,}"
+        step = f"Checking {counted(len(group), 'change')} on top of {len(self.kept):,}"
         stop_early = self._options.stop_early and len(group) == 1  # tracing needs every result
         return candidate, measurer.check(
             gate, self.draft.content, candidate.content, step=step, stop_early=stop_early
@@ -107,14 +107,14 @@ class Shrinking:
             lambda count: self.draft.after(*group[:count]).content,
             len(group),
             {place: (self.results[place], worse[place]) for place in lost[:BLAMED_AT_ONCE]},
-            step="Tracing a loss to its op",
+            step="Tracing a loss to its change",
         )
         broken = {index: Moves(changes_in(pairs)).broken for index, pairs in found.items()}
         return {index: places for index, places in broken.items() if places}
 
     def _refuse(self, proposed: Proposed, broken: Sequence[int]) -> None:
         lines = listed([self.results[place].example.line for place in broken])
-        refusal = f"On top of the ops before it, it breaks the examples on these lines: {lines}."
+        refusal = f"On top of earlier changes, it breaks the examples on these lines: {lines}."
         self._record(
             [proposed], Outcome.REFUSED, Evidence(verdict=Verdict.REJECTED, refusal=refusal)
         )

@@ -42,7 +42,7 @@ def advice(learned: Learned, train: Score, doubts: int) -> str:
     if doubts:
         return f"Check the {counted(doubts, 'label')} that the teacher doubts, and run it again."
     if learned.trials and all(trial.outcome is Outcome.DROPPED for trial in learned.trials):
-        return "None of the teacher's ops could be tried. Read why, or choose a stronger teacher."
+        return "None of the teacher's changes could be tried. Read why, or use a stronger teacher."
     return (
         "Evaluate the playbook and read a few failures. If their answers are in fact right, change "
         "the metric. If the inputs lack what decides the answer, add it. Otherwise add more "

@@ -81,7 +81,7 @@ class VerifiedEvolve:
             try:
                 return Rounds(*parts).run()
             except CannotList as error:
-                self._remark = f" The teacher gave no list of ops, so it went one by one. {error}"
+                self._remark = f" The teacher listed no changes, so it went one by one. {error}"
         self._uses_folds = False
         self._measurer.hold_validation_out()
         return OneByOne(*parts).run()

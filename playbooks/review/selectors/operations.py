@@ -22,7 +22,7 @@ from playbooks.models import (
 )
 
 REJECTIONS_REMEMBERED = 1000
-DUPLICATE = "Bullet {} already says this, so the op would add a duplicate."
+DUPLICATE = "Bullet {} already says this, so the change would add a duplicate."
 WITHDRAWN = "This is the text of bullet {}, which was withdrawn."
 
 

@@ -173,18 +173,22 @@ def caveats(playbook: Playbook, ops: Sequence[Operation]) -> dict[int, list[str]
             how = "on top of" if position < op.position else "together with"
             earlier = siblings.get((op.proposal_id, position))
             if earlier is None:
-                notes.append(f"It was measured {how} an op that was not sent to review.")
+                notes.append(f"It was measured {how} a change that was not sent to review.")
             elif earlier.status == OpStatus.REJECTED or earlier.edited_content:
                 outcome = "edited" if earlier.edited_content else "rejected"
                 what = f"“{clip(earlier.content, 50)}”" if earlier.content else "a removal"
-                notes.append(f"It was measured {how} {earlier} ({what}), which was {outcome}.")
+                notes.append(
+                    f"It was measured {how} change {earlier.pk} ({what}), which was {outcome}."
+                )
         beside = [siblings.get((op.proposal_id, at)) for at in assumed.beside if at != op.position]
         if note := _beside_note(beside):
             notes.append(note)
         for other in (companions[pk] for pk in assumed.together if pk != op.pk):
             if other.status == OpStatus.REJECTED or other.was_edited_since:
                 outcome = "edited" if other.was_edited_since else "rejected"
-                notes.append(f"It was measured together with {other}, which was {outcome}.")
+                notes.append(
+                    f"It was measured together with change {other.pk}, which was {outcome}."
+                )
         notes += program_caveats(assumed, config.scoring_digest)
     return found
 
@@ -205,14 +209,15 @@ def _beside_note(beside: Sequence[Operation | None]) -> str:
     if len(outcomes) == 1 and not unsent:
         ((op, outcome),) = outcomes.items()
         what = f"“{clip(op.content, 50)}”" if op.content else "a removal"
-        return f"It was measured beside {op} ({what}), which was {outcome}."
+        return f"It was measured beside change {op.pk} ({what}), which was {outcome}."
     if not (count := len(outcomes) + unsent):
         return ""
     how = set(outcomes.values())
     if unsent:
         how.add("not sent to review")
     were = "was" if count == 1 else "were"
-    return f"It was measured beside {counted(count, 'op')} that {were} {' or '.join(sorted(how))}."
+    others = counted(count, "change")
+    return f"It was measured beside {others} that {were} {' or '.join(sorted(how))}."
 
 
 def why_left_out(op: Operation) -> str:

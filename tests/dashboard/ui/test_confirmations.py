@@ -79,7 +79,7 @@ def test_bulk_delete_names_what_depends_on_the_bullets_and_returns_to_the_list(d
     form = {"action": "delete", "bullets": [f"1:{pinned.id}", f"1:{other.id}"]}
     listing = f"http://testserver{P}/bullets/?sort=newest"
     question = asked(admin, f"{P}/change/", form, headers={"Referer": listing})
-    for words in ("Delete 2 bullets?", "&lt;b&gt;", "1 pinned", "1 waiting op", "production"):
+    for words in ("Delete 2 bullets?", "&lt;b&gt;", "1 pinned", "1 waiting change", "production"):
         assert words in question.text
     done = confirm(admin, question, headers={"Referer": f"http://testserver{P}/change/"})
     assert done.url == listing

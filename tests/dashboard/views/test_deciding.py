@@ -189,17 +189,18 @@ def test_a_proposal_says_where_what_was_accepted_is_served(desk, browser):
 
     point(0)
     assert (
-        "The head holds all 3 accepted changes. production is at revision 0, and serves none"
+        "The latest revision holds all 3 accepted changes. "
+        "production is at revision 0, and serves none"
     ) in words(submit(browser, address, "review-accept"))
     point(3)
     assert "and serves all of them" in words(browser.get(address))
     withdraw(desk, desk.bullets()[1])
     page = words(browser.get(address))
-    assert "The head holds 2 of the 3 accepted changes." in page
+    assert "The latest revision holds 2 of the 3 accepted changes." in page
     assert "and serves 2 of them" in page
     assert page.count("Overridden since it was accepted.") == 1
     restore(desk, 0)
-    assert "The head holds none of the 3" in words(browser.get(address))
+    assert "The latest revision holds none of the 3" in words(browser.get(address))
 
 
 def test_a_restores_preview_does_not_count_a_withdrawn_bullet_as_added(desk, browser):

@@ -54,7 +54,7 @@ def test_a_stale_op_is_flagged_before_the_click(desk, browser):
     op = desk.propose("REMOVE", bullet)
     desk.edit(bullet, content="Quote prices in pounds.")
     page = browser.get(f"{T}/ops/{op.pk}/")
-    assert f"Stale: bullet {bullet.id} was edited in revision 2." in words(page)
+    assert "Stale: this bullet was edited in revision 2." in words(page)
     assert re.search(r"disabled>Accept", page.text)
 
 

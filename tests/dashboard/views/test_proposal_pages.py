@@ -238,10 +238,10 @@ def test_a_sampled_count_is_a_floor_and_lost_neighbours_are_one_caveat(desk, bro
     op_reject(actor=desk.reviewer, op=ops[1])
     page = words(browser.get(f"{T}/ops/{ops[0].pk}/"))
     assert "Without this, at least 12 examples go wrong and 2 right" in page
-    assert f"measured beside {ops[1]} (“{TEXTS[1]}”), which was rejected." in page
+    assert f"measured beside change {ops[1].pk} (“{TEXTS[1]}”), which was rejected." in page
     op_reword(actor=desk.reviewer, op=ops[2], content=EUROS)
     page = words(browser.get(f"{T}/ops/{ops[0].pk}/"))
-    assert "measured beside 2 ops that were edited or rejected." in page
+    assert "measured beside 2 changes that were edited or rejected." in page
 
 
 @pytest.mark.parametrize("screen", ["card", "edit", "verify the edit", "rail", "inbox", "group"])

@@ -19,7 +19,7 @@ def test_ops_that_shared_a_check_say_so(desk, model_server):
         desk.add(f'Log each "wet parcel" with log_{number}.')
     desk.run(desk.dataset(), "tidy")
     shown = card(desk, desk.ops()[0])
-    assert "These figures are for 2 ops together." in shown
+    assert "These figures are for 2 changes together." in shown
     assert "a check that it shared" in shown
 
 
@@ -30,7 +30,7 @@ def test_figures_are_not_passed_off_as_proof_for_an_unexercised_bullet(desk, mod
     shown = card(desk, desk.ops()[0])
     assert "The examples do not exercise this bullet" in shown
     assert "has not been run" not in shown
-    assert "ops together" not in shown
+    assert "changes together" not in shown
 
 
 def test_a_tidy_has_no_teacher_to_speak_of(desk, model_server):
@@ -49,3 +49,19 @@ def test_a_merge_that_keeps_one_twin_strikes_only_what_the_other_loses(desk):
     shown = card(desk, desk.propose("MERGE", kept, twin, content=kept.content))
     assert [text.strip() for text in re.findall("<del>(.*?)</del>", shown)] == ["net"]
     assert shown.count("its words are kept") == 1
+
+
+def test_a_bullet_measured_by_builtin_says_that_it_is_no_language_model(desk):
+    bullet = desk.add('Answer freight for messages like "wet parcel".')
+    desk.run(desk.dataset(), "tidy")
+    page = desk.browser().get(f"/t/acme/playbooks/support/bullet/{bullet.id}/").text
+    assert "with builtin, which is not a language model" in page
+
+
+def test_a_learned_bullet_shows_its_evidence_and_does_not_ask_for_examples(desk, model_server):
+    desk.connect(model_server)
+    desk.run(desk.dataset(), "verified_evolve")
+    desk.api("reviewer").post(f"/operations/{desk.ops()[0].pk}/accept")
+    page = desk.browser("editor").get(f"/t/acme/playbooks/support/bullet/{desk.bullets()[0].id}/")
+    assert "Measured by" in page.text
+    assert "Upload examples" not in page.text
