@@ -1,6 +1,7 @@
 """HTTP to a team's server: only to addresses that were checked, and within one deadline a call."""
 
 import contextlib
+import os
 import socket
 import ssl
 import threading
@@ -8,6 +9,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import httpcore2
@@ -35,7 +37,7 @@ class Transport(httpx2.HTTPTransport):
         self._closed = threading.Event()
         # The library's own constructor only builds this pool, and takes no network backend.
         self._pool = httpcore2.ConnectionPool(
-            ssl_context=httpx2.create_ssl_context(),
+            ssl_context=_tls_context(os.environ.get("SSL_CERT_FILE")),
             proxy=proxy,
             max_connections=None,
             keepalive_expiry=IDLE_SECONDS,
@@ -52,6 +54,12 @@ class Transport(httpx2.HTTPTransport):
     def close(self) -> None:
         self._closed.set()
         super().close()
+
+
+@cache
+def _tls_context(trusted_file: str | None) -> ssl.SSLContext:
+    """Load the trusted certificates once for each `SSL_CERT_FILE`: it takes 30 ms of CPU."""
+    return httpx2.create_ssl_context()
 
 
 def _proxy_for(url: httpx2.URL) -> httpcore2.Proxy | None:
