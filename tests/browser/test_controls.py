@@ -39,7 +39,7 @@ def test_the_inbox_ticks_all_too(page, api):
     page.get_by_role("link", name="all 60").click()
     expect(page.locator("[data-count]")).to_have_text("60 selected")
     page.get_by_role("button", name="Reject", exact=True).click()
-    expect(page.locator("#toasts")).to_contain_text("Rejected 60 ops.")
+    expect(page.locator("#toasts")).to_contain_text("Rejected 60 changes.")
 
 
 def test_a_hidden_field_never_blocks_a_form_unseen(page, api):

@@ -78,7 +78,7 @@ def test_a_reason_typed_after_w_rejects_the_selection(page, api):
     press(page, "w")
     page.keyboard.type("Orders go by post.")
     page.keyboard.press("Enter")
-    expect(page.locator("#toasts")).to_contain_text("Rejected 2 ops.")
+    expect(page.locator("#toasts")).to_contain_text("Rejected 2 changes.")
     assert statuses(api, "why-not") == ["pending", "rejected", "rejected", "pending"]
     page.goto(f"/t/main/ops/{ops_of(api, 'why-not')[2]['id']}/")
     expect(page.locator(".card")).to_contain_text("“Orders go by post.”")

@@ -212,8 +212,8 @@ def test_evidence_says_when_what_it_assumed_no_longer_holds(desk, dataset, model
     assert caveats() == ""
     op_reject(actor=desk.reviewer, op=first, reason="Wet parcels go to claims now.")
     edited = op_accept(actor=desk.reviewer, op=second, content="Send late parcels to tracking.")
-    assert f"{first} (“{first.content}”), which was rejected" in caveats()
-    assert f"{second} (“{second.content}”), which was edited" in caveats()
+    assert f"change {first.pk} (“{first.content}”), which was rejected" in caveats()
+    assert f"change {second.pk} (“{second.content}”), which was edited" in caveats()
     listed = desk.api().get("/playbooks/support/operations").json()["items"]
     assert " ".join(listed[-1]["evidence"]["caveats"]) == caveats()
     assert (edited.verdict, edited.final_verdict) == ("verified", "unverified")

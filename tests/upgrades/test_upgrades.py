@@ -34,8 +34,10 @@ RENAMED_TABLES = {
     "playbooks_rollout": models.ModelCall,
 }
 OTHER_PROGRAM = "The program's student, instruction, metric or serving is not as it was measured."
+TOGETHER = "It was measured together with {} 9 (a removal), which was rejected."
 REWORDED = [
-    ("The program's student, instruction, metric or serving has changed since.", OTHER_PROGRAM)
+    ("The program's student, instruction, metric or serving has changed since.", OTHER_PROGRAM),
+    (TOGETHER.format("op"), TOGETHER.format("change")),
 ]
 
 
