@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from copy import deepcopy
 
 import kombu
@@ -34,11 +35,13 @@ RENAMED_TABLES = {
     "playbooks_rollout": models.ModelCall,
 }
 OTHER_PROGRAM = "The program's student, instruction, metric or serving is not as it was measured."
-TOGETHER = "It was measured together with {} 9 (a removal), which was rejected."
-REWORDED = [
-    ("The program's student, instruction, metric or serving has changed since.", OTHER_PROGRAM),
-    (TOGETHER.format("op"), TOGETHER.format("change")),
-]
+
+
+def reworded(caveat):
+    """A caveat is not stored but written on reading, in today's words."""
+    caveat = re.sub(r"\bop (?=\d)", "change ", caveat)
+    was = "The program's student, instruction, metric or serving has changed since."
+    return OTHER_PROGRAM if caveat == was else caveat
 
 
 def differences(now, then, path):
@@ -52,7 +55,7 @@ def differences(now, then, path):
     elif isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         for index, pair in enumerate(zip(now, then, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
-    elif now != then and (then, now) not in REWORDED:
+    elif now != (reworded(then) if ".caveats[" in path else then):
         yield f"{path} was {then!r:.200} and is {now!r:.200}"
 
 
