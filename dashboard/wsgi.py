@@ -23,4 +23,3 @@ application = without_odd_charsets(get_wsgi_application())
 logging.captureWarnings(True)
 get_resolver().check()  # imports every view now, so that no visitor waits for it
 gc.freeze()  # or a full collection would walk all those modules, and stall a request for 200 ms
-gc.set_threshold(20_000)  # at the usual 700, collecting takes a fifth of reading a large upload
