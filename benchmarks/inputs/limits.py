@@ -96,7 +96,7 @@ def full_stores(client: httpx2.Client) -> Iterator[Case]:
 
 
 def rates(client: httpx2.Client) -> Iterator[Case]:
-    """An allowance comes back while it is used, so each is used until it is first refused."""
+    """A rate limit refills while it is used, so each is used until it is first refused."""
 
     def spent(request: Request, allowed: int) -> Request:
         for passed in range(10 * allowed):

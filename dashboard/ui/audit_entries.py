@@ -88,7 +88,7 @@ def _details(before: dict[str, Any], after: dict[str, Any]) -> list[tuple[str, s
 
 def _plain(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{k} {_plain(v)}" for k, v in value.items() if v is not None)
+        return ", ".join(f"{k} {_plain(v)}" for k, v in value.items() if v is not None) or "none"
     if isinstance(value, list):
         return ", ".join(map(_plain, value)) or "none"
     if isinstance(value, bool):

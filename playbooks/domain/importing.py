@@ -9,7 +9,7 @@ from typing import Any
 from playbooks.domain import quality, rule_files
 from playbooks.domain.bullets import Bullet, Content, Source, fingerprint, new_bullet_id
 from playbooks.domain.comparison import Comparison, compare, interleaved
-from playbooks.domain.counting import Counting, Counts
+from playbooks.domain.counting import Counting, Counts, Disputed
 from playbooks.domain.documents import Document, Entry, Format, mark_of
 from playbooks.domain.ops import CountChange
 from playbooks.domain.text import clean_paragraph, counted, listed
@@ -42,6 +42,12 @@ class ImportPlan:
     @property
     def tallies(self) -> list[CountChange]:
         return self.counting.tallies
+
+    @property
+    def disputed(self) -> list[tuple[str, Disputed]]:
+        """Each bullet whose counts depend on the choice, after its text: its id, if it is gone."""
+        texts = {key: bullet.content for key, bullet in self.current.by_id().items()}
+        return [(texts.get(row.id, row.id), row) for row in self.counting.disputed]
 
     @property
     def counts(self) -> dict[str, int]:

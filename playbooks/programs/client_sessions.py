@@ -86,16 +86,16 @@ class Dispatcher:
             connection.close()
             with self._lock:
                 self._ended = ended
-            for asked in filter(None, [*waiting, *self._arrivals(0)]):
+            for asked in filter(None, [*waiting, *self._receive(0)]):
                 asked.answer.set_exception(ended)
 
     def _carry(self, waiting: list[_Asked]) -> None:
         tasks, posted = self._session.tasks, dict[int, _Asked]()
         pause, began = QUICKEST_POLL, time.monotonic()
         while True:
-            arrivals = self._arrivals(pause)
-            waiting += filter(None, arrivals)
-            if None in arrivals:
+            received = self._receive(pause)
+            waiting += filter(None, received)
+            if None in received:
                 tasks.filter(pk__in=posted).delete()
                 return
             answers = dict(tasks.filter(pk__in=posted).values_list("pk", "answer"))
@@ -116,14 +116,14 @@ class Dispatcher:
             if waiting and pause == SLOWEST_POLL and is_overdue:
                 self._require_client()
 
-    def _arrivals(self, seconds: float) -> list[_Asked | None]:
-        arrivals = []
+    def _receive(self, seconds: float) -> list[_Asked | None]:
+        received = []
         try:
-            arrivals.append(self._new.get(timeout=seconds))
+            received.append(self._new.get(timeout=seconds))
             while True:
-                arrivals.append(self._new.get_nowait())
+                received.append(self._new.get_nowait())
         except Empty:
-            return arrivals
+            return received
 
     def _require_client(self) -> None:
         if ClientSession.objects.filter(pk=self._session.pk, seen_at__lt=Now() - PATIENCE).exists():

@@ -29,7 +29,7 @@ def test_an_import_shows_the_numbers_and_asks(page, api):
     preview(page, "/t/main/imports/", "Counted (1).txt", export.replace(b"=12", b"=14"))
     expect(page.get_by_role("link", name="Counted", exact=True)).to_be_visible()
     expect(page.get_by_text("1 bullet left out, as deleted here: t-1.")).to_be_visible()
-    cells = page.get_by_role("row").filter(has_text="m-1").locator(".helpful")
+    cells = page.get_by_role("row").filter(has_text=EUROS).locator(".helpful")
     expect(cells).to_contain_text(["12", "14", "14", "17", "26", "14", "12"])
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
