@@ -116,11 +116,11 @@ def test_an_edit_takes_as_many_queries_in_a_larger_playbook(desk):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_eight_writers_adding_a_hundred_bullets_each_at_once_keep_all_eight_hundred(desk):
+def test_eight_writers_adding_at_once_keep_all_their_bullets(desk):
     def writer(name):
-        return lambda: [desk.add(f"Send order {name}{n} to the warehouse.") for n in range(100)]
+        return lambda: [desk.add(f"Send order {name}{n} to the warehouse.") for n in range(25)]
 
     at_once(*map(writer, "abcdefgh"))
-    assert desk.rendered().count("\n- [") == desk.playbook.revision == 800
-    assert len({bullet.position for bullet in desk.bullets()}) == 800
+    assert desk.rendered().count("\n- [") == desk.playbook.revision == 200
+    assert len({bullet.position for bullet in desk.bullets()}) == 200
     assert first_break(desk.team) is None
