@@ -27,7 +27,8 @@ class RequestLane:
     """Runs at most `threads` calls at once, and at most `share` of them for one team.
 
     The others wait without a thread, for as long as their team's line moves. Once it has stood
-    still for `patience` seconds, or holds `longest_line`, they are refused.
+    still for `patience` seconds, or holds `longest_line`, newcomers are refused. Those in it each
+    wait that long first, so that they are not all refused at once, and do not all retry at once.
     """
 
     def __init__(
@@ -70,11 +71,13 @@ class RequestLane:
         if not semaphore.locked():
             await semaphore.acquire()
             return
+        if (since := time.monotonic()) >= line.moved_at + self._patience:
+            raise self._refusal()
         # A task, so that the request keeps its place each time that it looks at the clock.
         waiting = asyncio.ensure_future(semaphore.acquire())
         try:
             while not waiting.done():
-                if (left := line.moved_at + self._patience - time.monotonic()) <= 0:
+                if (left := max(line.moved_at, since) + self._patience - time.monotonic()) <= 0:
                     raise self._refusal()
                 await asyncio.wait([waiting], timeout=left)
         except BaseException:

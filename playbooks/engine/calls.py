@@ -25,6 +25,7 @@ from playbooks.engine.outages import CallHistory, RetriedBatch, Sender
 from playbooks.engine.progress import ProgressReporter
 
 CHECKPOINT_SECONDS = 0.4
+IDLE_CHECKPOINT_SECONDS = 1.0  # while no reply comes; each one writes to the database
 
 
 @dataclass(frozen=True)
@@ -159,8 +160,8 @@ class _Sender(Sender):
                     in_flight[pool.submit(self._call, key, prompt, run)] = at_worst
                     waiting.pop()
                 if not in_flight:  # other jobs hold all of the connection's calls
-                    time.sleep(CHECKPOINT_SECONDS)
-                done, _ = wait(in_flight, CHECKPOINT_SECONDS, FIRST_COMPLETED)
+                    time.sleep(IDLE_CHECKPOINT_SECONDS)
+                done, _ = wait(in_flight, IDLE_CHECKPOINT_SECONDS, FIRST_COMPLETED)
                 in_flight = {
                     future: most for future, most in in_flight.items() if future not in done
                 }

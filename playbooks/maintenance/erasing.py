@@ -1,5 +1,6 @@
 """Erasing a text from everything that a team stores."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -29,6 +30,7 @@ from playbooks.maintenance.occurrences import (
     files_holding,
     hits,
     offload_if_large,
+    rest,
 )
 from playbooks.maintenance.stored_text import TABLES, TextTable
 from playbooks.models import (
@@ -68,7 +70,9 @@ def _erase(actor: Actor, eraser: Eraser, reason: str) -> Occurrences:
         suspects = search.suspects(table)
         if table.model in _REPORTS:
             for ids in batches(sorted(suspects)[BATCH:]):
+                began = time.monotonic()
                 done[table.model] |= _erase_reports(table, eraser, ids, found, derived)
+                rest(time.monotonic() - began)
         found.note_kept(table, team_id)
     for table in TABLES:  # what was written meanwhile
         search.suspects(table)

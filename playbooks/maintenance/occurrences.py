@@ -161,17 +161,23 @@ class Search:
 
 
 def _stream(rows: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
-    """Yield the rows, and rest after each batch for as long as it took, unless locks may be held.
-
-    A low priority does not reach Postgres, and so is not enough to leave serving a free core.
-    """
+    """Yield the rows, and rest after each batch."""
     began = time.thread_time()
     with connection.cursor() as cursor, connection.wrap_database_errors:
         for count, row in enumerate(cursor.stream(*rows.query.sql_with_params()), 1):
             yield row
-            if count % BATCH == 0 and not connection.in_atomic_block:
-                time.sleep(time.thread_time() - began)
+            if count % BATCH == 0:
+                rest(time.thread_time() - began)
                 began = time.thread_time()
+
+
+def rest(worked_seconds: float) -> None:
+    """Sleep for as long as the last batch took, unless locks may be held.
+
+    A low priority does not reach Postgres, and so is not enough to leave serving a free core.
+    """
+    if not connection.in_atomic_block:
+        time.sleep(worked_seconds)
 
 
 def offload_if_large(team_id: int, work: Callable[[], Occurrences]) -> Occurrences:

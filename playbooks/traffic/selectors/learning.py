@@ -54,7 +54,8 @@ def updates(playbook: Playbook) -> QuerySet[Update]:
 
 def update_outcomes(of: Iterable[Update | None]) -> dict[int, UpdateOutcome]:
     """Return how each update came out, by its id. They need their jobs loaded."""
-    jobs = {update.pk: update.job for update in of if update}
+    if not (jobs := {update.pk: update.job for update in of if update}):
+        return {}
     ops = _ops_by_update(jobs)
     status_of = _statuses([op for found in ops.values() for op in found])
     dropped = defaultdict(list)
