@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from playbooks.priority import lower_priority
+
 _PR_SET_PDEATHSIG = 1
 SUSPENDED_SECONDS = 30
 
@@ -27,7 +29,13 @@ class Child:
     """A process in a group of its own, so that Ctrl-C reaches only the launcher."""
 
     def __init__(
-        self, name: str, command: Sequence[str], *, stop_signal: signal.Signals, **options: Any
+        self,
+        name: str,
+        command: Sequence[str],
+        *,
+        stop_signal: signal.Signals,
+        niceness: int = 0,
+        **options: Any,
     ) -> None:
         self.name = name
         self._stop_signal = stop_signal
@@ -36,7 +44,7 @@ class Child:
             command,
             stdin=subprocess.DEVNULL,
             start_new_session=True,
-            preexec_fn=_when_orphaned(stop_signal),
+            preexec_fn=_before_exec(stop_signal, niceness),
             **options,
         )
         self._process = self._start()
@@ -105,9 +113,14 @@ def wait_until(condition: Callable[[], bool], *, seconds: float) -> bool:
     return True
 
 
-def _when_orphaned(stop_signal: signal.Signals) -> Callable[[], None] | None:
-    """Return a hook that, on Linux, signals a child even if the launcher is killed outright."""
-    if sys.platform != "linux":
-        return None
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, int(stop_signal))
+def _before_exec(stop_signal: signal.Signals, niceness: int) -> Callable[[], None]:
+    """Return a child's hook. On Linux, it gets the signal even if the launcher is killed."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+
+    def hook() -> None:
+        if prctl:
+            prctl(_PR_SET_PDEATHSIG, int(stop_signal))
+        if niceness:
+            lower_priority(niceness)
+
+    return hook

@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 
@@ -16,6 +17,7 @@ from dashboard.launcher.processes import Child, StartError
 from playbooks.domain.capacity import threads_for
 
 HOST = "127.0.0.1"
+JOB_NICENESS = 10
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -40,7 +42,7 @@ def start(listener: socket.socket) -> Iterator[Child]:
     yield _child("The web server", command, pass_fds=[listener.fileno()])
     # Two workers, so that a short task never waits behind a long job. A worker that is in a job
     # when told to stop is killed soon after, and the sweeper revives the job on the next start.
-    yield _child("The worker for long jobs", worker("long"))
+    yield _child("The worker for long jobs", worker("long"), niceness=JOB_NICENESS)
     yield _child("The worker for short tasks", worker("short"))
     yield _child("The scheduler", scheduler())
 
@@ -85,5 +87,5 @@ def _python(module: str) -> list[str]:
     return [sys.executable, "-m", *module.split()]
 
 
-def _child(name: str, command: list[str], **options: object) -> Child:
+def _child(name: str, command: list[str], **options: Any) -> Child:
     return Child(name, command, stop_signal=signal.SIGTERM, cwd=ROOT, **options)

@@ -172,12 +172,12 @@ def _stream(rows: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
 
 
 def rest(worked_seconds: float) -> None:
-    """Sleep for as long as the last batch took, unless locks may be held.
+    """Sleep for twice as long as the last batch took, unless locks may be held.
 
     A low priority does not reach Postgres, and so is not enough to leave serving a free core.
     """
     if not connection.in_atomic_block:
-        time.sleep(worked_seconds)
+        time.sleep(2 * worked_seconds)
 
 
 def offload_if_large(team_id: int, work: Callable[[], Occurrences]) -> Occurrences:

@@ -4,18 +4,18 @@ In a web process, the work would take the interpreter from the threads that serv
 """
 
 import logging
-import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import django
 from django.conf import settings
 from django.db import connection
+
+from playbooks.priority import lower_priority
 
 T = TypeVar("T")
 
@@ -40,10 +40,7 @@ def offload(work: Callable[[], T]) -> T:
 
 
 def _main() -> None:
-    os.nice(NICENESS)
-    # Linux can share the cores out by session, and then only the session's niceness counts.
-    with suppress(OSError):
-        Path("/proc/self/autogroup").write_text(str(NICENESS))
+    lower_priority(NICENESS)
     answer, sys.stdout = sys.stdout.buffer, sys.stderr
     settings.DATABASES["default"] = pickle.load(sys.stdin.buffer)
     django.setup()

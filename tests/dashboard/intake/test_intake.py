@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -15,7 +16,7 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from benchmarks.support import wire
 from dashboard.api import api as routes
-from dashboard.intake import bodies
+from dashboard.intake import bodies, lanes
 from dashboard.intake.application import KINDS_BY_VIEW, Intake, lanes_for
 from dashboard.intake.lanes import RequestLane
 from dashboard.intake.worker import Worker
@@ -146,6 +147,28 @@ def test_a_page_that_is_refused_for_want_of_a_thread_keeps_what_was_typed(desk):
     page = desk.browser().post("/t/acme/datasets/", form, content_type=kind, **refusal)
     assert page.status_code == 429
     assert "Half a thought" in page.text
+
+
+def test_a_stalled_line_refuses_newcomers_at_once_and_those_in_it_one_by_one(monkeypatch):
+    clock = SimpleNamespace(now=time.monotonic())
+    monkeypatch.setattr(lanes, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    async def scenario():
+        lane, released = RequestLane("calls", threads=1, share=1, patience=0.04), threading.Event()
+        line = []
+        for _ in range(3):  # one that hangs, and two that wait behind it
+            line.append(asyncio.ensure_future(lane.run("a", lambda: released.wait(30))))
+            await asyncio.sleep(0)
+            clock.now += 0.015
+        with pytest.raises(RateLimited):
+            await lane.run("a", pytest.fail)
+        clock.now += 0.015
+        with pytest.raises(RateLimited):
+            await line[1]
+        released.set()
+        assert await line[2] is True
+
+    asyncio.run(scenario())
 
 
 def test_a_team_waits_while_its_line_moves_and_leaves_threads_for_another():

@@ -116,6 +116,13 @@ def test_a_killed_child_is_started_again_and_a_failed_one_is_not(tmp_path, endin
     stop_all([child], grace=5)
 
 
+def test_a_child_is_made_nicer_and_the_launcher_is_not():
+    own = os.nice(0)
+    child = Child("It", ["sleep", "60"], stop_signal=signal.SIGTERM, niceness=3)
+    assert (os.getpriority(os.PRIO_PROCESS, child.pid), os.nice(0)) == (min(own + 3, 19), own)
+    stop_all([child], grace=5)
+
+
 def test_a_child_that_stays_suspended_is_replaced(monkeypatch):
     monkeypatch.setattr(processes, "SUSPENDED_SECONDS", 0)
     child = Child("It", ["sleep", "60"], stop_signal=signal.SIGTERM)
