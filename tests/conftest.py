@@ -8,6 +8,7 @@ from django.db import connections, transaction
 
 from dashboard.launcher import postgres
 from playbooks.accounts import teams
+from playbooks.adapters import remote
 from playbooks.adapters.embeddings import embedder
 from playbooks.engine import outages
 from tests.support.desk import Desk
@@ -69,6 +70,19 @@ def module_desk(django_db_setup, django_db_blocker):
 def model_server():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def no_model_sockets():
+    """For modules that make thousands of calls, and test what is done with the replies."""
+    real, servers = remote.Transport, ModelServer.by_url
+
+    def transport(url):
+        return servers[url].in_memory() if url in servers else real(url)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(remote, "Transport", transport)
+        yield
 
 
 @pytest.fixture(scope="session")

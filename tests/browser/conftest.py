@@ -29,7 +29,8 @@ def api(product):
 @pytest.fixture(scope="package")
 def chromium():
     with sync_playwright() as playwright:
-        path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        light = shutil.which("chromium-headless-shell")  # opens a page with half the work
+        path = os.environ.get("CHROMIUM") or light or shutil.which("chromium")
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 

@@ -49,7 +49,8 @@ AXE = Axe().axe_script
 
 def findings(page, exclude=()):
     """Of the page as it stands. Axe is evaluated, since the content policy refuses a script tag."""
-    page.evaluate(AXE)
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE)
     page.evaluate(UNFOLD)
     found = [f"light, desktop: {one}" for one in page.evaluate(FINDINGS, [None, exclude])]
     page.emulate_media(color_scheme="dark")
@@ -149,6 +150,7 @@ def team_pages(page, things):
 
 def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things):
     asked = []
+    page.add_init_script(AXE)  # sent to the browser once
     page.context.on("request", lambda request: asked.append(request.url))
     paths = [
         *team_pages(page, things),

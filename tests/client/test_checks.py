@@ -15,6 +15,8 @@ from playbooks.releases.labels import label_set
 from tests.support import parcels
 from tests.support.model_server import Raw
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 WET, LATE = parcels.rule("wet", "freight"), parcels.rule("late", "tracking")
 BILLING = parcels.rule("overcharged", "billing")
 

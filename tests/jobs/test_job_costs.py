@@ -21,6 +21,8 @@ from tests.support.desk import at_once
 from tests.support.engine import Scripted
 from tests.support.model_server import Raw, play_parcels
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 
 @pytest.fixture
 def dataset(desk, model_server):

@@ -19,6 +19,8 @@ from playbooks.models import Job, Operation
 from playbooks.review.decisions import op_accept, op_reword
 from tests.support import parcels
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 ROOT = Path(__file__).resolve().parents[2]
 WET, LATE = parcels.rule("wet", "freight"), parcels.rule("late", "tracking")
 

@@ -23,6 +23,8 @@ from playbooks.review.selectors import review
 from tests.support import parcels
 from tests.support.model_server import Raw, completion, play_parcels
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 
 @pytest.fixture
 def dataset(desk, model_server):

@@ -13,6 +13,8 @@ from playbooks.review.selectors import operations, review
 from tests.support import parcels
 from tests.support.model_server import ModelServer, play_parcels
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 WET, LATE = parcels.rule("wet", "freight"), parcels.rule("late", "tracking")
 
 

@@ -13,7 +13,7 @@ from tests.support import parcels
 from tests.support.model_server import play_parcels
 from tests.support.provider_replies import CASES, error
 
-pytestmark = pytest.mark.usefixtures("short_waits")
+pytestmark = pytest.mark.usefixtures("short_waits", "no_model_sockets")
 
 ROWS = parcels.ROWS[::2]
 CSV = "ticket,label\n" + "".join(f"{ticket},{team}\n" for ticket, team in ROWS)

@@ -18,6 +18,8 @@ from playbooks.programs.programs import program_set
 from tests.support import parcels, tasks
 from tests.support.model_server import ModelServer, Raw, completion, play_parcels
 
+pytestmark = pytest.mark.usefixtures("no_model_sockets")
+
 PADDING = "Call find_order with ORD- and the order's number padded with zeros to five digits."
 
 

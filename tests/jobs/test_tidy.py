@@ -10,7 +10,7 @@ from playbooks.review.decisions import op_accept, op_reject
 from playbooks.review.selectors.review import caveats
 from tests.support.parcels import rule
 
-pytestmark = pytest.mark.usefixtures("word_model")
+pytestmark = pytest.mark.usefixtures("word_model", "no_model_sockets")
 
 P = "/playbooks/support"
 TWINS = (

@@ -26,6 +26,7 @@ from tests.support.databases import new_database, using
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
 
+pytestmark = pytest.mark.xdist_group("backups")  # one worker takes the backup for all
 AWKWARD = "Keep\ttabs, \\N, \\. and 配送 🙂 just as they are."
 
 

@@ -54,7 +54,7 @@ NO_TEXT = re.compile(
     r"(Big|Small|Positive\w*)?(Auto|Integer)Field|(Float|Boolean|Date\w*|UUID)Field"
 )
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("no_model_sockets")]
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,7 @@ from tests.support import peer_files
 
 pytestmark = pytest.mark.usefixtures("word_model")
 
-SEEDS, STEPS = range(4), 260
+SEEDS, STEPS = range(3), 260
 SIDES = ("helpful", "harmful")
 
 

@@ -4,6 +4,9 @@ import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from weakref import WeakValueDictionary
+
+import httpx2
 
 from tests.support import parcels
 
@@ -59,12 +62,14 @@ class ModelServer(ThreadingHTTPServer):
     """`script` takes a Request and gives a reply's text, or a Raw."""
 
     request_queue_size = 128
+    by_url = WeakValueDictionary()
 
     def __init__(self, script=play_parcels):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.by_url[self.url] = self
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -76,6 +81,23 @@ class ModelServer(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """A client that hangs up, as a cancelled job does, is no fault."""
+
+    def reply_to(self, content, headers):
+        request = Request(json.loads(content), {k.lower(): v for k, v in headers.items()})
+        self.requests.append(request)
+        reply = self.script(request)
+        return reply if isinstance(reply, Raw) else completion(reply)
+
+    def in_memory(self):
+        """A transport that plays the script on the caller's thread, with no socket."""
+
+        def handle(request):
+            reply = self.reply_to(request.content, request.headers)
+            headers = {"Content-Type": "application/json", **reply.headers}
+            body = httpx2.ByteStream(reply.body.encode())
+            return httpx2.Response(reply.status, headers=headers, stream=body)
+
+        return httpx2.MockTransport(handle)
 
     @property
     def student_requests(self):
@@ -91,11 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(body, {name.lower(): value for name, value in self.headers.items()})
-        self.server.requests.append(request)
-        reply = self.server.script(request)
-        reply = reply if isinstance(reply, Raw) else completion(reply)
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        reply = self.server.reply_to(content, self.headers)
         self.send_response(reply.status)
         length = len(reply.body.encode())
         headers = {"Content-Type": "application/json", "Content-Length": length, **reply.headers}
