@@ -118,6 +118,7 @@ def test_progress_names_the_cause_while_a_model_is_retried_and_no_longer(
 ):
     settings.MODEL_RETRIES = 1000  # so that they outlast a slow report
     monkeypatch.setattr(calls, "CHECKPOINT_SECONDS", 0.001)
+    monkeypatch.setattr(calls, "IDLE_CHECKPOINT_SECONDS", 0.001)
     job, api, said = desk.start(dataset, "evaluate", concurrency=1), desk.api(), []
     write = Claim.progressed
 

@@ -460,7 +460,7 @@ def test_the_tables_cover_every_route():
 def test_a_page_admits_exactly_its_roles_and_methods(desk, things, role):
     client = desk.browser(role)
     for name, methods in PAGES.items():
-        for method in ("GET", "POST", "DELETE") if role == "admin" else methods:
+        for method in ("GET", "POST", "DELETE"):
             allowed = {200, 302, 409} if role in methods.get(method, ()) else {403}
             status = visit(client, method, name, things).status_code
             assert status in (allowed if method in methods else {405}), (method, name, status)
