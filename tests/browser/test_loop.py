@@ -28,6 +28,7 @@ def start_job(page, playbook, file_name, data, proposals, at_once=""):
     page.get_by_label("Kind").select_option("Labels")
     expect(page.locator("#outcome")).to_contain_text("a label task")
     page.get_by_role("button", name="Save dataset").click()
+    expect(page.locator("#toasts")).to_contain_text("Dataset saved.")
     page.get_by_text("Evolve a playbook").click()
     page.get_by_role("link", name=playbook).click()
     page.get_by_label("Most changes to propose").fill(str(proposals))
