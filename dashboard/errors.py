@@ -83,6 +83,7 @@ def _explained(request: HttpRequest, error: errors.DeskError) -> HttpResponse:
         "message": error,
         "came_from": came_from(request),
         "typed": typed_texts(request),
+        "messages": (),  # they are for the next page: only a script may ever read this one
     }
     return render(request, "error.html", context, status=status)
 

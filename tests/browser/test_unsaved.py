@@ -135,7 +135,7 @@ def test_one_choice_does_not_clear_the_rest_of_a_form(page, api):
         page.get_by_label("Encoding").select_option(encoding)
         expect(page.locator("[name=input]:checked")).to_have_value(name)
     page.get_by_role("button", name="Save dataset").click()
-    expect(page.get_by_role("columnheader", name="Input: заметка")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text("Dataset saved.")
     [example, *_] = api.get("/datasets/chosen/examples").json()["items"]
     assert example["inputs"] == {"заметка": "заметка 0"}
 

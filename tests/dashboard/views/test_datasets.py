@@ -90,7 +90,9 @@ def test_the_preview_asks_for_the_sheet_and_then_appends_it(desk):
     url = asked.redirect_chain[-1][0]
     assert "With 1 new example, from line 6 on" in browser.get(f"{url}?sheet=April").text
     choice = {"input": "text", "expected": "label", "save": 1}
-    assert "Added 1 example." in browser.post(f"{url}?sheet=April", choice, follow=True).text
+    saved = browser.post(f"{url}?sheet=April", choice)
+    assert browser.get(f"{url}progress/").status_code == 404  # the old page asks once more
+    assert "Added 1 example." in browser.get(saved.url).text
     assert (Dataset.objects.get().count, Upload.objects.count()) == (5, 0)
 
 
