@@ -27,17 +27,35 @@ def api(product):
 
 
 @pytest.fixture(scope="package")
-def chromium():
+def profile(product, tmp_path_factory):
+    """One browser profile for all tests, since only a profile on disk keeps compiled scripts."""
     with sync_playwright() as playwright:
         light = shutil.which("chromium-headless-shell")  # opens a page with half the work
-        path = os.environ.get("CHROMIUM") or light or shutil.which("chromium")
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch_persistent_context(
+            tmp_path_factory.mktemp("profile"),
+            executable_path=os.environ.get("CHROMIUM") or light or shutil.which("chromium"),
+            args=QUIET,
+            base_url=product.url,
+            permissions=["clipboard-read", "clipboard-write"],
+        )
 
 
 @pytest.fixture(scope="package")
-def admin_cookies():
-    """Filled by the first sign-in, since checking a password is slow by design."""
-    return []
+def chromium(profile):
+    return profile.browser
+
+
+@pytest.fixture(scope="package")
+def admin_cookies(product, profile):
+    """From one sign-in, since checking a password is slow by design."""
+    page = profile.pages[0]
+    page.goto("/")
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill(product.password)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", name="Waiting for review")).to_be_visible()
+    page.goto("about:blank")
+    return profile.cookies()
 
 
 @pytest.fixture
@@ -52,25 +70,19 @@ def dialogs(faults):
 
 
 @pytest.fixture
-def page(product, chromium, admin_cookies, faults, dialogs):
-    """Signed in as the admin. Any of the `faults` fails the test."""
-    context = chromium.new_context(
-        base_url=product.url, permissions=["clipboard-read", "clipboard-write"]
-    )
-    context.add_cookies(admin_cookies)
-    context.expose_function("policyViolated", lambda violation: faults.append(violation))
-    context.add_init_script(REPORT_VIOLATIONS)
-    page = context.new_page()
+def page(product, profile, admin_cookies, faults, dialogs):
+    """A blank tab, signed in as the admin. Any of the `faults` fails the test."""
+    profile.add_cookies(admin_cookies)
+    page = profile.new_page()
+    page.expose_function("policyViolated", lambda violation: faults.append(violation))
+    page.add_init_script(REPORT_VIOLATIONS)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", dialogs.answer)
     page.on("request", lambda r: r.url.startswith(product.url) or faults.append(r.url))
-    page.goto("/")
-    if "/login/" in page.url:
-        page.get_by_label("Username").fill("admin")
-        page.get_by_label("Password").fill(product.password)
-        page.get_by_role("button", name="Sign in").click()
-    expect(page.get_by_role("heading", name="Waiting for review")).to_be_visible()
-    admin_cookies[:] = context.cookies()
     yield page
-    context.close()
+    first, *opened = profile.pages
+    for tab in opened:
+        tab.close()
+    stored = {"origin": product.url, "storageTypes": "cookies,local_storage"}
+    profile.new_cdp_session(first).send("Storage.clearDataForOrigin", stored)
     assert faults == []

@@ -151,7 +151,7 @@ def team_pages(page, things):
 def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things):
     asked = []
     page.add_init_script(AXE)  # sent to the browser once
-    page.context.on("request", lambda request: asked.append(request.url))
+    page.on("request", lambda request: asked.append(request.url))
     paths = [
         *team_pages(page, things),
         *(f"/t/main/jobs/{job}/" for job in things["jobs"]),
@@ -181,6 +181,7 @@ def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things)
 
 
 def test_a_grave_finding_is_noticed(page):
+    page.goto("/")
     page.evaluate("""() => {
       const button = document.querySelector("main").appendChild(document.createElement("button"));
       button.style.width = "600px";
@@ -217,6 +218,7 @@ def test_an_op_is_found_and_accepted_by_keyboard_alone(page, api):
 
 
 def test_a_menu_gives_the_focus_back_and_closes_behind_it(page):
+    page.goto("/")
     summary, menu = page.locator(".top summary"), page.locator(".top .menu > div")
     tab_to(page, summary)
     for key in ("Enter", "Tab", "Escape"):

@@ -13,6 +13,7 @@ from tests.support.model_server import play_parcels
 
 
 def new_playbook(page, name):
+    page.goto("/")
     page.get_by_role("link", name="New playbook").click()
     page.get_by_label("Name").fill(name)
     page.get_by_role("button", name="Create playbook").click()
@@ -38,6 +39,7 @@ def start_job(page, playbook, file_name, data, proposals, at_once=""):
 
 
 def test_the_first_start_leaves_something_to_review(page):
+    page.goto("/")
     demo = page.get_by_role("listitem").filter(has_text="Verified evolve on bike-tickets")
     demo.get_by_role("link", name=re.compile(r"Review \d+ changes")).click()
     expect(page.locator(".verdict")).to_contain_text("not a language model")
@@ -91,6 +93,7 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
         return play_parcels(request)
 
     model_server.script = hang_on_the_second_bullet
+    page.goto("/")
     page.get_by_role("link", name="Team", exact=True).click()
     page.get_by_role("link", name="Connections").click()
     for label, value in {
@@ -104,7 +107,6 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
     added.get_by_role("button", name="Test connection").click()
     expect(added.get_by_role("status")).to_contain_text("scripted answered")
 
-    page.get_by_role("link", name="Home").click()
     new_playbook(page, "Parcels")
     page.get_by_role("link", name="Improve", exact=True).click()
     page.get_by_role("link", name="Program", exact=True).click()

@@ -82,6 +82,7 @@ def test_markup_stays_text_and_no_page_scrolls_sideways_on_a_phone(page, api):
 
 
 def test_the_theme_switch_is_remembered(page):
+    page.goto("/")
     page.locator(".top summary").click()
     page.get_by_label("Theme").select_option("Dark")
     page.reload()

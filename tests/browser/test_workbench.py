@@ -33,6 +33,7 @@ def test_gates_and_neighbours_show_as_you_type(page, api):
 
 
 def test_import_select_merge_vote_restore_and_export(page, api):
+    page.goto("/")
     page.get_by_role("link", name="Import", exact=True).click()
     page.get_by_label("Playbook files").set_input_files(
         {"name": "Bench.txt", "mimeType": "text/plain", "buffer": FILE.encode()}
