@@ -6,32 +6,43 @@ import pytest
 from django.conf import settings
 from django.db import connections, transaction
 
-from dashboard.launcher import postgres
+from dashboard.launcher import postgres, postgres_binaries
 from playbooks.accounts import teams
 from playbooks.adapters import remote
 from playbooks.adapters.embeddings import embedder
 from playbooks.engine import outages
+from tests.support import databases
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
 
 pytest_plugins = ["tests.support.words"]
+LONGEST = {"test_upgrades", "test_access", "test_backups", "test_any_order_of_writes"}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def django_db_modify_db_settings(django_db_blocker, tmp_path_factory, worker_id):
     """A Postgres of the tests' own, started as the product starts one."""
+    own = tmp_path_factory.getbasetemp()
     with postgres.running(settings.HOME, durable=False):
         settings.DATABASES["default"].update(settings.HOME.database_settings())
+        settings.DATABASES["default"]["TEST"]["TEMPLATE"] = databases.MIGRATED
+        with django_db_blocker.unblock():
+            databases.migrate_once(shared=own if worker_id == "master" else own.parent)
         yield
         connections.close_all()
 
 
+def pytest_xdist_setupnodes():
+    postgres_binaries.locate(settings.HOME, None)  # or the workers would all install it at once
+
+
 def pytest_itemcollected(item):
-    if "product" in item.fixturenames:  # one worker starts the product once for all of these
-        item.add_marker(pytest.mark.xdist_group("product"))
+    """One worker starts the product for all that need it, and one sets up each module."""
+    group = "product" if "product" in item.fixturenames else item.module.__name__
+    item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(trylast=True)
@@ -41,7 +52,7 @@ def pytest_collection_modifyitems(items):
     Among them, those that count on `builtin` as the default go before any adds a connection.
     """
     items.sort(key=lambda item: not item.get_closest_marker("before_connections"))
-    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+    items.sort(key=lambda item: not ("product" in item.fixturenames or item.path.stem in LONGEST))
 
 
 def pytest_collection_finish():

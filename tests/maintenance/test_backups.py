@@ -22,11 +22,10 @@ from playbooks.models import AuditEvent, Connection, Team, Webhook
 from playbooks.releases.counting import experiment_refresh
 from playbooks.webhooks import endpoints
 from tests.support import experiments
-from tests.support.databases import new_database, using
+from tests.support.databases import MIGRATED, new_database, using
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
 
-pytestmark = pytest.mark.xdist_group("backups")  # one worker takes the backup for all
 AWKWARD = "Keep\ttabs, \\N, \\. and 配送 🙂 just as they are."
 
 
@@ -85,8 +84,7 @@ def taken(django_db_setup, django_db_blocker, tmp_path_factory):
                 pool.submit(add_bullet).result(30)
 
     with django_db_blocker.unblock(), ModelServer() as server:
-        with using(database := new_database()), pytest.MonkeyPatch.context() as patch:
-            call_command("migrate", verbosity=0, skip_checks=True)
+        with using(database := new_database(MIGRATED)), pytest.MonkeyPatch.context() as patch:
             desk = Desk(teams.team_create(slug="acme"))
             desk.vote(desk.add(AWKWARD), helpful=3)
             desk.dataset()

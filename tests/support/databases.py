@@ -1,13 +1,34 @@
 """Further databases on the tests' own Postgres, for what must commit or start from nothing."""
 
+import fcntl
+import subprocess
 import uuid
 from contextlib import contextmanager
 from importlib import import_module
 from urllib.parse import quote
 
 from django.apps import apps
+from django.conf import settings
 from django.contrib.contenttypes.models import ContentType
+from django.core.management import call_command
 from django.db import connection
+
+from dashboard.home import DATABASE as MIGRATED
+from dashboard.launcher import postgres_binaries
+
+
+def migrate_once(shared):
+    """Migrate the home's database, which the tests only copy. Later workers load a dump of it."""
+    programs, dump = postgres_binaries.locate(settings.HOME, None), shared / "migrated.dump"
+    with (shared / "migrated.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if dump.exists():
+            command = [programs / "pg_restore", dump]
+        else:
+            call_command("migrate", verbosity=0, skip_checks=True)
+            connection.close()
+            command = [programs / "pg_dump", "--format=custom", "--file", dump]
+        subprocess.run([*command, "--dbname", url_of(MIGRATED)], check=True)
 
 
 def new_database(copy_of="template1"):

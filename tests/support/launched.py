@@ -29,7 +29,7 @@ class Launched:
         self.home = self.folder / "a home with spaces"
         self.environment = os.environ | {"PLAYBOOK_DESK_HOME": str(self.home), **environment}
         del self.environment["DJANGO_SETTINGS_MODULE"]
-        self.process = None
+        self.process = self.port = None
 
     def __enter__(self):
         return self
@@ -43,7 +43,7 @@ class Launched:
         return (self.folder / "output").read_text()
 
     def start(self, *arguments):
-        self.port = free_port()
+        self.port = self.port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         with (self.folder / "output").open("w") as output:
             self.process = subprocess.Popen(

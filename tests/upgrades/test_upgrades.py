@@ -21,7 +21,6 @@ from playbooks.jobs.runner import job_run
 from tests.support.desk import PASSWORD
 from tests.support.launched import ROOT
 
-pytestmark = pytest.mark.xdist_group("upgrades")  # one worker furnishes the database for all
 in_place = pytest.mark.parametrize("stored", ["in place"], indirect=True)
 
 RENAMED_TABLES = {

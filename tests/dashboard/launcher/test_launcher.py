@@ -1,99 +1,24 @@
-"""scripts/start, for real."""
+"""The launcher's parts. tests/browser/test_restart.py stops and starts the whole."""
 
 import os
 import signal
 import socket
-import subprocess
-import threading
 from types import SimpleNamespace
 
 import pytest
 
 from dashboard.home import Home
 from dashboard.launcher import postgres_binaries, processes
+from dashboard.launcher.first_start import create_first_team
 from dashboard.launcher.processes import Child, StartError, stop_all, wait_until
-from tests.support import parcels
-from tests.support.launched import Launched, free_port
-from tests.support.model_server import play_parcels
-
-P = "/playbooks/support"
+from playbooks.models import Playbook, Team
+from tests.support.launched import Launched
 
 
-def descendants(pid):
-    listing = subprocess.run(["ps", "-Ao", "pid=,ppid="], capture_output=True, text=True).stdout
-    pairs = [tuple(map(int, line.split())) for line in listing.splitlines()]
-    found = {pid}
-    for _ in range(3):
-        found |= {child for child, parent in pairs if parent in found}
-    return found
-
-
-def still_running(pids):
-    command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
-    states = subprocess.run(command, capture_output=True, text=True).stdout.split()
-    return [state for state in states if not state.startswith("Z")]
-
-
-def start_job(api, model_server):
-    api.post("/playbooks", json={"slug": "support", "name": "Support"})
-    api.post("/datasets", data={"slug": "parcels"}, files={"file": ("a.csv", parcels.CSV)})
-    api.post(
-        "/connections",
-        json={"slug": "m", "base_url": model_server.url, "model": "m", "api_key": "k"},
-    )
-    api.put(f"{P}/program", json={"instruction": "Route it.", "student": "m"})
-    return api.post(f"{P}/jobs", json={"kind": "verified_evolve", "dataset": "parcels"}).json()[
-        "id"
-    ]
-
-
-def has_succeeded(api, job_id):
-    return wait_until(
-        lambda: api.get(f"/jobs/{job_id}").json()["status"] == "succeeded", seconds=120
-    )
-
-
-@pytest.mark.xdist_group("restart")
-def test_it_starts_refuses_a_twin_stops_whole_and_carries_on_where_it_was(model_server):
-    reached, release = threading.Event(), threading.Event()
-
-    def hang_at_the_first_lesson(request):
-        if request.is_for_teacher:
-            reached.set()
-            release.wait(120)
-        return play_parcels(request)
-
-    model_server.script = hang_at_the_first_lesson
-    with Launched() as desk:
-        desk.start("--no-demo")
-        assert "Password:" in desk.output
-        api = desk.api()
-        assert api.get("/playbooks").json()["count"] == 0
-
-        twin = desk.run("scripts/start", "--port", str(free_port()))
-        assert twin.returncode == 1
-        assert f"already running from {desk.home}, at {desk.url}/" in twin.stderr
-
-        job_id = start_job(api, model_server)
-        assert reached.wait(120)
-        family = descendants(desk.process.pid)
-        assert len(family) > 6
-        assert desk.stop(signal.SIGINT) == 0
-        assert wait_until(lambda: not still_running(family), seconds=20)
-        assert "Run scripts/start first" in desk.manage("verify_audit").stderr
-        assert "Wrote" in desk.manage("backup", desk.folder / "desk.zip").stdout
-
-        release.set()
-        model_server.requests.clear()
-        desk.start()
-        assert "Password:" not in desk.output
-        api.base_url = f"{desk.url}/api/v1"  # the token outlived the restart
-        assert has_succeeded(api, job_id)
-        assert api.get(f"{P}/operations").json()["count"] == 3
-        assert all("Context Playbook" in r.system for r in model_server.student_requests)
-        assert model_server.requests[0].headers["authorization"] == "Bearer k"
-        assert api.get("/playbooks").json()["count"] == 1
-        assert desk.manage("verify_audit").returncode == 0
+def test_the_first_team_is_made_once_and_can_do_without_the_demo(db):
+    assert create_first_team(demo=False).demo_job is None
+    assert create_first_team(demo=True) is None
+    assert (Team.objects.count(), Playbook.objects.count()) == (1, 0)
 
 
 def test_a_taken_port_is_named_before_anything_starts():
