@@ -1,5 +1,7 @@
 import gc
+import os
 import shutil
+import sys
 
 import hypothesis
 import pytest
@@ -22,15 +24,27 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def keep_to_one_core(tally):
+    """Take the next core. A query is quicker when its Postgres need not be woken on another."""
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        with tally.open("ab", buffering=0) as file:
+            file.write(b".")
+            os.sched_setaffinity(0, [cores[file.tell() % len(cores)]])
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_blocker, tmp_path_factory, worker_id):
     """A Postgres of the tests' own, started as the product starts one."""
-    own = tmp_path_factory.getbasetemp()
+    shared = tmp_path_factory.getbasetemp()
+    if worker_id != "master":
+        shared = shared.parent
+        keep_to_one_core(shared / "workers")
     with postgres.running(settings.HOME, durable=False):
         settings.DATABASES["default"].update(settings.HOME.database_settings())
         settings.DATABASES["default"]["TEST"]["TEMPLATE"] = databases.MIGRATED
         with django_db_blocker.unblock():
-            databases.migrate_once(shared=own if worker_id == "master" else own.parent)
+            databases.migrate_once(shared)
         yield
         connections.close_all()
 
