@@ -25,8 +25,13 @@ hypothesis.settings.load_profile("seeded")
 
 
 def keep_to_one_core(tally):
-    """Take the next core. A query is quicker when its Postgres need not be woken on another."""
+    """Take the next core. A query is quicker when its Postgres need not be woken on another.
+
+    Give way to the browser tests, too, since one worker has to run them all.
+    """
+    os.nice(10)
     if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         cores = sorted(os.sched_getaffinity(0))
         with tally.open("ab", buffering=0) as file:
             file.write(b".")
