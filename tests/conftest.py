@@ -9,10 +9,12 @@ from django.conf import settings
 from django.db import connections, transaction
 
 from dashboard.launcher import postgres, postgres_binaries
+from dashboard.launcher.servers import JOB_NICENESS
 from playbooks.accounts import teams
 from playbooks.adapters import remote
 from playbooks.adapters.embeddings import embedder
 from playbooks.engine import outages
+from playbooks.priority import lower_priority
 from tests.support import databases
 from tests.support.desk import Desk
 from tests.support.model_server import ModelServer
@@ -29,7 +31,8 @@ def keep_to_one_core(tally):
 
     Give way to the browser tests, too, since one worker has to run them all.
     """
-    os.nice(10)
+    os.setsid()
+    lower_priority(JOB_NICENESS)
     if sys.platform == "linux":
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         cores = sorted(os.sched_getaffinity(0))
