@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import sys
+from contextlib import suppress
 
 import hypothesis
 import pytest
@@ -34,11 +35,11 @@ def keep_to_one_core(tally):
     os.setsid()
     lower_priority(JOB_NICENESS)
     if sys.platform == "linux":
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         cores = sorted(os.sched_getaffinity(0))
-        with tally.open("ab", buffering=0) as file:
+        with tally.open("ab", buffering=0) as file, suppress(OSError):  # a sandbox may refuse
             file.write(b".")
             os.sched_setaffinity(0, [cores[file.tell() % len(cores)]])
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 @pytest.fixture(scope="session")
