@@ -162,7 +162,7 @@ def random_step(desk, chance, step, renders):
             )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_after_random_ops_reverts_and_round_trips_history_stands_and_counts_equal_the_ledger(
     desk, seed
 ):

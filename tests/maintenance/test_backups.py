@@ -109,7 +109,7 @@ def elsewhere(settings):
 
 
 def test_a_backup_is_of_one_moment_and_restores_whole_under_another_key(taken, elsewhere):
-    with using(new_database()):
+    with using(new_database(MIGRATED)):  # the upgrade tests restore into a bare database
         assert "Every audit chain is whole" in command("restore", taken.file)
         assert every_row() == taken.rows
         assert [*map(encryption.decrypt, tokens())] == taken.secrets

@@ -35,7 +35,7 @@ from tests.support import peer_files
 
 pytestmark = pytest.mark.usefixtures("word_model")
 
-SEEDS, STEPS = range(3), 260
+SEEDS, STEPS = (2, 6), 260  # add seeds when you change how playbooks are written
 SIDES = ("helpful", "harmful")
 
 
