@@ -58,6 +58,15 @@ def django_db_modify_db_settings(django_db_blocker, tmp_path_factory, worker_id)
         connections.close_all()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run in full what is else sampled")
+
+
+@pytest.fixture
+def thorough(pytestconfig):
+    return pytestconfig.getoption("thorough")
+
+
 def pytest_xdist_setupnodes():
     postgres_binaries.locate(settings.HOME, None)  # or the workers would all install it at once
 

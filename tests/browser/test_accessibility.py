@@ -1,4 +1,4 @@
-"""Every page, light on a desktop and dark on a phone, under axe-core.
+"""Every page under axe-core, light on a desktop, and some or all again, dark on a phone.
 
 The walk starts from the URL table. A new page is visited without being listed here, and fails
 until `things` has a value for each part of its address.
@@ -37,7 +37,7 @@ FINDINGS = """async ([only, exclude]) => {
     await new Promise(requestAnimationFrame);
   }
   const options = {runOnly, resultTypes: ["violations"], selectors: false, preload: false};
-  const {violations} = await axe.run({exclude}, options);
+  const violations = runOnly.length ? (await axe.run({exclude}, options)).violations : [];
   const found = violations.map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 160)}`);
   const {scrollWidth, clientWidth} = document.documentElement;
   return scrollWidth > clientWidth ? [...found, "scrolls sideways"] : found;
@@ -47,7 +47,7 @@ FRAME = [".top", "#playbook-header"]  # the same on every page, so checked on th
 AXE = Axe().axe_script
 
 
-def findings(page, exclude=()):
+def findings(page, exclude=(), by_look=BY_LOOK):
     """Of the page as it stands. Axe is evaluated, since the content policy refuses a script tag."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE)
@@ -55,7 +55,7 @@ def findings(page, exclude=()):
     found = [f"light, desktop: {one}" for one in page.evaluate(FINDINGS, [None, exclude])]
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size(PHONE)
-    found += [f"dark, phone: {one}" for one in page.evaluate(FINDINGS, [BY_LOOK, exclude])]
+    found += [f"dark, phone: {one}" for one in page.evaluate(FINDINGS, [by_look, exclude])]
     page.emulate_media(color_scheme="light")
     page.set_viewport_size(DESKTOP)
     return found
@@ -148,7 +148,7 @@ def team_pages(page, things):
                 yield path
 
 
-def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things):
+def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things, thorough):
     asked = []
     page.add_init_script(AXE)  # sent to the browser once
     page.on("request", lambda request: asked.append(request.url))
@@ -169,7 +169,8 @@ def test_no_page_has_a_grave_finding_or_asks_another_host(page, product, things)
     for place, path in enumerate(dict.fromkeys(paths)):
         assert page.goto(path).ok, path
         expect(page.locator(".htmx-request, #api-docs:not(:has(.opblock))")).to_have_count(0)
-        found[path] = findings(page, FRAME if place > 5 else [])
+        by_look = BY_LOOK if thorough or place % 4 == 0 else []  # the dark colours are shared
+        found[path] = findings(page, FRAME if place > 5 else [], by_look)
     page.context.clear_cookies()
     for path in ("/login/", "/nowhere/"):
         page.goto(path)

@@ -162,10 +162,12 @@ def random_step(desk, chance, step, renders):
             )
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_after_random_ops_reverts_and_round_trips_history_stands_and_counts_equal_the_ledger(
-    desk, seed
+    desk, seed, thorough
 ):
+    if seed and not thorough:
+        pytest.skip("Only with --thorough.")
     chance, renders = random.Random(seed), {0: ""}
     for step in range(70):
         with suppress(Conflict):

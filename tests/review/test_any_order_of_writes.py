@@ -35,7 +35,7 @@ from tests.support import peer_files
 
 pytestmark = pytest.mark.usefixtures("word_model")
 
-SEEDS, STEPS = (2, 6), 260  # add seeds when you change how playbooks are written
+STEPS = 260
 SIDES = ("helpful", "harmful")
 
 
@@ -426,9 +426,11 @@ KINDS = [name.removeprefix("open_") for name in vars(Machine) if name.startswith
 KINDS += ["propose", "propose", "accept", "accept", "vote", "import", "import"]
 
 
-def test_what_was_shown_goes_live_no_withdrawn_text_returns_and_each_vote_counts_once(desk):
+def test_what_was_shown_goes_live_no_withdrawn_text_returns_and_each_vote_counts_once(
+    desk, thorough
+):
     outcomes = Counter()
-    for seed in SEEDS:
+    for seed in range(8) if thorough else (2, 6):
         desk.new_playbook(f"seed-{seed}")
         machine = Machine(desk, seed)
         for _ in range(STEPS):

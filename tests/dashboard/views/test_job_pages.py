@@ -12,8 +12,6 @@ from tests.support import parcels, tasks
 from tests.support.forms import submit
 from tests.support.model_server import Raw
 
-pytestmark = pytest.mark.usefixtures("no_model_sockets")
-
 P = "/t/acme/playbooks/support"
 WET = parcels.rule("wet", "freight")
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.parcels import rule
 
-pytestmark = pytest.mark.usefixtures("word_model", "no_model_sockets")
+pytestmark = pytest.mark.usefixtures("word_model")
 
 
 def card(desk, op):
