@@ -83,7 +83,7 @@ def _explained(request: HttpRequest, error: errors.DeskError) -> HttpResponse:
         "message": error,
         "came_from": came_from(request),
         "typed": typed_texts(request),
-        "messages": (),  # they are for the next page: only a script may ever read this one
+        "messages": (),  # kept for the next page, since a script may have asked for this one
     }
     return render(request, "error.html", context, status=status)
 

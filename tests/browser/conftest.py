@@ -27,17 +27,20 @@ def api(product):
 
 
 @pytest.fixture(scope="package")
-def profile(product, tmp_path_factory):
+def profile(product, faults, tmp_path_factory):
     """One browser profile for all tests, since only a profile on disk keeps compiled scripts."""
     with sync_playwright() as playwright:
         light = shutil.which("chromium-headless-shell")  # opens a page with half the work
-        yield playwright.chromium.launch_persistent_context(
+        profile = playwright.chromium.launch_persistent_context(
             tmp_path_factory.mktemp("profile"),
             executable_path=os.environ.get("CHROMIUM") or light or shutil.which("chromium"),
             args=QUIET,
             base_url=product.url,
             permissions=["clipboard-read", "clipboard-write"],
         )
+        profile.expose_function("policyViolated", lambda violation: faults.append(violation))
+        profile.add_init_script(REPORT_VIOLATIONS)
+        yield profile
 
 
 @pytest.fixture(scope="package")
@@ -58,7 +61,7 @@ def admin_cookies(product, profile):
     return profile.cookies()
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")
 def faults():
     """Scripts' errors, dialogs, requests elsewhere, and whatever the content policy refused."""
     return []
@@ -74,8 +77,6 @@ def page(product, profile, admin_cookies, faults, dialogs):
     """A blank tab, signed in as the admin. Any of the `faults` fails the test."""
     profile.add_cookies(admin_cookies)
     page = profile.new_page()
-    page.expose_function("policyViolated", lambda violation: faults.append(violation))
-    page.add_init_script(REPORT_VIOLATIONS)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", dialogs.answer)
     page.on("request", lambda r: r.url.startswith(product.url) or faults.append(r.url))
@@ -85,4 +86,5 @@ def page(product, profile, admin_cookies, faults, dialogs):
         tab.close()
     stored = {"origin": product.url, "storageTypes": "cookies,local_storage"}
     profile.new_cdp_session(first).send("Storage.clearDataForOrigin", stored)
-    assert faults == []
+    found, faults[:] = faults[:], []
+    assert found == []

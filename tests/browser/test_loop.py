@@ -13,7 +13,6 @@ from tests.support.model_server import play_parcels
 
 
 def new_playbook(page, name):
-    page.goto("/")
     page.get_by_role("link", name="New playbook").click()
     page.get_by_label("Name").fill(name)
     page.get_by_role("button", name="Create playbook").click()
@@ -49,6 +48,7 @@ def test_the_first_start_leaves_something_to_review(page):
 
 @pytest.mark.before_connections
 def test_upload_evolve_review_accept_audit(page, product, api):
+    page.goto("/")
     new_playbook(page, "Riders")
     start_job(page, "Riders", "Riders.csv", TICKETS.read_bytes(), proposals=3)
     expect(page.locator("#status")).to_contain_text("Kept 3 of 3", timeout=120_000)
@@ -107,6 +107,7 @@ def test_a_job_through_a_connection_shows_its_progress_and_can_be_cancelled(page
     added.get_by_role("button", name="Test connection").click()
     expect(added.get_by_role("status")).to_contain_text("scripted answered")
 
+    page.get_by_role("link", name="Home").click()
     new_playbook(page, "Parcels")
     page.get_by_role("link", name="Improve", exact=True).click()
     page.get_by_role("link", name="Program", exact=True).click()

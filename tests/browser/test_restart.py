@@ -5,6 +5,7 @@ import subprocess
 import threading
 
 from dashboard.launcher.processes import wait_until
+from tests.browser.test_accessibility import finished
 from tests.support import parcels
 from tests.support.launched import free_port
 from tests.support.model_server import play_parcels
@@ -35,15 +36,7 @@ def start_job(api, model_server):
         json={"slug": "m", "base_url": model_server.url, "model": "m", "api_key": "k"},
     )
     api.put(f"{P}/program", json={"instruction": "Route it.", "student": "m"})
-    return api.post(f"{P}/jobs", json={"kind": "verified_evolve", "dataset": "parcels"}).json()[
-        "id"
-    ]
-
-
-def has_succeeded(api, job_id):
-    return wait_until(
-        lambda: api.get(f"/jobs/{job_id}").json()["status"] == "succeeded", seconds=120
-    )
+    return api.post(f"{P}/jobs", json={"kind": "verified_evolve", "dataset": "parcels"}).json()
 
 
 def test_it_refuses_a_twin_stops_whole_and_carries_on_where_it_was(product, model_server):
@@ -63,7 +56,7 @@ def test_it_refuses_a_twin_stops_whole_and_carries_on_where_it_was(product, mode
     assert twin.returncode == 1
     assert f"already running from {product.home}, at {product.url}/" in twin.stderr
 
-    job_id = start_job(api, model_server)
+    job = start_job(api, model_server)
     assert reached.wait(120)
     family = descendants(product.process.pid)
     assert len(family) > 6
@@ -76,7 +69,7 @@ def test_it_refuses_a_twin_stops_whole_and_carries_on_where_it_was(product, mode
     model_server.requests.clear()
     product.start("--no-demo")
     assert "Password:" not in product.output
-    assert has_succeeded(api, job_id)
+    assert finished(api, job)
     assert api.get(f"{P}/operations").json()["count"] == 3
     assert all("Context Playbook" in r.system for r in model_server.student_requests)
     assert model_server.requests[0].headers["authorization"] == "Bearer k"
