@@ -41,6 +41,7 @@ def specs() -> list[tuple[str, Spec]]:
     return [
         *((f"noise {spec.noise}", spec) for spec in plain),
         *(("wrong labels", replace(spec, wrong_labels=0.05)) for spec in harder),
+        *(("copied labels", replace(s, wrong_labels=0.05, copies_guesses=True)) for s in harder),
         *(
             ("small window", replace(s, window=WINDOWS[s.rows]))
             for s in harder
@@ -57,6 +58,7 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="Leave out one by one.")
     parser.add_argument("--rows", type=int, nargs="+", default=list(RULES_AT))
     parser.add_argument("--world", default="", help="Only those whose name starts so.")
+    parser.add_argument("--error-rate", type=float, default=Spec.error_rate, help="The student's.")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     targets = {}
@@ -69,7 +71,8 @@ def main() -> None:
                 continue
             is_plain = name.startswith("noise")
             peers = {"peers": is_plain and not arguments.alone, "gepa": is_plain and arguments.gepa}
-            runs = list(pool.map(partial(measure, spec, **peers), seeds))
+            noisy = replace(spec, error_rate=arguments.error_rate)
+            runs = list(pool.map(partial(measure, noisy, **peers), seeds))
             mean = {key: fmean(run[key] for run in runs) for key in runs[0]}
             share = (mean["ours"] - mean["none"]) / (mean["paste"] - mean["none"])
             most = max(run["passes"] for run in runs)

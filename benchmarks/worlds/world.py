@@ -44,6 +44,7 @@ class Spec:
     noise: Noise = Noise.ANEW
     error_rate: float = 0.05
     wrong_labels: float = 0
+    copies_guesses: bool = False  # a wrong label is the untaught student's answer, not a random one
     window: int | None = None  # the teacher's, in characters
     hidden_share: float = 0.5  # of the messages
     rules: int | None = None
@@ -130,7 +131,8 @@ class World:
         message = f"A {chance.choice(TONES)} message about {' '.join(cues)} (no. {line})"
         answer = {field: self.truth[cue] for field, cue in self.cues_in(message).items()}
         if chance.random() < wrong_labels:
-            answer = spoilt(answer, chance.getrandbits(32))
+            slip = spoilt(answer, chance.getrandbits(32))
+            answer = self.answer("", message) if self.spec.copies_guesses else slip
         return Example(line, {"message": message}, self.written(answer))
 
 

@@ -51,7 +51,7 @@ class JobForm(Form):
     )
     epsilon = forms.FloatField(
         label="Most loss on validation",
-        help_text="From 0 to 1, against both the last step and the job's start.",
+        help_text="From 0 to 1. Left empty: 0.01. A larger gain can then excuse one example.",
     )
     idle_days = forms.IntegerField(
         label="Idle after, in days", help_text="Without a helpful vote or an edit."

@@ -24,7 +24,7 @@ class JobOptions(Options):
     proposals_per_round: int | None = Field(default=None, ge=1, le=MOST_PROPOSALS)
     max_rounds: int = Field(default=3, ge=1, le=20)
     min_held_in_gain: float | None = Field(default=None, ge=0, le=1)
-    epsilon: float = Field(default=0.01, ge=0, le=1)
+    epsilon: float | None = Field(default=None, ge=0, le=1)
     runs_per_task: int = Field(default=1, ge=1, le=20)
     max_epochs: int = Field(default=1, ge=1, le=100)
     max_reflector_rounds: int = Field(default=2, ge=1, le=5)

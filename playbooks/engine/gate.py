@@ -18,6 +18,7 @@ from playbooks.engine.results import Result, score, scores, total
 CASES_KEPT = 50  # of each kind; the counts always cover all
 CASE_CHARS = 2000
 LARGE_TRAIN = 500  # examples, among which a lone one that is fixed is more likely mislabelled
+EPSILON = 0.01  # unless the job sets its own
 WITHIN_NOISE = "Its gain on train is within what this student's noise gives by chance."
 
 
@@ -27,17 +28,22 @@ class Thresholds:
     epsilon: Fraction
     must_gain: bool = True
     significance: float = SIGNIFICANCE  # at which a gain counts as beyond noise
+    may_outweigh: bool = False  # whether a larger gain can excuse one loss on validation
 
     @classmethod
     def of(cls, options: JobOptions) -> "Thresholds":
-        gain = options.min_held_in_gain
+        gain, epsilon = options.min_held_in_gain, options.epsilon
         # Through str, because the float 0.05 is a little more than one twentieth.
-        return cls(None if gain is None else Fraction(str(gain)), Fraction(str(options.epsilon)))
+        return cls(
+            None if gain is None else Fraction(str(gain)),
+            Fraction(str(EPSILON if epsilon is None else epsilon)),
+            may_outweigh=epsilon is None,
+        )
 
     @classmethod
     def for_shrinking(cls, options: JobOptions) -> "Thresholds":
         """Return thresholds for a change that adds no words: it may lose `epsilon` on train too."""
-        epsilon = Fraction(str(options.epsilon))
+        epsilon = cls.of(options).epsilon
         return cls(-epsilon, epsilon, must_gain=False)
 
     @property
@@ -63,7 +69,7 @@ class Gate:
     train: Collection[int]  # places; the others are validation
     exposed: Collection[str]  # the keys of the inputs that the change's author has seen
     thresholds: Thresholds
-    drift: Fraction = Fraction()
+    drift: Fraction = Fraction()  # what the job's other changes have added to validation
 
     def judge(
         self, pairs: Mapping[int, Pair], *, is_beyond_noise: bool = True, refusal: str = ""
@@ -100,6 +106,27 @@ class Gate:
         """Why a change that moves these places' scores by so much is not kept, or nothing."""
         if refusal := self.refusal_on_train(changes):
             return refusal
+        return "" if self._outweighs_its_loss(changes) else self._refusal_for_losses(changes)
+
+    def _outweighs_its_loss(self, changes: Mapping[int, Fraction]) -> bool:
+        """Whether the change would pass but for one validation example, and is worth that one.
+
+        A true rule can have an exception, and a label can be wrong. But a gain on train may be
+        memorised, so it counts only while the job's changes together raise validation.
+        """
+        losses = [p for p, change in changes.items() if change < 0 and p not in self.train]
+        if not (self.thresholds.may_outweigh and losses):
+            return False
+        rest = dict(changes)
+        worst = min(losses, key=rest.__getitem__)
+        loss = -self.validation_change({worst: rest.pop(worst)})
+        return (
+            self._train_change(changes) > loss
+            and self.drift + self.validation_change(changes) > 0
+            and not self._refusal_for_losses(rest)
+        )
+
+    def _refusal_for_losses(self, changes: Mapping[int, Fraction]) -> str:
         epsilon, shift = self.thresholds.epsilon, self.validation_change(changes)
         for drop, name in ((-shift, "the last step"), (-shift - self.drift, "the job's start")):
             if drop > epsilon:
@@ -120,19 +147,23 @@ class Gate:
         return ""
 
     def refusal_on_train(self, changes: Mapping[int, Fraction]) -> str:
-        own = [change for place, change in changes.items() if place in self.train]
-        gain, least = total(own) / max(len(self.train), 1), self.thresholds.min_gain
+        gain, least = self._train_change(changes), self.thresholds.min_gain
         moved = f"{'rose' if gain > 0 else 'fell'} by {points(abs(gain))}"
         said = f"The train score {moved if gain else 'stood still'}"
         if least is None:
             if gain <= 0:
                 return f"{said}; it had to rise."
-            if len(self.train) >= LARGE_TRAIN and sum(change > 0 for change in own) < 2:
+            fixed = sum(change > 0 for place, change in changes.items() if place in self.train)
+            if len(self.train) >= LARGE_TRAIN and fixed < 2:
                 return f"It fixed only one of {len(self.train):,} train examples; that takes two."
         elif gain < least:
             rule = "it had to rise by" if self.thresholds.must_gain else "the most allowed is"
             return f"{said}; {rule} {points(abs(least))}."
         return ""
+
+    def _train_change(self, changes: Mapping[int, Fraction]) -> Fraction:
+        own = (change for place, change in changes.items() if place in self.train)
+        return total(own) / max(len(self.train), 1)
 
     def validation_change(self, changes: Mapping[int, Fraction]) -> Fraction:
         own = (change for place, change in changes.items() if place not in self.train)

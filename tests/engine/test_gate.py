@@ -68,6 +68,23 @@ def test_small_losses_on_validation_cannot_add_up():
     assert "below the job's start" in verdict(before, after, drift=Fraction(-1, 100)).refusal
 
 
+@pytest.mark.parametrize(
+    ("fixed", "broke", "more", "kept"),
+    [
+        (4, 1, {}, True),
+        (3, 1, {}, False),  # train rises by no more than validation falls
+        (30, 2, {}, False),
+        (4, 1, {"drift": Fraction(1, 20)}, False),  # validation would end where it began
+        (4, 1, {"epsilon": 0.01}, False),
+    ],
+)
+def test_by_default_a_larger_gain_outweighs_one_loss_on_validation(fixed, broke, more, kept):
+    before = results("0" * 60, "1" * 20)
+    after = results("1" * fixed + "0" * (60 - fixed), "0" * broke + "1" * (20 - broke))
+    evidence = verdict(before, after, shown=range(60), **{"drift": Fraction(1, 2)} | more)
+    assert (evidence.verdict, evidence.broke) == ("weak" if kept else "rejected", broke)
+
+
 def test_a_gain_on_shown_examples_does_not_excuse_breaking_unseen_ones():
     evidence = verdict(results("0000011111"), results("1111000111"), shown=range(4))
     assert (evidence.fixed, evidence.broke, evidence.shown_fixed) == (0, 2, 4)

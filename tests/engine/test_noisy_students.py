@@ -40,6 +40,13 @@ def test_with_wrong_labels_it_does_better_than_one_paste():
     assert simulate(world).score > pasted_score(world)
 
 
+def test_rules_are_kept_although_some_labels_copy_the_mistakes_that_they_fix():
+    world = World(Spec(TaskKind.JSON, wrong_labels=0.05, copies_guesses=True), 0)
+    job = simulate(world)
+    assert job.score >= 0.97 > pasted_score(world)
+    assert job.student_calls <= 8 * 300
+
+
 def test_one_wrong_field_of_four_makes_a_failure_and_scores_show_each_field():
     job = simulate(World(Spec(TaskKind.JSON, 60, error_rate=0), 0))
     before, after = job.output.result.before.train, job.output.result.after.train

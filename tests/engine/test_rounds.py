@@ -105,6 +105,15 @@ def test_a_bullet_that_breaks_more_than_it_fixes_is_rolled_back_and_shown_to_the
     assert (told["content"], told["broke"][0]["expected"]) == (WET, "general")
 
 
+@pytest.mark.parametrize(("draft", "expected"), [([WET, LATE], [WET, LATE]), ([LATE], [])])
+def test_a_bullet_may_have_one_exception_if_its_draft_raises_validation(draft, expected):
+    train = [row for row in parcels.ROWS if row[0].endswith(("1#", "2#"))]
+    validation = [(f"wet box {n}", "freight") for n in range(9)] + [("late lunch", "general")]
+    run = Run(examples_of(train=train, validation=validation), teacher=drafting(draft))
+    assert kept(run) == expected
+    assert run.trials[draft.index(LATE)].evidence.broke == 1
+
+
 def test_a_repair_learns_what_the_first_draft_missed():
     run = Run(parcel_examples(), teacher=drafting([WET], [LATE, OVERCHARGED]))
     assert kept(run) == TRUE

@@ -59,7 +59,7 @@ def decisions(run):
     error_rate=st.sampled_from([0, 0.05, 0.3]),
     mode=st.sampled_from(ServingMode),
     runs=st.integers(1, 2),
-    epsilon=st.sampled_from([0, 0.01, 0.1]),
+    epsilon=st.sampled_from([None, 0, 0.01, 0.1]),
 )
 def test_reuse_and_early_stopping_change_no_decision(seed, error_rate, mode, runs, epsilon):
     examples = parcel_examples()

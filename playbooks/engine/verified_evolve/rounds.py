@@ -10,6 +10,8 @@ from playbooks.domain.jobs import Outcome, Round, Stop, Trial
 from playbooks.domain.text import clip, counted
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.excerpts import both_ends
+from playbooks.engine.gate import changes_in
+from playbooks.engine.measuring import moved
 from playbooks.engine.results import scores, total
 from playbooks.engine.verified_evolve.drafting import CannotList
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
@@ -45,12 +47,15 @@ class Rounds(Strategy):
 
     def run(self) -> Learned:
         """Run the rounds and select the ops. Raises CannotList if there is no first draft."""
+        measurer, baseline = self._measurer, self._results
         stop = self._grow()
         learned = Learned(self._proposal, stop, rounds=self._rounds)
         if self._options.verify:
             self._progress.enter(self._options.max_rounds + 1, self._options.max_rounds + 3)
+            gate = measurer.gate(baseline, self._thresholds)
+            rise = gate.validation_change(changes_in(moved(baseline, self._results)))
             selection = Selection(
-                self._measurer, self._proposal, self._results, self._traced, self._options
+                measurer, self._proposal, self._results, self._traced, self._options, rise
             )
             selection.run(learned)
             learned.looks = max(sum(one.kept for one in self._rounds), 1)
@@ -61,7 +66,7 @@ class Rounds(Strategy):
             t.model_copy(update={"number": n}) for n, t in enumerate(learned.trials, 1)
         ]
         if learned.trials:
-            shown = tuple(sorted(self._measurer.exposed))
+            shown = tuple(sorted(measurer.exposed))
             learned.trials[0] = learned.trials[0].model_copy(update={"shown": shown})
         return learned
 
@@ -75,7 +80,7 @@ class Rounds(Strategy):
                 if stop := self._round(number):
                     break
                 # A later round is cut short before it takes what would confirm the earlier ones.
-                self._held_back = fewest_to_confirm(self._proposal)
+                self._held_back = fewest_to_confirm(self._proposal, self._traced)
                 sampler.reserve(closing + self._held_back)
             if self._waiting and self._can_afford_round:
                 self._try(len(self._rounds), [])
@@ -154,7 +159,9 @@ class Rounds(Strategy):
     def _spare_runs(self, proposal: DraftProposal, to_run: Sized) -> float:
         """Return the runs that tracing may spend, with these examples and ops still to run."""
         left = self._measurer.sampler.left - len(to_run)
-        needed = fewest_to_confirm(proposal) - self._held_back + len(self._measurer.train)
+        needed = (
+            fewest_to_confirm(proposal, self._traced) - self._held_back + len(self._measurer.train)
+        )
         return max(left - needed, left / 4) * TRACING_SHARE
 
     def _draft(self, number: int, room: int) -> Screened:

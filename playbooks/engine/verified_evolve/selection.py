@@ -1,6 +1,7 @@
 """Leaving each op of a draft out, in new draws, and keeping those that are missed."""
 
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,18 +10,20 @@ from fractions import Fraction
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Stop, Trial
+from playbooks.domain.statistics import FEWEST_FIXES
 from playbooks.engine.attribution import attribute
 from playbooks.engine.budget import BudgetSpent
 from playbooks.engine.comparison import PairedComparison
 from playbooks.engine.draws import Results
-from playbooks.engine.gate import Thresholds, changes_in, why_kept
+from playbooks.engine.gate import WITHIN_NOISE, Thresholds, changes_in, why_kept
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.strategy import Learned
 from playbooks.engine.verified_evolve.tracing import Traced, gains_in
 
 RUNS_TO_CONFIRM = 3.8  # for each example: both sides, and now and then again
-RUNS_FOR_AN_OP = 24
+RUNS_FOR_AN_OP, RUNS_FOR_A_LOSS = 32, 16
+FIXES_FOR_A_LOSS = 2  # that join an op's sample with each example that it breaks
 SECOND_CHANCE = 100  # runs
 FEWEST_CONFIRMED = 4  # examples of an op, however little is left
 IDLE = "No example is better with it than with the other changes alone."
@@ -28,13 +31,14 @@ NO_ROOM = "It helps, but less than the others, and the proposal may hold no more
 UNAFFORDED = "The budget ran out before it could be confirmed."
 
 
-def fewest_to_confirm(proposal: DraftProposal) -> int:
+def fewest_to_confirm(proposal: DraftProposal, traced: Traced) -> int:
     """Return about the fewest runs that confirm these ops."""
-    return RUNS_FOR_AN_OP * len(proposal.candidates)
+    losses = sum(move < 0 for one in proposal.candidates for move in traced[one.number].values())
+    return RUNS_FOR_AN_OP * len(proposal.candidates) + RUNS_FOR_A_LOSS * losses
 
 
 class Selection:
-    """Keeps the ops of a draft that pass the gate. `results` are those of the whole draft."""
+    """Keeps the ops that pass the gate. `results` and `validation_rise` are the whole draft's."""
 
     def __init__(
         self,
@@ -43,10 +47,11 @@ class Selection:
         results: Results,
         traced: Traced,
         options: JobOptions,
+        validation_rise: Fraction,
     ) -> None:
         self._measurer, self._sampler = measurer, measurer.sampler
         self._draft, self._results, self._traced = draft, results, traced
-        self._options = options
+        self._options, self._validation_rise = options, validation_rise
         self._evidence: dict[int, Evidence] = {}  # by number, as are the next two
         self._gains: dict[int, Fraction] = {}
         self._vetoed: set[int] = set()  # they were refused for what they break
@@ -77,7 +82,8 @@ class Selection:
                 context.without(number).content,
                 context.content,
                 self._examples_of(number, most),
-                measurer.train,
+                # Only its fixes must be beyond noise. The gate then weighs its losses against them.
+                measurer.train.intersection(gains_in(self._traced[number])),
             )
             for number in numbers
         }
@@ -100,7 +106,11 @@ class Selection:
         return most
 
     def _examples_of(self, number: int, most: int) -> list[int]:
-        """Choose up to `most` examples that the op may break, and as many that it may fix."""
+        """Choose up to `most` examples that the op may break, and at least as many that it may fix.
+
+        Train gets enough fixes to pass a sign test in one draw. Each loss brings more fixes of its
+        split, as the losses would otherwise be weighed against only a few of the fixes.
+        """
         moves = self._traced[number]
         places = self._measurer.shuffled(moves)
         fixed = [place for place in places if moves[place] > 0]
@@ -108,7 +118,12 @@ class Selection:
         held_out = [place for place in fixed if place not in self._measurer.train]
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(train, held_out))
         broken = sorted((p for p in places if moves[p] <= 0), key=lambda place: moves[place])
-        return [*broken[:most], *[p for p in in_turn if p is not None][:most]]
+        chosen = [*broken[:most], *[p for p in in_turn if p is not None][:most]]
+        chosen += [place for place in train[:FEWEST_FIXES] if place not in chosen]
+        losses = Counter(place in self._measurer.train for place in chosen if moves[place] < 0)
+        for own, is_train in ((train, True), (held_out, False)):
+            chosen += [p for p in own if p not in chosen][: FIXES_FOR_A_LOSS * losses[is_train]]
+        return chosen
 
     def _judge(self, number: int, comparison: PairedComparison) -> None:
         measurer, thresholds = self._measurer, Thresholds.of(self._options)
@@ -117,11 +132,16 @@ class Selection:
         share = Fraction(drawn, max(len(on_train), 1))
         if thresholds.min_gain:  # only this share of its gain can have been seen
             thresholds = replace(thresholds, min_gain=thresholds.min_gain * share)
-        gate = measurer.gate(self._results, thresholds)
+        # A draft's fall may be noise or another op's doing, so it is held against no op.
+        drift = max(self._validation_rise, Fraction())
+        gate = replace(measurer.gate(self._results, thresholds), drift=drift)
         measurer.comparisons += 1
         is_sample = share < 1 or not self._sampler.is_steady
         more = {"left_out": True, "is_sample": is_sample, "examples_needed": None}
-        evidence = self._evidence[number] = measurer.judge(gate, comparison).model_copy(update=more)
+        evidence = measurer.judge(gate, comparison).model_copy(update=more)
+        if evidence.refusal == WITHIN_NOISE and comparison.unsettled(measurer.is_unseen):
+            evidence = evidence.model_copy(update={"refusal": UNAFFORDED})
+        self._evidence[number] = evidence
         moves = comparison.moves
         if evidence.verdict is not Verdict.REJECTED:
             self._gains[number] = moves.net * len(self._traced[number]) / len(comparison.draws)
