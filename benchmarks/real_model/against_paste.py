@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scoring-url", help="Another server for the unseen rows.")
     parser.add_argument("--student", default="student")
     parser.add_argument("--teacher", default="teacher")
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--concurrency", type=int, default=16)
     parser.add_argument(
         "--list-inputs",
