@@ -20,7 +20,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness
-from benchmarks.support.harness import MANAGE, Checks, ServerProcess
+from benchmarks.support.harness import Checks
 
 P = "/playbooks/shop"
 RELEASED, TRIED = 'Reply as {"order": number} where asked.', "Apologise once for a late order."
@@ -108,10 +108,7 @@ class ScriptedModel(BaseHTTPRequestHandler):
 
 class SnippetRunner:
     def __init__(self, port: int, password: str, env: dict[str, str], apps: Path) -> None:
-        admin, app = (
-            harness.run([*MANAGE, "create_token", "main", "--role", role], env)
-            for role in ("admin", "app")
-        )
+        admin, app = (harness.create_token(env, role=role) for role in ("admin", "app"))
         self.api, self.apps, self.checks = harness.api_client(port, admin), apps, Checks()
         self.env = harness.environment(PLAYBOOK_DESK_TOKEN=app)
         self.browser = httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
@@ -209,12 +206,9 @@ def main() -> None:
     ):
         threading.Thread(target=model.serve_forever, daemon=True).start()
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with ServerProcess(
-            "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
-        ) as desk:
-            desk.wait_for("Ready:")
-            port = int(re.findall(r"Ready: http://127.0.0.1:(\d+)", desk.output)[0])
-            trial = SnippetRunner(port, re.findall(r"Password: +(\S+)", desk.output)[0], env, apps)
+        with harness.launched(folder, env) as desk:
+            password = re.findall(r"Password: +(\S+)", desk.output)[0]
+            trial = SnippetRunner(desk.port, password, env, apps)
             trial.run(folder, f"http://127.0.0.1:{model.server_port}/v1")
     sys.exit(1 if trial.checks.failures else 0)
 

@@ -31,9 +31,7 @@ def main() -> None:
             ServerProcess("start", command, folder, env) as desk,
         ):
             desk.wait_for("Ready:")
-            port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
-            token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)
-            api = harness.api_client(port, token)
+            api = harness.api_client(desk.port, harness.create_token(env))
             call(api, "POST", "/webhooks", json={"name": "hook", "url": receiver.url})
             student.connect(api)
             tickets.upload(api)
@@ -47,7 +45,7 @@ def main() -> None:
             os.kill(int(launcher), signal.SIGTERM)  # strace passes no signal on
             desk.wait_for("Stopped.")
         found = Counter((host, int(to)) for to, host in _ADDRESS.findall(trace.read_text()))
-    names = {port: "itself", student.server_port: "the connection"}
+    names = {desk.port: "itself", student.server_port: "the connection"}
     names[receiver.server_port] = "the webhook"
     for (host, to), count in found.items():
         print(f"{host}:{to}  {names.get(to, 'UNKNOWN')}, {count} times")

@@ -91,15 +91,10 @@ def main_job(api: httpx2.Client, checks: Checks) -> float:
 def try_url(name: str, url: str, folder: Path, checks: Checks) -> None:
     print(f"\n{name}")
     env = harness.environment(DATABASE_URL=url, PLAYBOOK_DESK_HOME=str(folder / "home"))
-    with ServerProcess(
-        "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
-    ) as desk:
-        desk.wait_for("Ready:")
-        port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
-        token = run([*MANAGE, "create_token", "main", "--role", "admin"], env)
-        seconds = main_job(harness.api_client(port, token), checks)
-        ready = httpx2.get(f"http://127.0.0.1:{port}/readyz", trust_env=False, timeout=30).json()
-        checks.equal("/readyz is ok", ready, {"status": "ok"})
+    with harness.launched(folder, env) as desk:
+        seconds = main_job(harness.api_client(desk.port, harness.create_token(env)), checks)
+        ready = httpx2.get(f"http://127.0.0.1:{desk.port}/readyz", trust_env=False, timeout=30)
+        checks.equal("/readyz is ok", ready.json(), {"status": "ok"})
         print(run([*MANAGE, "verify_audit"], env))
         print(run([*MANAGE, "backup", str(folder / "desk.zip")], env))
         faults = [word for word in ("Traceback", "ERROR", "error") if word in desk.output]

@@ -16,7 +16,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness, routing
-from benchmarks.support.harness import MANAGE, ServerProcess
+from benchmarks.support.harness import ServerProcess
 from benchmarks.support.product import Product, conclude
 from dashboard.launcher import servers
 from dashboard.launcher.processes import wait_until
@@ -143,17 +143,14 @@ def _is_alive(pid: int) -> bool:
 def main() -> None:
     with servers.listen(0) as probe:
         port = probe.getsockname()[1]
-    command = [*MANAGE, "start", "--port", str(port), "--no-demo"]
     with (
         harness.scratch_folder() as folder,
         routing.ModelServer(0) as held,
         routing.ModelServer(0) as quick,
     ):
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with ServerProcess("start", command, folder, env) as desk:
-            desk.wait_for("Ready:")
-            token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)
-            work = Work(Product(harness.api_client(port, token)), held, quick)
+        with harness.launched(folder, env, port) as desk:
+            work = Work(Product(harness.api_client(port, harness.create_token(env))), held, quick)
             is_warm = work.succeed(work.start("quick"))
             killed = [
                 trial(desk, work, name, signal.SIGKILL, is_busy=is_busy)

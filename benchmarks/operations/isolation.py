@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.support import harness, routing, wire
-from benchmarks.support.harness import MANAGE, Checks, ServerProcess
+from benchmarks.support.harness import MANAGE, Checks
 from benchmarks.support.product import Product
 from benchmarks.support.wire import Wire
 from dashboard.launcher.processes import wait_until
@@ -191,15 +191,10 @@ def main() -> None:
         folder = stack.enter_context(harness.scratch_folder())
         servers = [stack.enter_context(routing.ModelServer(0)) for _ in range(3)]
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        start = [*MANAGE, "start", "--port", "0", "--no-demo"]
-        desk = stack.enter_context(ServerProcess("start", start, folder, env))
-        desk.wait_for("Ready:")
-        port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
+        desk = stack.enter_context(harness.launched(folder, env))
         harness.run([*MANAGE, "create_team", "quiet"], env)
         noisy, quiet = (
-            TeamClient(
-                port, harness.run([*MANAGE, "create_token", slug, "--role", "admin"], env), model
-            )
+            TeamClient(desk.port, harness.create_token(env, slug), model)
             for slug, model in zip(("main", "quiet"), servers, strict=False)
         )
         for first in range(0, runs, 1000):

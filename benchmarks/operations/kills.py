@@ -24,6 +24,7 @@ from benchmarks.support.harness import (
     Checks,
     ServerProcess,
     api_client,
+    create_token,
     ended_job,
     environment,
     everything,
@@ -167,7 +168,7 @@ def main() -> None:
         redis.wait_for("Ready to accept connections")
         run([*MANAGE, "migrate", "--skip-checks"], env)
         run([*MANAGE, "create_team", "main"], env)
-        token = run([*MANAGE, "create_token", "main", "--role", "admin"], env)
+        token = create_token(env)
         student = stack.enter_context(tickets.TicketStudent())
         servers = start_servers(stack, folder, env, ports) | {"redis": redis}
         api, load = api_client(ports[1], token), Load(ports, token)

@@ -15,12 +15,13 @@ from benchmarks.operations.load import Load, P
 from benchmarks.support.harness import (
     MANAGE,
     Checks,
-    ServerProcess,
     api_client,
     call,
+    create_token,
     ended_job,
     environment,
     everything,
+    launched,
     run,
     scratch_folder,
 )
@@ -30,11 +31,6 @@ FORMATS = ("native", "ax", "delia", "ace", "skillbook", "markdown")
 
 def in_home(folder: Path, name: str) -> dict[str, str]:
     return environment(PLAYBOOK_DESK_HOME=str(folder / name), PLAYBOOK_DESK_EMBEDDING_THREADS="1")
-
-
-def product(folder: Path, name: str, port: int) -> ServerProcess:
-    command = [*MANAGE, "start", "--no-demo", "--port", str(port)]
-    return ServerProcess(name, command, folder, in_home(folder, name))
 
 
 def exports(api: httpx2.Client) -> dict[str, bytes]:
@@ -64,10 +60,10 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8133, help="the first of two")
     options, checks = parser.parse_args(), Checks()
     with scratch_folder() as folder, tickets.TicketStudent() as student:
-        file, first_home = str(folder / "desk.zip"), in_home(folder, "first")
-        with product(folder, "first", options.port) as first:
-            first.wait_for("Ready:")
-            token = run([*MANAGE, "create_token", "main", "--role", "admin"], first_home)
+        file = str(folder / "desk.zip")
+        first_home, second_home = in_home(folder, "first"), in_home(folder, "second")
+        with launched(folder, first_home, options.port):
+            token = create_token(first_home)
             api, load = api_client(options.port, token), Load([options.port], token)
             furnish(api, student)
             load.furnish(api)
@@ -87,11 +83,10 @@ def main() -> None:
             checks.equal("a job was under way", status, "running")
 
             restoring = time.monotonic()
-            print(run([*MANAGE, "restore", file], in_home(folder, "second")))
+            print(run([*MANAGE, "restore", file], second_home))
             size = Path(file).stat().st_size / 1e6
             print(f"{size:.1f} MB, restored in {time.monotonic() - restoring:.1f} s")
-            with product(folder, "second", options.port + 1) as second:
-                second.wait_for("Ready:")
+            with launched(folder, second_home, options.port + 1, name="second"):
                 copy = api_client(options.port + 1, token)
                 checks.equal("the exports are equal, byte for byte", exports(copy), exports(api))
                 head = call(copy, "GET", P)["revision"]
@@ -105,8 +100,7 @@ def main() -> None:
                 found = (job["status"], job["error"] or "")
                 checks.equal("the job ends, using the stored API key", found, ("succeeded", ""))
                 for command, code in ((["verify_audit"], 0), (["restore", file], 1)):
-                    env = in_home(folder, "second")
-                    done = subprocess.run([*MANAGE, *command], env=env, check=False)
+                    done = subprocess.run([*MANAGE, *command], env=second_home, check=False)
                     checks.equal(f"{command[0]} now exits {code}", done.returncode, code)
     checks.exit()
 

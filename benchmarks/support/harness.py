@@ -56,6 +56,10 @@ def run(command: Sequence[str], env: Mapping[str, str], **options: Any) -> str:
     return str(done.stdout).strip()
 
 
+def create_token(env: Mapping[str, str], team: str = "main", role: str = "admin") -> str:
+    return run([*MANAGE, "create_token", team, "--role", role], env)
+
+
 def api_client(port: int, token: str, timeout: float = 60) -> httpx2.Client:
     return httpx2.Client(
         base_url=f"http://127.0.0.1:{port}/api/v1",
@@ -111,6 +115,11 @@ class ServerProcess:
         return self._log.read_text(errors="replace")
 
     @property
+    def port(self) -> int:
+        """The port in the "Ready:" line of `start`."""
+        return int(self.output.partition("Ready: http://127.0.0.1:")[2].partition("/")[0])
+
+    @property
     def pid(self) -> int:
         return self._child.pid
 
@@ -134,3 +143,14 @@ class ServerProcess:
         wait_until(lambda: has_said() or not self.is_running, seconds=START_SECONDS)
         if not has_said():
             sys.exit(f"FAILED  {self.name} did not start:\n{self.output[-3000:]}")
+
+
+@contextmanager
+def launched(
+    folder: Path, env: Mapping[str, str], port: int = 0, name: str = "start"
+) -> Iterator[ServerProcess]:
+    """Run `start` without the demo, and yield it once it is ready."""
+    command = [*MANAGE, "start", "--port", str(port), "--no-demo"]
+    with ServerProcess(name, command, folder, env) as desk:
+        desk.wait_for("Ready:")
+        yield desk

@@ -9,7 +9,6 @@ from typing import Any
 import httpx2
 
 from benchmarks.support import harness
-from benchmarks.support.harness import MANAGE, ServerProcess
 
 
 class Product:
@@ -59,13 +58,8 @@ def started() -> Iterator[Product]:
     """In a home that is gone afterwards."""
     with harness.scratch_folder() as folder:
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
-        with ServerProcess(
-            "start", [*MANAGE, "start", "--port", "0", "--no-demo"], folder, env
-        ) as desk:
-            desk.wait_for("Ready:")
-            port = int(desk.output.rpartition("127.0.0.1:")[2].partition("/")[0])
-            token = harness.run([*MANAGE, "create_token", "main", "--role", "admin"], env)
-            yield Product(harness.api_client(port, token), desk.pid)
+        with harness.launched(folder, env) as desk:
+            yield Product(harness.api_client(desk.port, harness.create_token(env)), desk.pid)
 
 
 def conclude(targets: dict[str, bool]) -> None:

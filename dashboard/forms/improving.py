@@ -40,7 +40,6 @@ class ImproveForm(Form):
     ) -> None:
         super().__init__(data, initial={"student": student})
         builtin, *named = model_choices(connections, [ConnectionKind.CHAT])
-        self.has_connection = bool(named)
         self.offer("student", [*(named or [("", "None yet")]), builtin])
         metrics = [choice for choice in metric_choices() if choice[0] != Metric.ENDPOINT]
         self.offer("metric", [("", "The suggested one"), *metrics])
