@@ -31,7 +31,8 @@ def main() -> None:
             ServerProcess("start", command, folder, env) as desk,
         ):
             desk.wait_for("Ready:")
-            api = harness.api_client(desk.port, harness.create_token(env))
+            port = desk.port
+            api = harness.api_client(port, harness.create_token(env))
             call(api, "POST", "/webhooks", json={"name": "hook", "url": receiver.url})
             student.connect(api)
             tickets.upload(api)
@@ -45,7 +46,7 @@ def main() -> None:
             os.kill(int(launcher), signal.SIGTERM)  # strace passes no signal on
             desk.wait_for("Stopped.")
         found = Counter((host, int(to)) for to, host in _ADDRESS.findall(trace.read_text()))
-    names = {desk.port: "itself", student.server_port: "the connection"}
+    names = {port: "itself", student.server_port: "the connection"}
     names[receiver.server_port] = "the webhook"
     for (host, to), count in found.items():
         print(f"{host}:{to}  {names.get(to, 'UNKNOWN')}, {count} times")
