@@ -207,8 +207,7 @@ def main() -> None:
         threading.Thread(target=model.serve_forever, daemon=True).start()
         env = harness.environment(PLAYBOOK_DESK_HOME=str(folder / "home"))
         with harness.launched(folder, env) as desk:
-            password = re.findall(r"Password: +(\S+)", desk.output)[0]
-            trial = SnippetRunner(desk.port, password, env, apps)
+            trial = SnippetRunner(desk.port, desk.password, env, apps)
             trial.run(folder, f"http://127.0.0.1:{model.server_port}/v1")
     sys.exit(1 if trial.checks.failures else 0)
 

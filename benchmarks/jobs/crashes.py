@@ -34,8 +34,9 @@ def deployed() -> Iterator[tuple[Product, ServerProcess, int]]:
             PLAYBOOK_DESK_HOME=str(home.path), PLAYBOOK_DESK_ALLOW_PRIVATE_URLS="1"
         )
         database = stack.enter_context(postgres.running(home))
-        for command in ("migrate", "create_team main", "create_token main --role admin"):
-            token = harness.run([*MANAGE, *command.split()], env)
+        for command in ("migrate", "create_team main"):
+            harness.run([*MANAGE, *command.split()], env)
+        token = harness.create_token(env)
         with servers.listen(0) as probe:
             port = probe.getsockname()[1]
         commands = ("worker long", "worker short", "scheduler", f"web --bind 127.0.0.1:{port}")

@@ -121,7 +121,7 @@ def try_case(case: str, python: str, port: int, checks: Checks) -> None:
             if case == "no-postgres":
                 checks.that("it installs Postgres", "Postgres is not installed" in server.output)
             token = account.run(*manage, "create_token", "main", "--role", "admin")
-            whole_loop(port, token, re.findall(r"Password: +(\S+)", server.output)[0], checks)
+            whole_loop(port, token, server.password, checks)
             checks.that("the audit is whole", "whole" in account.run(*manage, "verify_audit"))
         checks.that("it stops when told to", server.output.endswith("Stopped.\n"), server.output)
 

@@ -1,6 +1,7 @@
 """Real processes of the product, in a folder that is gone afterwards, and a list of checks."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -118,6 +119,11 @@ class ServerProcess:
     def port(self) -> int:
         """The port in the "Ready:" line of `start`."""
         return int(self.output.partition("Ready: http://127.0.0.1:")[2].partition("/")[0])
+
+    @property
+    def password(self) -> str:
+        """The admin's password, which a first `start` prints."""
+        return str(re.findall(r"Password: +(\S+)", self.output)[0])
 
     @property
     def pid(self) -> int:

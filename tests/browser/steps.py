@@ -2,6 +2,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from dashboard.launcher.processes import wait_until
+
 
 class Dialogs:
     """The browser's own questions. One that no test expects is a fault."""
@@ -24,6 +26,15 @@ class Dialogs:
             yield
         page.evaluate("0")  # returns once it has been answered
         self._accept = None
+
+
+def finished(api, job):
+    """Wait for a job to end, which must be in success, and return its id."""
+    path = f"/jobs/{job['id']}"
+    wait_until(lambda: api.get(path).json()["status"] not in ("queued", "running"), seconds=120)
+    job = api.get(path).json()
+    assert job["status"] == "succeeded", job
+    return job["id"]
 
 
 def press(page, key):

@@ -5,14 +5,13 @@ until `things` has a value for each part of its address.
 """
 
 import re
-import time
 from collections import defaultdict
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import playbook_with_ops, press, statuses
+from tests.browser.steps import finished, playbook_with_ops, press, statuses
 from tests.support import parcels
 from tests.support.model_server import ModelServer
 from tests.support.routes import url_table
@@ -63,15 +62,6 @@ def findings(page, exclude=(), by_look=BY_LOOK):
 
 def sent(api, path, **body):
     return api.post(path, json=body).raise_for_status().json()
-
-
-def finished(api, job):
-    deadline = time.monotonic() + 120
-    while job["status"] in ("queued", "running") and time.monotonic() < deadline:
-        time.sleep(0.2)
-        job = api.get(f"/jobs/{job['id']}").json()
-    assert job["status"] == "succeeded", job
-    return job["id"]
 
 
 def staged(page, path, name, text):

@@ -5,7 +5,7 @@ import subprocess
 import threading
 
 from dashboard.launcher.processes import wait_until
-from tests.browser.test_accessibility import finished
+from tests.browser.steps import finished
 from tests.support import parcels
 from tests.support.launched import free_port
 from tests.support.model_server import play_parcels
