@@ -64,7 +64,7 @@ def _rate(port: int, message: Callable[[], bytes], status: int) -> float:
 
 def render(port: int, checks: Checks) -> None:
     bench = ServingBench(200)
-    vectors.playbook_embed(bench.playbook.pk)
+    list(vectors.embedding_steps(bench.playbook.pk))
     stored, token = teams.token_create(actor=bench.actor, role=Role.APP)
     app, admin = (harness.api_client(port, t) for t in (token, _token(bench, Role.ADMIN)))
     label = f"{P}/render?label=live"
@@ -130,7 +130,7 @@ def reports(port: int, checks: Checks) -> None:
 
 def adding(port: int, checks: Checks) -> None:
     benches = [ServingBench(100), ServingBench(10_000)]
-    vectors.playbook_embed(benches[0].playbook.pk)
+    list(vectors.embedding_steps(benches[0].playbook.pk))
     apis = [harness.api_client(port, _token(bench, Role.EDITOR)) for bench in benches]
     lessons = map(data.lesson, itertools.count(10**6))
 

@@ -235,7 +235,7 @@ def measure(*, largest: bool) -> list[str]:
     settings.ROOT_URLCONF = "benchmarks.speed.serving_urls"
     random.seed(0)
     bench = ServingBench(LARGE)
-    vectors.playbook_embed(bench.playbook.pk)
+    list(vectors.embedding_steps(bench.playbook.pk))
     _first_requests(bench)
     missed = list(_missed(_latencies(bench, ROUNDS)))
     missed += [] if _is_exact(bench) else ["the exact top k"]

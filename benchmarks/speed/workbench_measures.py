@@ -119,9 +119,9 @@ def measure() -> list[str]:
     print(f"One edit: {few:.1f} ms at {SMALL}, {many:.1f} ms at {LARGE:,}: {many / few:.2f} times")
     missed += ["edit"] if many / few > EDIT_RATIO else []
 
-    vectors.playbook_embed(small.playbook.pk)
+    list(vectors.embedding_steps(small.playbook.pk))
     print(
-        f"Embedding, a worker's part: {_ms(vectors.playbook_embed, large.playbook.pk) / 1000:.0f} s"
+        f"Embedding, a worker's part: {_ms(list, vectors.embedding_steps(large.playbook.pk)) / 1000:.0f} s"
     )
     print(f"{'page':50} median ms  slowest  queries at {SMALL} and {LARGE:,}")
     for page in PAGES:

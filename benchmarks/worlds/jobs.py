@@ -2,7 +2,7 @@
 
 import gc
 import zlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fractions import Fraction
@@ -17,13 +17,13 @@ from playbooks.domain.bullets import Content
 from playbooks.domain.calls import ModelRole
 from playbooks.domain.examples import Split, labels_of
 from playbooks.domain.job_options import JobOptions
-from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Progress, Trial, Usage
+from playbooks.domain.jobs import JobOutput, Outcome
 from playbooks.domain.ranking import Serving
 from playbooks.domain.rendering import render
 from playbooks.engine import grading, metrics
 from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
-from playbooks.engine.contracts import Call, Model, Reply, Request
+from playbooks.engine.contracts import Model, Reply, Request, Unrecorded
 from playbooks.engine.metrics import Grade
 from playbooks.engine.progress import ProgressReporter
 from playbooks.engine.rollouts import Rollouts
@@ -51,30 +51,17 @@ class Simulated:
         return {trial.content for trial in self.output.trials if trial.outcome is Outcome.KEPT}
 
 
-class _Unobserved:
-    def __init__(self) -> None:
-        self.replies: dict[tuple[str, str, int], Reply] = {}
-
-    def load(self, role: ModelRole, keys: Collection[str], **_: Any) -> Mapping[str, Reply]:
-        return {}
-
-    def save(self, calls: Sequence[Call]) -> None: ...
-
-    def progressed(self, progress: Progress, usage: Usage) -> None: ...
-
-    def tried(self, trial: Trial) -> None: ...
-
-    def measured(self, result: JobResult) -> None: ...
-
-
 class _InlineCalls(Calls):
     """As a job's calls: an equal request is answered once. Threads would only slow this down."""
+
+    def __init__(self) -> None:
+        super().__init__(Unrecorded(), ProgressReporter(Unrecorded(), Budget()))
+        self._known: dict[tuple[str, str, int], Reply] = {}
 
     def ask(
         self, role: ModelRole, model: Model, requests: Sequence[Request], **_: Any
     ) -> list[Reply]:
-        assert isinstance(self.store, _Unobserved)
-        known, replies = self.store.replies, []
+        known, replies = self._known, []
         for prompt, run in requests:
             if (key := (prompt.system, prompt.input, run)) not in known:
                 known[key] = model.answer(prompt, run)
@@ -107,8 +94,7 @@ class _CueEmbedder:
 
 
 def rollouts_of(world: World, student: ScriptedStudent) -> Rollouts:
-    store = _Unobserved()
-    calls = _InlineCalls(store, ProgressReporter(store, Budget()))
+    calls = _InlineCalls()
     task, examples = world.spec.task, world.examples
     labels = labels_of(examples) if task is TaskKind.LABELS else []
     form = AnswerFormat.of(

@@ -78,6 +78,13 @@ def as_json(text: str) -> dict[str, Any] | list[Any] | None:
     return value if isinstance(value, dict | list) else None
 
 
+def parsed(value: Any) -> Any:
+    """Return the object or list that a text holds, and anything else as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        return value if (inner := as_json(value)) is None else inner
+    return value
+
+
 def value_of(number: re.Match[str]) -> Fraction:
     """Return the value of a match of NUMBER."""
     sign, whole, after_point, after_comma, exponent, divisor = number.groups("")

@@ -16,7 +16,6 @@ from playbooks.domain.confidence_sequences import (
     pooled,
     weight_needed,
 )
-from playbooks.domain.errors import Invalid
 from playbooks.domain.runs import LONGEST_NAME
 
 SMALLEST_GAP = 0.02  # that an estimate of the runs still needed is made for
@@ -53,11 +52,6 @@ class Allocation(NamedTuple):
             unit = hashlib.sha256(unit.encode()).hexdigest()
         digest = hashlib.sha256(f"{self.id}:{unit}".encode()).digest()
         return int.from_bytes(digest[:4]) < self.share * 2**32
-
-
-def check_share(share: float) -> None:
-    if not 0 <= share <= 1:
-        raise Invalid(f"The share is {share:g}; it must be from 0 to 1.", field="share")
 
 
 class RunChange(NamedTuple):

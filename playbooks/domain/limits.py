@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from datetime import timedelta
 
-from playbooks.domain.errors import DeskError
+from playbooks.domain.errors import DeskError, Invalid
 from playbooks.domain.text import counted
 
 MB = 1024 * 1024
@@ -63,3 +63,8 @@ class Limits:
     @property
     def model_rate(self) -> RateLimit:
         return RateLimit(self.model_requests, timedelta(minutes=1))
+
+
+def check_fraction(field: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise Invalid(f"The {field} is {value:g}; it must be from 0 to 1.", field=field)

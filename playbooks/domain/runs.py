@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from playbooks.domain.errors import Invalid
 from playbooks.domain.evidence import Score
+from playbooks.domain.limits import check_fraction
 from playbooks.domain.signals import SignalKind
 from playbooks.domain.statistics import score_interval
 from playbooks.domain.text import check_length, is_storable
@@ -47,7 +48,7 @@ class RunReport:
             check_length(getattr(self, name), name, LONGEST_NAME)
         check_length(self.label or "", "label", LONGEST_NAME)
         if self.score is not None:
-            _check_score(self.score)
+            check_fraction("score", self.score)
         _check_time(self.at)
         for place, signal in enumerate(self.signals):
             if signal.get("kind") not in list(SignalKind):
@@ -100,7 +101,7 @@ class ScoreReport:
             raise Invalid("The run_key is empty. Give the key of the run.", field="run_key")
         check_length(self.run_key, "run_key", LONGEST_NAME)
         check_length(self.comment, "comment", LONGEST_COMMENT)
-        _check_score(self.score)
+        check_fraction("score", self.score)
 
     def time(self, now: datetime) -> datetime:
         return _no_later(self.at, now)
@@ -146,11 +147,6 @@ def _no_later(at: datetime | None, now: datetime) -> datetime:
     if at is None:
         return now
     return min(at if at.tzinfo else at.replace(tzinfo=UTC), now)
-
-
-def _check_score(score: float) -> None:
-    if not 0 <= score <= 1:
-        raise Invalid(f"The score is {score:g}; it must be from 0 to 1.", field="score")
 
 
 def _is_web_link(url: str) -> bool:

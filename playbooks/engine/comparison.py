@@ -27,7 +27,7 @@ class Moves:
 
     @property
     def fixed(self) -> list[int]:
-        return [place for place, change in self.by_place.items() if change > 0]
+        return gains_in(self.by_place)
 
     @property
     def broken(self) -> list[int]:
@@ -59,7 +59,7 @@ class PairedComparison:
 
     @property
     def moves(self) -> Moves:
-        return Moves({place: now.mean - was.mean for place, (was, now) in self.pairs.items()})
+        return Moves(changes_in(self.pairs))
 
     @property
     def gains_beyond_noise(self) -> bool:
@@ -96,6 +96,14 @@ class PairedComparison:
 
     def _gain_signs(self) -> Iterator[list[int]]:
         return (_signs(draws) for place, draws in self.draws.items() if place in self.must_gain_on)
+
+
+def changes_in(pairs: Mapping[int, Pair]) -> dict[int, Fraction]:
+    return {place: now.mean - was.mean for place, (was, now) in pairs.items()}
+
+
+def gains_in(moves: Mapping[int, Fraction]) -> list[int]:
+    return [place for place, change in moves.items() if change > 0]
 
 
 def _signs(draws: Sequence[Pair]) -> list[int]:

@@ -179,3 +179,20 @@ class Observer(Protocol):
         """Show a trial on the page of a running job. Only the trials that it returns are ops."""
 
     def measured(self, result: JobResult) -> None: ...
+
+
+class Unrecorded:
+    """A store and an observer that keep nothing."""
+
+    def load(
+        self, role: ModelRole, keys: Collection[str], *, may_borrow: bool = False
+    ) -> Mapping[str, Reply]:
+        return {}
+
+    def save(self, calls: Sequence[Call]) -> None: ...
+
+    def progressed(self, progress: Progress, usage: Usage) -> None: ...
+
+    def tried(self, trial: Trial) -> None: ...
+
+    def measured(self, result: JobResult) -> None: ...

@@ -12,7 +12,7 @@ from playbooks.domain.evidence import Case, Evidence, Verdict
 from playbooks.domain.job_options import JobOptions
 from playbooks.domain.statistics import FEWEST_FIXES, SIGNIFICANCE, sign_test
 from playbooks.domain.text import clip, counted
-from playbooks.engine.comparison import Pair, PairedComparison
+from playbooks.engine.comparison import Pair, PairedComparison, changes_in
 from playbooks.engine.results import Result, score, scores, total
 
 CASES_KEPT = 50  # of each kind; the counts always cover all
@@ -204,10 +204,6 @@ class UnseenResults:
         """Return the fields that a check's result and a proposal's evidence both hold."""
         counts = {"fixed": self.fixed, "broke": self.broke, "cases": cases_of(self.moves)}
         return counts | {"before": score(self.before), "after": score(self.after)}
-
-
-def changes_in(pairs: Mapping[int, Pair]) -> dict[int, Fraction]:
-    return {place: now.mean - was.mean for place, (was, now) in pairs.items()}
 
 
 def unseen_counts(moves: Sequence[Move]) -> tuple[int, int]:

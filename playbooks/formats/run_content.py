@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from playbooks.domain.answers import as_json
+from playbooks.domain.answers import parsed
 from playbooks.domain.examples import CONVERSATION, TOOLS
 from playbooks.domain.runs import as_text
 from playbooks.domain.text import is_storable, make_storable, one_line
@@ -53,7 +53,7 @@ def inputs_of(value: Any) -> dict[str, str]:
 
 def answer_of(value: Any) -> str:
     """Return a run's output as an answer: of a chat or a completion, what the assistant said."""
-    reply = _parsed(value)
+    reply = parsed(value)
     if isinstance(reply, dict) and isinstance(choices := reply.get("choices"), list) and choices:
         reply = choices[0].get("message") if isinstance(choices[0], dict) else None
     chat = chat_in([reply] if isinstance(reply, dict) and "role" in reply else reply)
@@ -106,27 +106,21 @@ def _beside_chat(value: Any) -> dict[str, str]:
 def _turns(value: Any) -> list[Turn]:
     value = _unwrapped(value)
     if isinstance(value, dict):
-        value = _parsed(value.get("messages", value.get(CONVERSATION)))
+        value = parsed(value.get("messages", value.get(CONVERSATION)))
     try:
         return turns.turns_of(value, DEPTH) if turns.is_turns(value) else []
     except RecursionError:
         return []
 
 
-def _parsed(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        return value if (parsed := as_json(value)) is None else parsed
-    return value
-
-
 def _unwrapped(value: Any) -> Any:
     """Return what a traced function was given, where it is recorded as `args` and `kwargs`."""
-    value = _parsed(value)
+    value = parsed(value)
     if not (isinstance(value, dict) and value.keys() == {"args", "kwargs"}):
         return value
     args, kwargs = value["args"], value["kwargs"]
     if not (isinstance(args, list) and isinstance(kwargs, dict)):
         return value
     if len(args) == 1 and not kwargs:
-        return _parsed(args[0])
+        return parsed(args[0])
     return {f"argument {n}": item for n, item in enumerate(args, 1)} | kwargs

@@ -29,3 +29,7 @@ def too_much_unpacked(limits: Limits) -> TooLarge:
         f"The file unpacks to more than the limit of {limits.unpacked_bytes / MB:g} MB.",
         field="file",
     )
+
+
+def too_deep(line: int, limits: Limits) -> TooLarge:
+    return TooLarge(f"Line {line}: JSON nests deeper than {limits.json_depth}.", field="file")

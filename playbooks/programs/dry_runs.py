@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.utils import timezone
@@ -16,13 +16,12 @@ from playbooks.domain.calls import ModelRole
 from playbooks.domain.errors import Invalid, ModelUnavailable
 from playbooks.domain.evidence import Answer
 from playbooks.domain.examples import Example, Split
-from playbooks.domain.jobs import JobResult, Progress, Trial, Usage
 from playbooks.domain.programs import ProgramConfig
 from playbooks.domain.ranking import ServingMode
 from playbooks.domain.roles import Ability, Actor
 from playbooks.engine.budget import Budget
 from playbooks.engine.calls import Calls
-from playbooks.engine.contracts import Call, Prompt, Reply
+from playbooks.engine.contracts import Prompt, Reply, Unrecorded
 from playbooks.engine.gate import CASE_CHARS
 from playbooks.engine.metrics import check_gradable
 from playbooks.engine.progress import ProgressReporter
@@ -48,21 +47,6 @@ class DryRun:
     def note(self) -> str:
         fault = self.reply.fault.described if self.reply.fault else ""
         return f"{self.answer.note if self.answer else fault} {self.reply.note}".strip()
-
-
-class _Unrecorded:
-    def load(
-        self, role: ModelRole, keys: Collection[str], *, may_borrow: bool = False
-    ) -> Mapping[str, Reply]:
-        return {}
-
-    def save(self, calls: Sequence[Call]) -> None: ...
-
-    def progressed(self, progress: Progress, usage: Usage) -> None: ...
-
-    def tried(self, trial: Trial) -> None: ...
-
-    def measured(self, result: JobResult) -> None: ...
 
 
 def input_try(
@@ -120,7 +104,7 @@ def _try(
         for example in examples:
             check_gradable(config.metric, config.metric_options, example)
     calls = Calls(
-        _Unrecorded(), ProgressReporter(_Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
+        Unrecorded(), ProgressReporter(Unrecorded(), Budget()), SAMPLE_SIZE, retries=False
     )
     with ModelFactory(
         actor.team_id, config, dataset, scope=uuid.uuid4().hex, for_a_page=True

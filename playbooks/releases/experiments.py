@@ -8,7 +8,8 @@ from playbooks.content.revisions import playbook_lock
 from playbooks.content.selectors import content
 from playbooks.domain.audit import Action
 from playbooks.domain.errors import Conflict, Invalid, NotFound
-from playbooks.domain.experiments import ExperimentStatus, Period, Tally, check_share
+from playbooks.domain.experiments import ExperimentStatus, Period, Tally
+from playbooks.domain.limits import check_fraction
 from playbooks.domain.roles import Ability, Actor
 from playbooks.domain.text import clip
 from playbooks.domain.versions import Outdated, Version, require_version
@@ -33,7 +34,7 @@ def experiment_start(
 ) -> Experiment:
     """Serve `revision` to a share of the label's units. `version` is that of the labels."""
     playbook = labels_lock(actor, playbook, version)
-    check_share(share)
+    check_fraction("share", share)
     content.revision_number(playbook, revision)
     if (found := playbook.labels.filter(name=label).first()) is None:
         raise NotFound(f"There is no label “{clip(label, 80)}”. Point it at a revision first.")
@@ -62,7 +63,7 @@ def experiment_set_share(
     *, actor: Actor, experiment: Experiment, share: float, version: Version | None = None
 ) -> Experiment:
     _catch_up(actor, experiment)
-    check_share(share)
+    check_fraction("share", share)
     with transaction.atomic():
         experiment = _lock_running(experiment, version)
         if share != experiment.share:

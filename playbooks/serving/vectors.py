@@ -21,11 +21,6 @@ ASK_WORKER_SECONDS = 60
 _asked_at: dict[int, float] = {}
 
 
-def playbook_embed(playbook_id: int) -> None:
-    for _ in embedding_steps(playbook_id):
-        pass
-
-
 def embedding_steps(playbook_id: int) -> Iterator[None]:
     """Fetch the model if need be, and embed what requests could not wait for, a chunk a step.
 

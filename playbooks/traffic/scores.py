@@ -15,11 +15,6 @@ from playbooks.models import Playbook, Run, RunScore
 from playbooks.traffic.runs import PRUNED_AT_ONCE, run_keys_lock
 
 
-def score_record(*, actor: Actor, playbook: Playbook, report: ScoreReport) -> RunScore:
-    """Store the score and make it the outcome of its run, or of the run when that arrives."""
-    return scores_record(actor=actor, playbook=playbook, reports=[report])[0]
-
-
 @transaction.atomic
 def scores_record(
     *, actor: Actor, playbook: Playbook, reports: Sequence[ScoreReport]

@@ -207,5 +207,5 @@ def test_an_answer_behind_a_large_import_is_sensible_and_marked_degraded(
     answers = [playbook.get("Which prices do I quote in Spain?") for _ in range(2)]
     assert all(EUROS in answer.text and answer.degraded for answer in answers)
     assert caplog.text.count("are degraded") == 1
-    vectors.playbook_embed(desk.playbook.pk)
+    list(vectors.embedding_steps(desk.playbook.pk))
     assert not playbook.get("Which prices do I quote in Spain?").degraded

@@ -172,7 +172,7 @@ def test_behind_a_large_import_the_likeliest_bullets_are_served(desk, monkeypatc
     assert served(far)[0] == [near.id, pinned.id]
 
     monkeypatch.setattr(index, "POLL_SECONDS", 0)
-    vectors.playbook_embed(desk.playbook.pk)
+    list(vectors.embedding_steps(desk.playbook.pk))
     assert served(QUERY) == ([near.id, pinned.id], 0)
     assert served(far) == ([pinned.id], 0)
 

@@ -49,7 +49,7 @@ def test_a_large_import_is_indexed_by_a_worker_and_says_so_meanwhile(desk, monke
     monkeypatch.setattr(index, "POLL_SECONDS", 0)
     desk.load(json.dumps([ALWAYS, *(f"Stack pallet {n} by the north door." for n in range(60))]))
     assert found(desk, "money back") == ([], 57)
-    vectors.playbook_embed(desk.playbook.pk)
+    list(vectors.embedding_steps(desk.playbook.pk))
     assert found(desk, "money back") == ([ALWAYS], 0)
 
 

@@ -5,7 +5,7 @@ from playbooks.domain.runs import RunReport, ScoreReport
 from playbooks.traffic.labeling import item_answer
 from playbooks.traffic.queue import item_take
 from playbooks.traffic.runs import run_record
-from playbooks.traffic.scores import score_record
+from playbooks.traffic.scores import scores_record
 from tests.support import parcels
 
 # A weight is no id, so the queue takes none of these for a repeat.
@@ -21,7 +21,7 @@ def report(desk, given, output="general", **more):
 
 def score(desk, key, value, **more):
     said = ScoreReport(run_key=key, score=value, **more)
-    return score_record(actor=desk.operator, playbook=desk.playbook, report=said)
+    return scores_record(actor=desk.operator, playbook=desk.playbook, reports=[said])[0]
 
 
 def take(desk, actor=None):

@@ -6,7 +6,7 @@ from django.utils import timezone
 from playbooks.domain.runs import RunReport, ScoreReport
 from playbooks.models import Run, RunScore
 from playbooks.traffic.runs import run_record, runs_prune
-from playbooks.traffic.scores import score_record, scores_prune
+from playbooks.traffic.scores import scores_prune, scores_record
 from playbooks.traffic.selectors import runs
 from tests.support.desk import at_once
 
@@ -49,7 +49,7 @@ def test_a_score_and_its_run_that_arrive_together_find_each_other(desk):
     for key in "abcdefgh":
         at_once(
             lambda key=key: run_record(**by, report=RunReport(key=key)),
-            lambda key=key: score_record(**by, report=ScoreReport(run_key=key, score=0.25)),
+            lambda key=key: scores_record(**by, reports=[ScoreReport(run_key=key, score=0.25)]),
         )
     assert outcomes() == dict.fromkeys("abcdefgh", 0.25)
 

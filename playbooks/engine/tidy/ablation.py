@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playbooks.domain.bullets import Content
-from playbooks.engine.comparison import Moves
+from playbooks.engine.comparison import Moves, changes_in
 from playbooks.engine.draws import Results, Sampler
-from playbooks.engine.gate import changes_in
 from playbooks.engine.measuring import moved
 
 REPLICATES = 2

@@ -7,10 +7,10 @@ from playbooks.domain.job_options import JobOptions
 from playbooks.domain.jobs import Outcome, Trial
 from playbooks.domain.text import counted, listed
 from playbooks.engine.attribution import attribute
-from playbooks.engine.comparison import Moves
+from playbooks.engine.comparison import Moves, changes_in
 from playbooks.engine.draft import Draft, Proposed
 from playbooks.engine.draws import Results
-from playbooks.engine.gate import Thresholds, changes_in
+from playbooks.engine.gate import Thresholds
 from playbooks.engine.learner import trial_of
 from playbooks.engine.measuring import GateResult, Measurer
 from playbooks.engine.tidy.ablation import Ablation

@@ -9,8 +9,8 @@ from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.jobs import Outcome, Round, Stop, Trial
 from playbooks.domain.text import clip, counted
 from playbooks.engine.budget import BudgetSpent
+from playbooks.engine.comparison import changes_in, gains_in
 from playbooks.engine.excerpts import both_ends
-from playbooks.engine.gate import changes_in
 from playbooks.engine.measuring import moved
 from playbooks.engine.results import scores, total
 from playbooks.engine.verified_evolve.drafting import CannotList
@@ -23,7 +23,7 @@ from playbooks.engine.verified_evolve.selection import (
     fewest_to_confirm,
 )
 from playbooks.engine.verified_evolve.strategy import Learned, Strategy
-from playbooks.engine.verified_evolve.tracing import Traced, gains_in
+from playbooks.engine.verified_evolve.tracing import Traced
 from playbooks.engine.verified_evolve.trying import RoundTrial
 
 SPARE_OPS = 3  # times the room in the proposal, that a round of several requests may draft

@@ -13,13 +13,13 @@ from playbooks.domain.jobs import Outcome, Stop, Trial
 from playbooks.domain.statistics import FEWEST_FIXES
 from playbooks.engine.attribution import attribute
 from playbooks.engine.budget import BudgetSpent
-from playbooks.engine.comparison import PairedComparison
+from playbooks.engine.comparison import PairedComparison, changes_in, gains_in
 from playbooks.engine.draws import Results
-from playbooks.engine.gate import WITHIN_NOISE, Thresholds, changes_in, why_kept
+from playbooks.engine.gate import WITHIN_NOISE, Thresholds, why_kept
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
 from playbooks.engine.verified_evolve.strategy import Learned
-from playbooks.engine.verified_evolve.tracing import Traced, gains_in
+from playbooks.engine.verified_evolve.tracing import Traced
 
 RUNS_TO_CONFIRM = 3.8  # for each example: both sides, and now and then again
 RUNS_FOR_AN_OP, RUNS_FOR_A_LOSS = 32, 16

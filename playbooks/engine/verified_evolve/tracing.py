@@ -7,9 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from playbooks.engine.attribution import attribute
-from playbooks.engine.comparison import Pair
+from playbooks.engine.comparison import Pair, changes_in
 from playbooks.engine.draws import Results
-from playbooks.engine.gate import changes_in
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import Result
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
@@ -149,10 +148,6 @@ class Tracer:
         vectors = self._measurer.rollouts.prompter.embedder.embed([e.input_text for e in examples])
         nearest = (vectors[len(known) :] @ vectors[: len(known)].T).argmax(axis=1)
         return [known[index][0] for index in nearest]
-
-
-def gains_in(moves: Mapping[int, Fraction]) -> list[int]:
-    return [place for place, change in moves.items() if change > 0]
 
 
 def _fixes(first: Result, was: Result, now: Result) -> bool:

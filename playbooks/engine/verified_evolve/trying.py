@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from playbooks.engine.attribution import answers_differ
-from playbooks.engine.comparison import Pair, PairedComparison
+from playbooks.engine.comparison import Pair, PairedComparison, gains_in
 from playbooks.engine.draws import Results
 from playbooks.engine.measuring import Measurer
 from playbooks.engine.results import Result, total
 from playbooks.engine.verified_evolve.proposal import Candidate, DraftProposal
-from playbooks.engine.verified_evolve.tracing import Tracer, gains_in
+from playbooks.engine.verified_evolve.tracing import Tracer
 
 HARM_CHECKS = 3  # one harmful op can hide another
 BEYOND_ITS_GAINS = 2  # examples that an op may break, which are drawn again

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from playbooks.domain.errors import Invalid, TooLarge
+from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import is_storable, one_line
 from playbooks.formats.example_files import promptfoo, promptfoo_tests, turns
@@ -15,7 +15,7 @@ from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.columns import SPLIT_NAMES, quoted
 from playbooks.formats.example_files.json_values import DECODER, as_cell
 from playbooks.formats.example_files.table import Table, check_width
-from playbooks.formats.sizes import check_json_values
+from playbooks.formats.sizes import check_json_values, too_deep
 
 _GAP = re.compile(r"[\s,\ufeff]*")
 # No JSON line can start so, since a string cannot span lines.
@@ -173,7 +173,3 @@ def records_in(text: str, limits: Limits, decoder: json.JSONDecoder = DECODER) -
 def _after_gap(text: str, position: int) -> int:
     gap = _GAP.match(text, position)
     return gap.end() if gap else position
-
-
-def too_deep(line: int, limits: Limits) -> TooLarge:
-    return TooLarge(f"Line {line}: JSON nests deeper than {limits.json_depth}.", field="file")

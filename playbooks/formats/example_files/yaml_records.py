@@ -11,7 +11,7 @@ from playbooks.domain.text import clip
 from playbooks.formats.example_files import promptfoo_tests, records
 from playbooks.formats.example_files.json_values import Literal
 from playbooks.formats.example_files.table import Table
-from playbooks.formats.sizes import too_much_unpacked
+from playbooks.formats.sizes import too_deep, too_much_unpacked
 
 MOST_VALUES = 1_000_000  # with every alias written out
 _PREAMBLE = r"(?:[ \t]*(?:#.*)?\n|---\n)*+"
@@ -61,7 +61,7 @@ def read(text: str, table: Table) -> None:
             raise too_much_unpacked(table.limits)
         whole = loader.construct_document(root)
     except RecursionError as error:
-        raise records.too_deep(1, table.limits) from error
+        raise too_deep(1, table.limits) from error
     except (yaml.YAMLError, TypeError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"Line {mark.line + 1}" if mark else "The file"

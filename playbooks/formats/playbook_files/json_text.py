@@ -8,6 +8,7 @@ from typing import Any
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
 from playbooks.domain.text import clip, is_storable, make_storable
+from playbooks.formats.sizes import too_deep
 
 Path = tuple[str | int, ...]
 
@@ -119,8 +120,7 @@ def _too_deep(text: str, limits: Limits) -> TooLarge:
         position = token.start()
         if depth > limits.json_depth:
             break
-    line = text.count("\n", 0, position) + 1
-    return TooLarge(f"Line {line}: JSON nests deeper than {limits.json_depth}.", field="file")
+    return too_deep(text.count("\n", 0, position) + 1, limits)
 
 
 def _offset(text: str, path: Path) -> int:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from playbooks.domain.answers import parsed
 from playbooks.domain.runs import ScoreSource, as_text
 from playbooks.formats.example_files.column_names import plain
 from playbooks.formats.trace_files.traces import (
@@ -17,7 +18,6 @@ from playbooks.formats.trace_files.traces import (
     filled,
     mapping,
     objects,
-    parsed,
 )
 
 _TRACE_MARKS = {"bookmarked", "htmlpath", "projectid", "public", "release", "observations"}

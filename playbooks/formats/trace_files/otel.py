@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from playbooks.domain.answers import parsed
 from playbooks.domain.runs import ScoreSource, as_text
 from playbooks.formats.trace_files.traces import (
     NamedScore,
@@ -18,7 +19,6 @@ from playbooks.formats.trace_files.traces import (
     filled,
     mapping,
     objects,
-    parsed,
 )
 
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")

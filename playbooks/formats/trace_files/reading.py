@@ -9,7 +9,7 @@ from playbooks.formats.decoding import decode
 from playbooks.formats.example_files import delimited, records, workbook
 from playbooks.formats.example_files.table import ReadOptions, Table
 from playbooks.formats.run_content import storable_json
-from playbooks.formats.sizes import check_json_values, check_size
+from playbooks.formats.sizes import check_json_values, check_size, too_deep
 from playbooks.formats.trace_files import langfuse, otel, rows
 from playbooks.formats.trace_files.traces import Choices, Record, Traces, objects
 
@@ -71,7 +71,7 @@ def _json_records(text: str, limits: Limits) -> Iterator[Record]:
         try:
             record = storable_json(record, limits.json_depth)
         except RecursionError as error:
-            raise records.too_deep(line, limits) from error
+            raise too_deep(line, limits) from error
         wrapper = next((name for name in _WRAPPERS if objects(record.get(name))), None)
         if wrapper and not any(map(rows.is_input_name, record)):
             yield from ((line, inner) for inner in objects(record[wrapper]))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from playbooks.domain.answers import parsed
 from playbooks.domain.audit import digest
 from playbooks.domain.errors import Invalid
 from playbooks.domain.runs import as_text
@@ -20,7 +21,6 @@ from playbooks.formats.trace_files.traces import (
     filled,
     mapping,
     objects,
-    parsed,
 )
 
 # For each part of a run, the names of its column, the likeliest first.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from playbooks.domain.answers import as_json
+from playbooks.domain.answers import parsed
 from playbooks.domain.errors import Invalid
 from playbooks.domain.runs import LONGEST_COMMENT, RunReport, ScoreReport, ScoreSource, as_text
 from playbooks.domain.signals import SignalKind
@@ -107,13 +107,6 @@ class Traces:
                 f"No score was taken. The file has {names}: import it again, and name as the "
                 "score one in which 1 is good and 0 is bad."
             )
-
-
-def parsed(value: Any) -> Any:
-    """Return the object or list that a text holds, and anything else as it is."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        return value if (inner := as_json(value)) is None else inner
-    return value
 
 
 def mapping(value: Any) -> dict[str, Any]:
