@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from playbooks.jobs.runner import job_run
 from playbooks.jobs.tidy_schedules import tidies_start_due
-from playbooks.models import Job, TidySchedule
+from playbooks.models import Job, Playbook, TidySchedule
 from playbooks.review.decisions import op_accept, op_reject
 from playbooks.review.selectors.review import caveats
 from tests.support.parcels import rule
@@ -84,6 +84,18 @@ def test_twins_merge_with_their_votes_but_never_by_a_rule(desk, model_server):
     assert (op.status, op.verdict) == ("pending", "unverified")
     op_accept(actor=desk.reviewer, op=op)
     assert [(b.content, b.helpful) for b in desk.bullets()] == [(TWINS[1], 7)]
+
+
+@pytest.mark.parametrize(
+    ("bullets", "calls"), [(0, 0), (1, 0), (2, 1), (21, 1), (22, 2), (600, 25)]
+)
+def test_the_estimate_counts_the_teachers_calls_for_twins(desk, model_server, bullets, calls):
+    desk.connect(model_server)
+    Playbook.objects.update(bullet_count=bullets)
+    asked = {"kind": "tidy", "dataset": desk.dataset().slug, "max_calls": 100_000}
+    estimate = desk.api().post(f"{P}/jobs/estimate", asked).json()
+    assert estimate["calls"].get("teacher", 0) == calls
+    assert sum(estimate["calls"].values()) == estimate["total"] == 100_000
 
 
 @pytest.mark.parametrize("has_examples", [False, True], ids=["no examples", "none about them"])

@@ -1,5 +1,6 @@
 """Asking a teacher whether bullets that look alike say the same. Similarity cannot tell."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel
@@ -44,6 +45,11 @@ class _TwinRuling(BaseModel):
 
 class _Rulings(BaseModel):
     rulings: list[_TwinRuling]
+
+
+def most_twin_calls(bullets: int) -> int:
+    """Return the most calls that confirm the twins among so many bullets."""
+    return min(math.ceil((bullets - 1) / PAIRS_A_CALL), MOST_CALLS)
 
 
 class TwinCheck:

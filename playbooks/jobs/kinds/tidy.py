@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from playbooks.adapters.embeddings import embedder
-from playbooks.domain.estimates import CallPlan, JobSize, too_small
+from playbooks.domain.estimates import CallPlan, JobSize, most_calls, too_small
 from playbooks.domain.job_options import MOST_PROPOSALS, JobInput, JobOptions
 from playbooks.domain.jobs import JobOutput
 from playbooks.domain.programs import ModelChoice, ProgramConfig
@@ -13,7 +13,7 @@ from playbooks.domain.text import counted
 from playbooks.engine.tidy.by_votes import tidy_by_votes
 from playbooks.engine.tidy.candidates import TidyInput
 from playbooks.engine.tidy.job import Tidy
-from playbooks.engine.tidy.twins import TwinCheck
+from playbooks.engine.tidy.twins import TwinCheck, most_twin_calls
 from playbooks.jobs.kinds.base import LIMITS, FormLayout, JobKind, train_inputs
 from playbooks.jobs.result_rows import effect_rows
 from playbooks.jobs.run_context import RunContext
@@ -56,8 +56,9 @@ class TidyKind(JobKind):
     def plan(self, options: JobOptions, size: JobSize) -> CallPlan:
         """Return its budget as its plan: by default, a third of leaving out each bullet in turn."""
         usual = max(size.bullets * size.gated // 3, FEWEST_PASSES * size.total)
-        given = math.ceil((options.max_calls or 0) / size.calls_each(options))
-        return CallPlan(answers=max(usual, given), on_size=too_small(size))
+        teacher_calls = 0 if size.teacher_is_builtin else most_twin_calls(size.bullets)
+        given = math.ceil(((options.max_calls or 0) - teacher_calls) / size.calls_each(options))
+        return CallPlan(max(usual, given), teacher_calls, on_size=too_small(size))
 
     def run(self, context: RunContext) -> JobOutput:
         job, options, snapshot = context.job, context.options, context.snapshot()
@@ -66,8 +67,8 @@ class TidyKind(JobKind):
         if job.dataset is None:
             return tidy_by_votes(given, embedder(), twins, context.calls.progress)
         size = job_size(job.config, job.dataset, len(snapshot.content.bullets))
-        planned = self.plan(options, size).answers * size.calls_each(options)
-        context.calls.budget.max_calls = options.max_calls or planned
+        planned = most_calls(self.plan(options, size), options, judged=size.judged)
+        context.calls.budget.max_calls = options.max_calls or sum(planned.values())
         tidy = Tidy(given, context.examples(), context.rollouts(), twins)
         output = tidy.run()
         context.findings[BulletEffectRow] = effect_rows(job, tidy.effects)
