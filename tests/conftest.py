@@ -115,6 +115,22 @@ def model_server():
         yield server
 
 
+@pytest.fixture
+def api(desk):
+    return desk.api()
+
+
+@pytest.fixture
+def admin(desk):
+    return desk.browser("admin")
+
+
+@pytest.fixture
+def dataset(desk, model_server):
+    desk.connect(model_server)
+    return desk.dataset()
+
+
 @pytest.fixture(scope="module")
 def no_model_sockets():
     """For modules that make thousands of calls, and test what is done with the replies."""

@@ -10,7 +10,7 @@ from django.db import connection
 from django.test import Client
 
 from benchmarks.speed.workbench_data import ax_snapshot
-from benchmarks.support.harness import Checks
+from benchmarks.support.harness import Checks, milliseconds
 from playbooks.accounts import members, teams
 from playbooks.content import imports
 from playbooks.content.playbooks import playbook_create
@@ -120,7 +120,5 @@ def _medians(repeats: int, *calls: Callable[[], None]) -> list[float]:
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(repeats):
         for call, taken in zip(calls, times, strict=True):
-            started = time.perf_counter()
-            call()
-            taken.append(1000 * (time.perf_counter() - started))
+            taken.append(milliseconds(call))
     return [statistics.median(taken) for taken in times]

@@ -7,8 +7,8 @@ server's, without the network. It exits 1 if a target is missed.
 """
 
 import argparse
-import sys
 
+from benchmarks.support.harness import exit_if_missed
 from benchmarks.support.scratch import scratch_desk
 
 
@@ -19,8 +19,7 @@ def main() -> None:
     with scratch_desk():
         from benchmarks.speed.serving_measures import measure
 
-        missed = measure(largest=not arguments.skip_largest)
-    sys.exit("Missed: " + ", ".join(missed) if missed else 0)
+        exit_if_missed(measure(largest=not arguments.skip_largest))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import random
 import threading
-import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from django.test import Client
 from django.utils import timezone
 
 from benchmarks.speed import workbench_data as data
+from benchmarks.support.harness import milliseconds
 from playbooks.accounts import teams
 from playbooks.adapters.embeddings import embedder
 from playbooks.content import imports
@@ -88,12 +88,6 @@ class ServingBench:
         )
 
 
-def _ms(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    return 1000 * (time.perf_counter() - started)
-
-
 def _latencies(bench: ServingBench, rounds: int) -> dict[str, float]:
     """Print each p50 and p99, and return the p50s. They take turns, to share the noise."""
     label = f"{P}/render?label=live"
@@ -113,7 +107,7 @@ def _latencies(bench: ServingBench, rounds: int) -> dict[str, float]:
         for name in random.sample(list(calls), len(calls)):
             if "votes" in name:
                 bench.vote(bench.any_ids(3), bench.any_ids(2))
-            times[name].append(_ms(partial(calls[name], task(number))))
+            times[name].append(milliseconds(partial(calls[name], task(number))))
     print(f"\n{f'At {bench.size:,} bullets':28}  p50 ms  p99 ms")
     for name, taken in times.items():
         print(f"{name:28} {np.percentile(taken, 50):7.2f} {np.percentile(taken, 99):7.2f}")
@@ -208,7 +202,10 @@ def make_up_vectors(size: int, *, real: int) -> None:
 def _first_requests(bench: ServingBench) -> None:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # as autovacuum would have by now
-    first = _ms(lambda: bench.context(task(0))), _ms(lambda: bench.get(f"{P}/render"))
+    first = (
+        milliseconds(lambda: bench.context(task(0))),
+        milliseconds(lambda: bench.get(f"{P}/render")),
+    )
     print(f"\nA process's first context and render: {first[0]:,.0f} ms and {first[1]:,.0f} ms")
 
 
@@ -216,7 +213,7 @@ def _after_edits(bench: ServingBench) -> None:
     taken = []
     for number in range(20):
         bench.edit(number)
-        taken.append(_ms(partial(bench.context, task(number))))
+        taken.append(milliseconds(partial(bench.context, task(number))))
     print(f"context after an edit, which it embeds: {np.median(taken):.0f} ms")
 
 

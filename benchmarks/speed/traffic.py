@@ -6,8 +6,7 @@ It starts a Postgres of its own, and calls the pages through Django's test clien
 takes over twice as long at a million.
 """
 
-import sys
-
+from benchmarks.support.harness import exit_if_missed
 from benchmarks.support.scratch import scratch_desk
 
 
@@ -15,8 +14,7 @@ def main() -> None:
     with scratch_desk():
         from benchmarks.speed.traffic_measures import measure
 
-        missed = measure()
-    sys.exit("Missed: " + ", ".join(missed) if missed else 0)
+        exit_if_missed(measure())
 
 
 if __name__ == "__main__":

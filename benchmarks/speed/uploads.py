@@ -22,6 +22,7 @@ import openpyxl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from benchmarks.support.harness import exit_if_missed
 from benchmarks.support.scratch import scratch_desk
 
 ROWS, LABELS = 10_003, 77
@@ -109,8 +110,7 @@ def main() -> None:
 
         operator = Actor.operator(teams.team_create(slug="bank").pk)
         _, token = teams.token_create(actor=operator, role=Role.EDITOR)
-        missed = measure(Client(headers={"Authorization": f"Bearer {token}"}), original)
-    sys.exit("Missed: " + ", ".join(missed) if missed else 0)
+        exit_if_missed(measure(Client(headers={"Authorization": f"Bearer {token}"}), original))
 
 
 if __name__ == "__main__":

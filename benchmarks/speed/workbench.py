@@ -6,8 +6,7 @@ It starts a Postgres of its own, and calls the pages through Django's test clien
 server's, without the network or a browser. It exits 1 if a target is missed.
 """
 
-import sys
-
+from benchmarks.support.harness import exit_if_missed
 from benchmarks.support.scratch import scratch_desk
 
 
@@ -15,8 +14,7 @@ def main() -> None:
     with scratch_desk():
         from benchmarks.speed.workbench_measures import measure
 
-        missed = measure()
-    sys.exit("Missed: " + ", ".join(missed) if missed else 0)
+        exit_if_missed(measure())
 
 
 if __name__ == "__main__":

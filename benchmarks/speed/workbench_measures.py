@@ -1,8 +1,6 @@
 """What `workbench` times. Django must be set up first."""
 
 import statistics
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db import connection
@@ -10,6 +8,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.speed import workbench_data as data
+from benchmarks.support.harness import milliseconds
 from playbooks.accounts import members, teams
 from playbooks.content import imports
 from playbooks.content.playbooks import playbook_create
@@ -81,12 +80,6 @@ class PageBench:
         )
 
 
-def _ms(call: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    call(*arguments)
-    return 1000 * (time.perf_counter() - started)
-
-
 def _set_up(size: int) -> PageBench:
     operator = Actor.operator(teams.team_create(slug=f"size-{size}").pk)
     admin = members.member_create(
@@ -96,8 +89,8 @@ def _set_up(size: int) -> PageBench:
     draft = imports.import_draft(
         actor=operator, playbook=playbook, name="main.json", data=data.ax_snapshot(size)
     )
-    seconds = _ms(lambda: imports.import_submit(actor=operator, staged=draft)) / 1000
-    first_edit = _ms(PageBench(operator, playbook, Client(), 0, 0).edit, 0)
+    seconds = milliseconds(lambda: imports.import_submit(actor=operator, staged=draft)) / 1000
+    first_edit = milliseconds(PageBench(operator, playbook, Client(), 0, 0).edit, 0)
     print(f"The first edit after importing {size:,} bullets: {first_edit:.0f} ms")
     data.cast_votes(playbook, VOTES_EACH)
     op = data.propose(operator, playbook, OPS)
@@ -114,19 +107,18 @@ def measure() -> list[str]:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # as autovacuum would have, long before a million votes
 
-    edits = [(_ms(small.edit, n), _ms(large.edit, n)) for n in range(60, 100)]
+    edits = [(milliseconds(small.edit, n), milliseconds(large.edit, n)) for n in range(60, 100)]
     few, many = map(statistics.median, zip(*edits, strict=True))
     print(f"One edit: {few:.1f} ms at {SMALL}, {many:.1f} ms at {LARGE:,}: {many / few:.2f} times")
     missed += ["edit"] if many / few > EDIT_RATIO else []
 
     list(vectors.embedding_steps(small.playbook.pk))
-    print(
-        f"Embedding, a worker's part: {_ms(list, vectors.embedding_steps(large.playbook.pk)) / 1000:.0f} s"
-    )
+    embedding = milliseconds(list, vectors.embedding_steps(large.playbook.pk))
+    print(f"Embedding, a worker's part: {embedding / 1000:.0f} s")
     print(f"{'page':50} median ms  slowest  queries at {SMALL} and {LARGE:,}")
     for page in PAGES:
         queries = small.queries(page), large.queries(page)
-        times = [_ms(large.get, page) for _ in range(REPEATS)]
+        times = [milliseconds(large.get, page) for _ in range(REPEATS)]
         median = statistics.median(times)
         print(f"{page:50} {median:9.0f} {max(times):8.0f} {queries[0]:8} {queries[1]:3}")
         missed += [page] if median >= PAGE_MS or queries[1] > queries[0] else []

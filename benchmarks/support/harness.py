@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -160,3 +160,13 @@ def launched(
     with ServerProcess(name, command, folder, env) as desk:
         desk.wait_for("Ready:")
         yield desk
+
+
+def milliseconds(call: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    call(*arguments)
+    return 1000 * (time.perf_counter() - started)
+
+
+def exit_if_missed(targets: Sequence[str]) -> None:
+    sys.exit("Missed: " + ", ".join(targets) if targets else 0)

@@ -84,3 +84,8 @@ def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
 def clean_paragraph(text: str) -> str:
     """Strip the text and make its line ends LF, so that browsers and programs send the same."""
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    """Return the position after what the pattern matches there, if anything."""
+    return found.end() if (found := pattern.match(text, position)) else position

@@ -1,7 +1,6 @@
 """How a connection reaches its server: addresses, certificates, proxies and the deadline."""
 
 import socket
-import time
 
 import pytest
 
@@ -11,7 +10,7 @@ from playbooks.adapters.remote import Endpoint
 from playbooks.domain.errors import ModelUnavailable
 from playbooks.engine.contracts import Prompt
 from tests.support.model_server import ModelServer
-from tests.support.receiver import Receiver
+from tests.support.receiver import Receiver, drip
 from tests.support.tls import serve_tls
 
 HI = Prompt("Be brief.", "Hi")
@@ -82,13 +81,8 @@ def test_the_operators_proxy_is_used_unless_the_host_is_exempt(model_server, mon
 @pytest.mark.parametrize("connect", [chat, agent])
 @pytest.mark.parametrize("start", [b"Slow: ", b"Content-Length: 999\r\n\r\n"])
 def test_the_timeout_bounds_a_whole_call_to_a_server_that_drips(connect, start):
-    def drip(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\n" + start)
-        for _ in range(200):  # then it hangs up, which is another error
-            handler.wfile.write(b" ")
-            time.sleep(0.02)
 
     with Receiver() as server:
-        server.script = drip
+        server.script = lambda handler: drip(handler.wfile, start)
         with pytest.raises(ModelUnavailable, match=r"no answer in 0\.2 seconds"):
             connect(f"http://127.0.0.1:{server.server_port}/v1", timeout=0.2).answer(HI, 0)

@@ -4,6 +4,14 @@ from playwright.sync_api import expect
 
 from dashboard.launcher.processes import wait_until
 
+FILE = """## money
+[m-1] helpful=9 harmful=1 :: Always quote prices in euros.
+[m-2] helpful=1 harmful=4 :: Give every price in the euro currency.
+## tone
+[t-1] helpful=0 harmful=0 :: Thank the customer by name.
+"""
+TEXTS = [f"Send order {number} to the warehouse." for number in range(1, 5)]
+
 
 class Dialogs:
     """The browser's own questions. One that no test expects is a fault."""
@@ -54,5 +62,21 @@ def playbook_with_ops(api, slug, texts):
     return f"/t/main/proposals/{proposal['id']}/"
 
 
+def ops_of(api, slug, **filters):
+    return api.get(f"/playbooks/{slug}/operations", params=filters).json()["items"]
+
+
 def statuses(api, slug):
-    return [op["status"] for op in api.get(f"/playbooks/{slug}/operations").json()["items"]]
+    return [op["status"] for op in ops_of(api, slug)]
+
+
+def imported(page, api, slug):
+    api.post("/playbooks", json={"slug": slug, "name": slug})
+    api.post(f"/playbooks/{slug}/import", files={"file": ("a.txt", FILE)}).raise_for_status()
+    page.goto(f"/t/main/playbooks/{slug}/bullets/")
+
+
+def one_by_one(page, proposal):
+    page.goto(proposal)
+    press(page, "o")
+    expect(page.locator(".stepper")).to_contain_text("1 of")

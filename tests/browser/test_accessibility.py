@@ -8,9 +8,9 @@ import re
 from collections import defaultdict
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.axe import AXE, BY_LOOK, findings
 from tests.browser.steps import finished, playbook_with_ops, press, statuses
 from tests.support import parcels
 from tests.support.model_server import ModelServer
@@ -18,46 +18,10 @@ from tests.support.routes import url_table
 
 SLUG = "accessible"
 PLAYBOOK = f"/playbooks/{SLUG}"
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 NOT_PAGES = {"export", "job-report", "dataset-export", "bullet-row", "upload-progress"}
 TWINS = ('Answer freight for messages like "wet parcel".', 'Answer freight for "wet parcel" notes.')
 
-# Only the rules with serious or critical findings are run.
-# Of those, only the few below can change with the theme or the width.
-BY_LOOK = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
-FINDINGS = """async ([only, exclude]) => {
-  const repeats = ":is(tbody > tr, .events > li, .opblock-tag-section):nth-child(n+9)";
-  for (const row of document.querySelectorAll(repeats)) row.remove();  // they only cost time
-  const isGrave = (rule) => rule.enabled && ["serious", "critical"].includes(rule.impact);
-  const isSettled = (rule) => !rule.tags.includes("experimental");
-  const runOnly = only ?? axe._audit.rules.filter(isGrave).filter(isSettled).map(({id}) => id);
-  while ([...document.querySelectorAll(".main-svg")].some(svg => svg.clientWidth > innerWidth)) {
-    if (performance.now() > 60_000) return ["a chart does not follow the window"];
-    await new Promise(requestAnimationFrame);
-  }
-  const options = {runOnly, resultTypes: ["violations"], selectors: false, preload: false};
-  const violations = runOnly.length ? (await axe.run({exclude}, options)).violations : [];
-  const found = violations.map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 160)}`);
-  const {scrollWidth, clientWidth} = document.documentElement;
-  return scrollWidth > clientWidth ? [...found, "scrolls sideways"] : found;
-}"""
-UNFOLD = "document.querySelectorAll('details.fold').forEach((fold) => (fold.open = true))"
 FRAME = [".top", "#playbook-header"]  # the same on every page, so checked on the first few
-AXE = Axe().axe_script
-
-
-def findings(page, exclude=(), by_look=BY_LOOK):
-    """Of the page as it stands. Axe is evaluated, since the content policy refuses a script tag."""
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(AXE)
-    page.evaluate(UNFOLD)
-    found = [f"light, desktop: {one}" for one in page.evaluate(FINDINGS, [None, exclude])]
-    page.emulate_media(color_scheme="dark")
-    page.set_viewport_size(PHONE)
-    found += [f"dark, phone: {one}" for one in page.evaluate(FINDINGS, [by_look, exclude])]
-    page.emulate_media(color_scheme="light")
-    page.set_viewport_size(DESKTOP)
-    return found
 
 
 def sent(api, path, **body):

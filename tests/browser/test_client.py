@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from dashboard.launcher.processes import wait_until
 from examples import support_app
-from tests.browser.steps import press
+from tests.browser.steps import ops_of, press
 from tests.support import live, parcels
 from tests.support.launched import ROOT
 
@@ -20,10 +20,6 @@ def taught_playbook(api, slug, teacher):
     api.post("/connections", json=connection).raise_for_status()
     program = {"instruction": "Help the customer.", "student": "builtin", "teacher": slug}
     api.put(f"/playbooks/{slug}/program", json=program).raise_for_status()
-
-
-def pending(api, slug):
-    return api.get(f"/playbooks/{slug}/operations?status=pending").json()["items"]
 
 
 def test_a_failing_tool_becomes_a_lesson_that_is_served_voted_on_and_withdrawn(
@@ -43,8 +39,8 @@ def test_a_failing_tool_becomes_a_lesson_that_is_served_voted_on_and_withdrawn(
         PLAYBOOK_DESK_TOKEN=token,
     )
     assert (first.stdout, first.stderr) == ("Sorry, I could not look that up.\n", "")
-    wait_until(lambda: pending(api, "orders"), seconds=60)
-    (op,) = pending(api, "orders")
+    wait_until(lambda: ops_of(api, "orders", status="pending"), seconds=60)
+    (op,) = ops_of(api, "orders", status="pending")
     assert (op["section"], op["content"]) == ("failures_to_avoid", live.LESSON)
     assert "#1042 is not an order number" in model_server.teacher_requests[0].user
     assert latest.render() == ""
@@ -101,7 +97,7 @@ def test_a_plain_function_is_evolved_with_a_plain_metric(product, api, model_ser
     assert route({"ticket": "late again"}, result.playbook) == "tracking"
 
     assert playbook.render() == ""
-    ops = pending(api, "plain")
+    ops = ops_of(api, "plain", status="pending")
     assert api.get(f"/proposals/{ops[0]['proposal']}").json()["evidence"]["verdict"] == "verified"
     assert "client's own process" in ops[0]["evidence"]["caveats"][0]
     for op in ops:

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.test_workbench import imported
+from tests.browser.steps import imported
 
 
 def test_deleting_asks_in_a_dialog_and_cancel_keeps_the_selection(page, api):

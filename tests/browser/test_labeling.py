@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.test_accessibility import findings
+from tests.browser.axe import findings
 from tests.support.traffic import TEAMS
 
 PAGES = "/t/main/playbooks/labeling"

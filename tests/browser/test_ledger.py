@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.test_workbench import FILE, imported
+from tests.browser.steps import FILE, imported
 
 EUROS = "Always quote prices in euros."
 

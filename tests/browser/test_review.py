@@ -1,18 +1,10 @@
 from playwright.sync_api import expect
 
-from tests.browser.steps import playbook_with_ops, press, statuses
-
-TEXTS = [f"Send order {number} to the warehouse." for number in range(1, 5)]
+from tests.browser.steps import TEXTS, one_by_one, playbook_with_ops, press, statuses
 
 
 def at(page, place):
     expect(page.locator(".stepper")).to_contain_text(f"{place} of 4")
-
-
-def one_by_one(page, proposal):
-    page.goto(proposal)
-    press(page, "o")
-    expect(page.locator(".stepper")).to_contain_text("1 of")
 
 
 def test_a_proposal_is_accepted_whole_once_its_changes_are_as_shown(page, api):

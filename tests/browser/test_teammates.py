@@ -5,9 +5,15 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import playbook_with_ops, press, statuses
-from tests.browser.test_review import TEXTS, one_by_one
-from tests.browser.test_workbench import imported
+from tests.browser.steps import (
+    TEXTS,
+    imported,
+    one_by_one,
+    ops_of,
+    playbook_with_ops,
+    press,
+    statuses,
+)
 
 SIGN, NEVER = (
     "Sign each reply with the agent first name.",
@@ -17,10 +23,6 @@ SIGN, NEVER = (
 
 def alert(page):
     return page.locator("main [role=alert]").filter(has_text="since")
-
-
-def ops_of(api, slug):
-    return api.get(f"/playbooks/{slug}/operations").json()["items"]
 
 
 def add(api, slug, text):

@@ -2,8 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import playbook_with_ops, press, statuses
-from tests.browser.test_workbench import imported
+from tests.browser.steps import imported, playbook_with_ops, press, statuses
 from tests.support.model_server import ModelServer
 
 MINE = "Quote every price in pounds sterling."

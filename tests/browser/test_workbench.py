@@ -2,21 +2,9 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import press
+from tests.browser.steps import FILE, imported, press
 
 SCRIPT = "<script>alert(1)</script><b>x</b>"
-FILE = """## money
-[m-1] helpful=9 harmful=1 :: Always quote prices in euros.
-[m-2] helpful=1 harmful=4 :: Give every price in the euro currency.
-## tone
-[t-1] helpful=0 harmful=0 :: Thank the customer by name.
-"""
-
-
-def imported(page, api, slug):
-    api.post("/playbooks", json={"slug": slug, "name": slug})
-    api.post(f"/playbooks/{slug}/import", files={"file": ("a.txt", FILE)}).raise_for_status()
-    page.goto(f"/t/main/playbooks/{slug}/bullets/")
 
 
 def test_gates_and_neighbours_show_as_you_type(page, api):

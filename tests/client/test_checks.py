@@ -7,11 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from markdown_it import MarkdownIt
 from playbook_desk_client._commands import main
 
-from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.jobs.runner import job_run
 from playbooks.models import Job
-from playbooks.programs.programs import program_set
-from playbooks.releases.labels import label_set
 from tests.support import parcels
 from tests.support.model_server import Raw
 
@@ -68,15 +65,15 @@ def test_a_worse_file_fails_names_its_cases_and_changes_nothing(desk, check):
 
     job = Job.objects.get()
     assert desk.api().get(f"/jobs/{job.pk}").json()["result"]["passed"] is False
-    page = desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+    page = desk.job_page(job)
     assert all(text in page for text in (">Worse<", "Broke 60<", "wet parcel #000#"))
     assert "Not measured" in desk.browser().get("/t/acme/playbooks/support/").text
 
 
 def test_a_label_is_taken_as_it_is_served(desk, live, check):
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
+    desk.release("production", 3)
     desk.add(BILLING, "routing")
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=live[0].id, reason="No.")
+    desk.withdraw(live[0], reason="No.")
     assert check(LATE)[0] == 1
     code, printed, _ = check(LATE, flags=["--label", "production"])
     assert code == 0
@@ -84,9 +81,9 @@ def test_a_label_is_taken_as_it_is_served(desk, live, check):
 
 
 def test_a_file_runs_with_its_own_instruction_or_else_the_live_one(desk, check, model_server):
-    label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=3)
+    desk.release("live", 3)
     api, exported = desk.api(), json.loads(desk.exported("native"))
-    program_set(actor=desk.operator, playbook=desk.playbook, instruction="Later.", student="local")
+    desk.set_program(instruction="Later.", student="local")
     assert check(WET, flags=["--label", "live"])[0] == 1
     assert {request.system.split("\n")[0] for request in model_server.requests} == {
         "Route the ticket."

@@ -333,7 +333,7 @@ def test_tasks_go_to_one_token_and_the_first_answer_stands(desk):
     for output in ("one", "two"):
         ours.post(path, {"answers": [{"id": first.pk, "output": output}]})
     assert ClientTask.objects.get(pk=first.pk).answer["output"] == "one"
-    assert "student own process (route)" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+    assert "student own process (route)" in desk.job_page(job)
 
     client_sessions.tasks_prune()
     assert ClientTask.objects.count() == 2

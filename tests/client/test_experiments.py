@@ -4,7 +4,6 @@ import pytest
 from playbook_desk_client import Playbook
 
 from playbooks.content.instructions import instruction_set
-from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.models import Run
 from playbooks.releases.experiments import experiment_set_share, experiment_stop
 from playbooks.serving.selectors import serving
@@ -60,7 +59,7 @@ def test_a_withdrawal_and_an_ending_reach_the_client(desk, connect):
     bullet, _ = release(desk)
     experiment, playbook = start(desk), connect(label="production", ttl=0)
     units = one_of_each(playbook)
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
+    desk.withdraw(bullet)
     texts = [playbook.render(unit=unit) for unit in units]
     assert [(OLD in text, NEW in text) for text in texts] == [(False, False), (False, True)]
     experiment_stop(actor=desk.operator, experiment=experiment)

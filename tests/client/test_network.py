@@ -1,13 +1,13 @@
 """Slow servers, redirects and proxies, all played on loopback."""
 
 import socket
-import time
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 from playbook_desk_client import Playbook, Snapshot, Unavailable
 
 from tests.support.model_server import ModelServer
+from tests.support.receiver import drip
 
 
 @pytest.fixture
@@ -30,13 +30,8 @@ def read(server, **options):
 
 @pytest.mark.parametrize("start", [b"Slow: ", b"Content-Length: 999\r\n\r\n"])
 def test_the_timeout_bounds_a_whole_request_to_a_server_that_drips(server, start):
-    def drip(out):
-        out.write(b"HTTP/1.1 200 OK\r\n" + start)
-        for _ in range(200):  # then it hangs up, which is another error
-            out.write(b" ")
-            time.sleep(0.02)
 
-    server.script = drip
+    server.script = lambda out: drip(out, start)
     with pytest.raises(Unavailable, match="Timeout"):
         read(server, timeout=0.3)
 

@@ -8,8 +8,7 @@ import pytest
 from playbook_desk_client import NotFound, Playbook, Refused, Snapshot, Unavailable, _reading
 
 from playbooks.content.playbooks import playbook_update
-from playbooks.content.withdrawals import bullet_withdraw
-from playbooks.releases.labels import label_delete, label_set
+from playbooks.releases.labels import label_delete
 from playbooks.serving import index, vectors
 
 EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
@@ -26,10 +25,6 @@ class Clock:
 def clock(monkeypatch):
     monkeypatch.setattr(_reading, "time", clock := Clock())
     return clock
-
-
-def label(desk, revision):
-    label_set(actor=desk.operator, playbook=desk.playbook, name="beta", revision=revision)
 
 
 def test_a_cached_read_makes_no_request_and_an_old_one_is_revalidated(desk, served, connect, clock):
@@ -53,10 +48,10 @@ def test_a_cached_read_makes_no_request_and_an_old_one_is_revalidated(desk, serv
 
 
 def test_a_moved_or_deleted_label_is_noticed_after_the_cache_time(desk, served, connect, clock):
-    desk.add(EUROS), desk.add(NAME), label(desk, 1)
+    desk.add(EUROS), desk.add(NAME), desk.release("beta", 1)
     playbook = connect(label="beta", fallback=Snapshot(text="Old."))
     assert NAME not in playbook.render()
-    label(desk, 2)
+    desk.release("beta", 2)
     clock.now += 31
     assert NAME in playbook.render()
 
@@ -139,11 +134,11 @@ def test_an_outage_never_serves_what_the_client_has_seen_withdrawn(
     desk, served, connect, clock, word_model, seen_by
 ):
     euros, _ = desk.add(EUROS), desk.add(NAME)
-    label(desk, 2)
+    desk.release("beta", 2)
     playbook, down = connect(label="beta"), (503, "text/plain", "")
     assert EUROS in playbook.get().text
     assert EUROS in playbook.get(EUROS, max_tokens=25).text
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=euros.id)
+    desk.withdraw(euros)
     clock.now += 31
     if "fails" in seen_by:
         served.instead = lambda path: down if "render" in path else None

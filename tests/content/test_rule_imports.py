@@ -1,7 +1,6 @@
 """Importing a Markdown rule file again, when more of it is read or its surroundings changed."""
 
 from playbooks.content.imports import document_write
-from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.documents import Document, Entry, Format
 
 FILE = """# Depot
@@ -46,7 +45,7 @@ def test_a_file_that_the_first_release_imported_gives_no_duplicates(desk):
 def test_what_was_edited_or_withdrawn_since_the_first_reading_stays_so(desk):
     weigh, label, *_ = import_as_the_first_release(desk)
     desk.edit(weigh, content="Weigh the parcel twice.")
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=label.id, reason="Wrong")
+    desk.withdraw(label, reason="Wrong")
     for _ in range(2):
         desk.load(FILE)
         assert [bullet.content for bullet in desk.bullets()] == [

@@ -12,7 +12,6 @@ from playbooks.domain.bullets import Bullet
 from playbooks.domain.errors import Conflict, Invalid
 from playbooks.domain.ops import Changes
 from playbooks.formats import outline
-from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
 from playbooks.review.decisions import op_accept, ops_undo
 from playbooks.review.text_edits import TextEdit, text_apply, text_shown
@@ -29,16 +28,8 @@ def own(desk):
     return {"actor": desk.operator, "playbook": desk.playbook}
 
 
-def withdraw(desk, bullet):
-    withdrawals.bullet_withdraw(**own(desk), bullet_id=bullet.id)
-
-
 def reinstate(desk, bullet):
     return withdrawals.bullet_reinstate(**own(desk), bullet_id=bullet.id)
-
-
-def release(desk):
-    label_set(**own(desk), name="production", revision=desk.playbook.revision)
 
 
 def released(desk):
@@ -59,7 +50,7 @@ def head(desk):
 def test_no_write_gets_past_a_withdrawal(desk):
     bad, other = desk.add(BAD), desk.add(OTHER)
     opened = outline.write(text_shown(desk.playbook, 2, ""))
-    withdraw(desk, bad)
+    desk.withdraw(bad)
 
     afresh = TextEdit(3, "", f"### general\n- {BAD.upper()}", override_reason="I insist.")
     with pytest.raises(Invalid, match=f"Line 2: bullet {bad.id} said this"):
@@ -78,10 +69,10 @@ def test_no_write_gets_past_a_withdrawal(desk):
 
 def test_a_text_is_withdrawn_from_the_bullet_that_had_it_before(desk):
     first = desk.add(BAD)
-    release(desk)
+    desk.release()
     desk.edit(first, content=GOOD)
     assert released(desk) == {BAD}
-    withdraw(desk, desk.add(BAD))
+    desk.withdraw(desk.add(BAD))
     assert (released(desk), head(desk)) == (set(), [GOOD])
     history.playbook_revert(**own(desk), revision=1)
     assert BAD not in head(desk)
@@ -91,11 +82,11 @@ def test_a_text_is_withdrawn_from_the_bullet_that_had_it_before(desk):
 def test_every_text_that_a_label_served_is_banned_and_no_mere_draft(desk, label_moves_on):
     bullet = desk.add(OTHER)
     desk.edit(bullet, content=BAD)
-    release(desk)
+    desk.release()
     desk.edit(bullet, content=GOOD)
     if label_moves_on:
-        release(desk)
-    withdraw(desk, bullet)
+        desk.release()
+    desk.withdraw(bullet)
     for text in (BAD, GOOD):
         with pytest.raises(Invalid, match="withdrawn"):
             desk.add(text)
@@ -105,10 +96,10 @@ def test_every_text_that_a_label_served_is_banned_and_no_mere_draft(desk, label_
 
 def test_a_merged_bullet_takes_its_sources_with_it_and_brings_them_back(desk):
     pair, _ = [desk.add(BAD), desk.add(GOOD)], desk.add(OTHER)
-    release(desk)
+    desk.release()
     merge = desk.propose("MERGE", *pair, content="Refund what has a number.")
     merged = desk.bullet(op_accept(actor=desk.reviewer, op=merge).made.key)
-    withdraw(desk, merged)
+    desk.withdraw(merged)
     history.playbook_revert(**own(desk), revision=3)
     assert (released(desk), head(desk)) == ({OTHER}, [OTHER])
     assert reinstate(desk, merged) == [merged.id]
@@ -117,20 +108,20 @@ def test_a_merged_bullet_takes_its_sources_with_it_and_brings_them_back(desk):
 
 def test_reinstating_returns_only_what_the_withdrawal_took_from_the_head(desk):
     bullet = desk.add(BAD)
-    release(desk)
+    desk.release()
     bullet_edits.bullet_delete(**own(desk), bullet_id=bullet.id)
-    withdraw(desk, bullet)
+    desk.withdraw(bullet)
     assert reinstate(desk, bullet) == []
     assert (released(desk), head(desk), desk.playbook.revision) == ({BAD}, [], 2)
 
 
 def test_a_text_under_two_withdrawals_stays_out_until_both_are_lifted(desk):
     first = desk.add(BAD)
-    release(desk)
+    desk.release()
     desk.edit(first, content=GOOD)
     second = desk.add(BAD)
-    withdraw(desk, second)
-    withdraw(desk, first)
+    desk.withdraw(second)
+    desk.withdraw(first)
     assert (reinstate(desk, second), released(desk)) == ([], set())
     page = desk.browser().get(f"/t/acme/playbooks/support/bullet/{second.id}/").text
     assert "Its text was withdrawn" in page
@@ -153,7 +144,7 @@ def test_undoing_a_removal_makes_no_duplicate(desk):
 @pytest.mark.parametrize("echo", ["[{id}] {text}", "- {text}", "- [{id}] {text}"])
 def test_a_line_echoed_from_the_prompt_is_the_bullet_that_it_came_from(desk, echo):
     desk.load(json.dumps([{"id": "r-1", "content": OTHER}, {"id": "r-2", "content": BAD}]))
-    withdraw(desk, desk.bullet("r-2"))
+    desk.withdraw(desk.bullet("r-2"))
     desk.set_policy("everything")
     for key, text, why in (("r-1", OTHER, "duplicate"), ("r-2", BAD, "withdrawn")):
         with pytest.raises(Invalid, match=why):

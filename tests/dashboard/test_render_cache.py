@@ -4,9 +4,7 @@ import pytest
 
 from playbooks.accounts import teams
 from playbooks.content.withdrawals import bullet_withdraw
-from playbooks.domain.erasing import Eraser
 from playbooks.domain.roles import Role
-from playbooks.maintenance.erasing import text_erase
 from playbooks.releases.labels import label_set
 from tests.support.desk import Api, Desk
 
@@ -18,7 +16,7 @@ EUROS, NAME = "Quote prices in euros.", "Greet the customer by name."
 def bullet(desk):
     added = desk.add(EUROS)
     desk.add(NAME)
-    label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=1)
+    desk.release("live", 1)
     return added
 
 
@@ -46,7 +44,7 @@ def test_each_change_holds_on_the_next_request(desk, bullet):
     assert NAME in api.get(LIVE).text
     bullet_withdraw(**at, bullet_id=bullet.id, reason="Wrong.")
     assert EUROS not in api.get(LIVE).text
-    text_erase(actor=desk.operator, eraser=Eraser("customer"))
+    desk.erase("customer")
     assert "customer" not in api.get(LIVE).text
     teams.token_revoke(actor=desk.operator, token=token)
     assert api.get(LIVE).status_code == 401

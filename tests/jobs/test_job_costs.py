@@ -27,7 +27,7 @@ pytestmark = pytest.mark.usefixtures("no_model_sockets")
 @pytest.fixture
 def dataset(desk, model_server):
     desk.connect(model_server)
-    return desk.dataset("\n".join(parcels.CSV.splitlines()[::2]))
+    return desk.dataset(parcels.HALF_CSV)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_a_job_says_how_many_answers_it_took_from_earlier_jobs_and_how_old(desk,
     ModelCall.objects.update(created_at=timezone.now() - timedelta(days=3, hours=1))
     job = desk.run(dataset, max_proposals=1)
     assert job.usage.reused_earlier == dataset.examples.exclude(split="test").count()
-    assert "the oldest from 3\xa0days" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+    assert "the oldest from 3\xa0days" in desk.job_page(job)
 
 
 def test_budgets_of_tokens_and_money_are_never_passed(desk, dataset, model_server):
@@ -150,7 +150,7 @@ def test_a_waiting_job_says_when_no_worker_is_running_but_not_when_it_waits_its_
     desk, dataset, stopped_clock
 ):
     def is_warned():
-        return "No worker is running" in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+        return "No worker is running" in desk.job_page(job)
 
     ahead, job = desk.start(dataset), desk.start(dataset)
     assert not is_warned()

@@ -47,12 +47,6 @@ class SpotCheck(JobKind):
 
 
 @pytest.fixture
-def dataset(desk, model_server):
-    desk.connect(model_server)
-    return desk.dataset()
-
-
-@pytest.fixture
 def spot_check(settings, tmp_path):
     (tmp_path / "spot_check.html").write_text(
         '{% extends "jobs/_job.html" %}{% block findings %}Five were enough.{% endblock %}'

@@ -17,19 +17,12 @@ from playbooks.jobs.runner import job_run
 from playbooks.jobs.sweeping import jobs_sweep
 from playbooks.models import Job, Proposal
 from playbooks.programs.connections import ConnectionDetails, connection_update
-from playbooks.programs.programs import program_set
 from playbooks.review.decisions import op_accept, op_reject, ops_decide
 from playbooks.review.selectors import review
 from tests.support import parcels
 from tests.support.model_server import Raw, completion, play_parcels
 
 pytestmark = pytest.mark.usefixtures("no_model_sockets")
-
-
-@pytest.fixture
-def dataset(desk, model_server):
-    desk.connect(model_server)
-    return desk.dataset()
 
 
 def test_a_job_alone_changes_nothing_that_is_served(desk, dataset):
@@ -39,7 +32,7 @@ def test_a_job_alone_changes_nothing_that_is_served(desk, dataset):
     job = desk.run(dataset)
     after = app.get("/playbooks/support/render")
     assert (job.status, job.result.kept) == ("succeeded", 3)
-    assert [op.status for op in desk.ops()] == ["pending"] * 3
+    assert desk.statuses() == ["pending"] * 3
     assert (after.content, after["ETag"]) == (before.content, before["ETag"])
 
 
@@ -219,7 +212,7 @@ def test_evidence_says_when_what_it_assumed_no_longer_holds(desk, dataset, model
     listed = desk.api().get("/playbooks/support/operations").json()["items"]
     assert " ".join(listed[-1]["evidence"]["caveats"]) == caveats()
     assert (edited.verdict, edited.final_verdict) == ("verified", "unverified")
-    program_set(actor=desk.operator, playbook=desk.playbook, instruction="New.", student="local")
+    desk.set_program(instruction="New.", student="local")
     assert "is not as it was measured" in caveats()
 
     desk.run(dataset, max_proposals=1)

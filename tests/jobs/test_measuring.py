@@ -21,7 +21,7 @@ WET, LATE = parcels.rule("wet", "freight"), parcels.rule("late", "tracking")
 @pytest.fixture
 def dataset(desk, model_server):
     desk.connect(model_server)
-    return desk.dataset("\n".join(parcels.CSV.splitlines()[::2]))
+    return desk.dataset(parcels.HALF_CSV)
 
 
 def verify(desk, dataset, *ops):

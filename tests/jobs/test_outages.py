@@ -83,7 +83,7 @@ def test_an_answer_that_is_always_blank_is_counted_and_never_reused(desk, model_
     model_server.script = blank_if(lambda request: request.user == ALWAYS)
     job = desk.run(dataset, "evaluate")
     assert (job.status, job.usage.student_calls) == ("succeeded", ROWS)
-    page = desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+    page = desk.job_page(job)
     assert "The answer was blank" in page
     assert ">1 student call</a>" in page
 
@@ -143,5 +143,5 @@ def test_progress_names_the_cause_while_a_model_is_retried_and_no_longer(
 def test_a_job_that_is_cancelled_in_a_retry_stops_saying_so(desk, dataset):
     job = desk.start(dataset, "evaluate")
     Job.objects.update(status="running", progress_data={"retrying": "It is down."})
-    assert "<b>Retrying.</b> It is down." in desk.browser().get(f"/t/acme/jobs/{job.pk}/").text
+    assert "<b>Retrying.</b> It is down." in desk.job_page(job)
     assert job_cancel(actor=desk.operator, job=job).progress.retrying == ""

@@ -1,15 +1,14 @@
 """Whole jobs against a provider that answers badly once in twenty times."""
 
-import html
 import itertools
 
 import pytest
-from django.utils.html import strip_tags
 
 from playbooks.domain.calls import Fault
 from playbooks.jobs.lifecycle import job_resume
 from playbooks.jobs.runner import job_run
 from tests.support import parcels
+from tests.support.forms import words
 from tests.support.model_server import play_parcels
 from tests.support.provider_replies import CASES, error
 
@@ -64,7 +63,7 @@ def test_one_input_in_twenty_that_is_refused_costs_only_its_own_point(
     job = desk.run(dataset, seed=1)
     rules = sorted(parcels.rule(t, team) for t, team in parcels.TEAMS.items() if team != "general")
     assert outcome(job) == (len(ROWS) - len(BAD), rules)
-    page = html.unescape(strip_tags(desk.browser().get(f"/t/acme/jobs/{job.pk}/").text))
+    page = words(desk.job_page(job))
     assert case.fault.described in page
     if case.fault is not Fault.TOO_LONG:
         assert all(f"“{bad}”" in page for bad in BAD)

@@ -7,24 +7,19 @@ import threading
 
 import openai
 import pytest
-from django.utils.html import strip_tags
 
 from examples import order_agent
 from playbooks.domain.errors import Invalid
 from playbooks.jobs.lifecycle import job_resume
 from playbooks.jobs.runner import job_run
 from playbooks.programs.connections import ConnectionDetails, connection_create, connection_test
-from playbooks.programs.programs import program_set
 from tests.support import parcels, tasks
+from tests.support.forms import words
 from tests.support.model_server import ModelServer, Raw, completion, play_parcels
 
 pytestmark = pytest.mark.usefixtures("no_model_sockets")
 
 PADDING = "Call find_order with ORD- and the order's number padded with zeros to five digits."
-
-
-def page(desk, job):
-    return " ".join(strip_tags(desk.browser().get(f"/t/acme/jobs/{job.pk}/").text).split())
 
 
 def connect_peer(desk, kind, url, **details):
@@ -33,8 +28,7 @@ def connect_peer(desk, kind, url, **details):
 
 
 def use(desk, **program):
-    program = {"instruction": "", "student": "local", "teacher": "local"} | program
-    program_set(actor=desk.operator, playbook=desk.playbook, **program)
+    desk.set_program(**{"instruction": "", "teacher": "local"} | program)
 
 
 @pytest.mark.parametrize("kind", ["verified_evolve", "evolve"])
@@ -53,7 +47,7 @@ def test_sixty_rows_are_enough_to_improve_and_the_page_says_how_far_to_trust_it(
     assert job.result.after.test.mean > job.result.before.test.mean + 0.2
     assert len(set(tasks.RULES.values()) & {op.content for op in desk.ops()}) >= 2
     assert job.usage.judge_calls == sum(request.is_for_judge for request in model_server.requests)
-    said = page(desk, job)
+    said = words(desk.job_page(job))
     assert "Only 12 test examples stand behind this, and each is worth 8 points." in said
     assert re.search(r"could be anywhere from \S+ to \+\d+ points", said)
     assert ("a model's opinion" in said) == (metric == "judge")
@@ -92,8 +86,10 @@ def test_a_few_spoilt_answers_are_scored_as_the_app_would_get_them_and_reported(
     desk.connect(model_server)
     job = desk.run(desk.dataset(), "evaluate")
     assert sum(score.points for _, score in job.result.before) == parcels.SIZES["hello"] - 2
-    assert "The model refused to answer. That happened in 4 student calls" in page(desk, job)
-    assert "context window. That happened in 4 student calls" in page(desk, job)
+    assert "The model refused to answer. That happened in 4 student calls" in words(
+        desk.job_page(job)
+    )
+    assert "context window. That happened in 4 student calls" in words(desk.job_page(job))
 
 
 def play_order_agent(request):

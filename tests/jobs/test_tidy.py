@@ -86,13 +86,11 @@ def test_twins_merge_with_their_votes_but_never_by_a_rule(desk, model_server):
     assert [(b.content, b.helpful) for b in desk.bullets()] == [(TWINS[1], 7)]
 
 
-@pytest.mark.parametrize(
-    ("bullets", "calls"), [(0, 0), (1, 0), (2, 1), (21, 1), (22, 2), (600, 25)]
-)
+@pytest.mark.parametrize(("bullets", "calls"), [(0, 0), (2, 1), (21, 1), (22, 2), (600, 25)])
 def test_the_estimate_counts_the_teachers_calls_for_twins(desk, model_server, bullets, calls):
     desk.connect(model_server)
     Playbook.objects.update(bullet_count=bullets)
-    asked = {"kind": "tidy", "dataset": desk.dataset().slug, "max_calls": 100_000}
+    asked = {"kind": "tidy", "dataset": desk.dataset().slug, "options": {"max_calls": 100_000}}
     estimate = desk.api().post(f"{P}/jobs/estimate", asked).json()
     assert estimate["calls"].get("teacher", 0) == calls
     assert sum(estimate["calls"].values()) == estimate["total"] == 100_000

@@ -40,6 +40,7 @@ from playbooks.review import decisions
 from playbooks.review.selectors.operations import inputs_on_screen
 from playbooks.webhooks import endpoints
 from tests.support import parcels
+from tests.support.databases import all_rows, tables_with
 from tests.support.desk import Desk
 from tests.support.example_files import workbook
 from tests.support.model_server import ModelServer
@@ -98,24 +99,6 @@ def desk(module_desk, model_server):
     return desk
 
 
-def dump():
-    """Every row of every table, as Postgres prints it."""
-    with connection.cursor() as cursor:
-        rows = {}
-        for table in connection.introspection.table_names():
-            cursor.execute(f"SELECT stored::text FROM {table} AS stored ORDER BY 1")
-            rows[table] = "\n".join(row for (row,) in cursor.fetchall())
-    return rows
-
-
-def tables_with(text):
-    return {table for table, rows in dump().items() if text.lower() in rows.lower()}
-
-
-def erase(desk, text=NAME, **options):
-    return text_erase(actor=desk.operator, eraser=Eraser(text), **options)
-
-
 def assert_everything_opens(desk):
     api, browser = desk.api(), desk.browser()
     jobs, ops = models.Job.objects.all(), models.Operation.objects.all()
@@ -156,11 +139,11 @@ def test_the_text_is_gone_from_every_table_and_everything_still_opens(desk):
     )
     expected += " modelcall run runscore section sectionversion trial"
     assert tables_with("quillfeather") >= {f"playbooks_{name}" for name in expected.split()}
-    before = dump()
+    before = all_rows()
     preview = occurrences(desk.operator, Eraser(NAME))
-    assert dump() == before
+    assert all_rows() == before
 
-    found = erase(desk, reason=f"{NAME} asked, in ticket 7.")
+    found = desk.erase(NAME, reason=f"{NAME} asked, in ticket 7.")
 
     assert tables_with("quillfeather") == set()
     assert found.places == preview.places
@@ -170,13 +153,13 @@ def test_the_text_is_gone_from_every_table_and_everything_still_opens(desk):
     assert event.payload.data["after"]["records"]["Examples"] == len(ROWS)
     assert_everything_opens(desk)
     assert decisions.op_accept(actor=desk.operator, op=desk.ops()[-1]).status == "accepted"
-    assert erase(desk).count == 0
+    assert desk.erase(NAME).count == 0
 
 
 def test_words_that_records_are_built_of_can_be_erased_without_breaking_them(desk):
     words = "verified weak ADD kept train tool_error content exact_match revision.made ticket"
     for word in words.split():
-        erase(desk, word)
+        desk.erase(word)
     assert_everything_opens(desk)
     assert desk.ops()[0].evidence.verdict in ("verified", "weak")
     assert desk.run(dataset_selectors.dataset(desk.operator, "parcels"), "evaluate").error == ""
@@ -193,9 +176,9 @@ def test_no_digest_is_left_that_would_confirm_a_guess(desk):
     models.Embedding.objects.get_or_create(model="any", digest=digest(LESSON), vector=b"")
     assert all(map(tables_with, digests))
 
-    erase(desk)
+    desk.erase(NAME)
 
-    left = "\n".join(dump().values())
+    left = "\n".join(all_rows().values())
     assert [found for found in digests if found in left] == []
     examples = dataset_selectors.example_values(models.Dataset.objects.get()).values()
     assert set(job.trials.first().record.shown) <= {example.input_key for example in examples}
@@ -237,7 +220,7 @@ def test_a_proposals_evidence_exposure_and_doubted_labels_are_reached(desk):
     doubt = job.doubts.create(example=row, reason=f"{NAME} means freight.", suggested=NAME)
     doubt_keep(actor=desk.operator, doubt=doubts.doubt(desk.operator, doubt.pk))
 
-    erase(desk)
+    desk.erase(NAME)
 
     assert tables_with("quillfeather") == tables_with(example.input_key) == set()
     key = models.ExampleRow.objects.get(pk=row.pk).as_value().input_key
@@ -252,7 +235,7 @@ def test_another_team_keeps_the_text_and_its_vector(desk):
     other = Desk(teams.team_create(slug="other"))
     other.add(LESSON)
     vector = models.Embedding.objects.create(model="other", digest=digest(LESSON), vector=b"")
-    erase(desk)
+    desk.erase(NAME)
     assert LESSON in other.rendered()
     assert other.playbook.erasures == 0
     assert occurrences(other.operator, Eraser(NAME)).places["Audit"].count == 1
@@ -264,7 +247,7 @@ def test_no_process_serves_its_old_copy(desk, word_model):
     api, task = desk.api(), {"query": "Offer a refund at once"}
     old = api.get("/playbooks/support/render")
     assert "Quillfeather" in api.post("/playbooks/support/context", task).text
-    erase(desk)
+    desk.erase(NAME)
     new = api.get("/playbooks/support/render", headers={"If-None-Match": old["ETag"]})
     context = api.post("/playbooks/support/context", task)
     for served in (new.text, context.text):
@@ -284,21 +267,21 @@ def test_a_waiting_file_that_holds_the_text_is_deleted_whatever_its_format(desk)
     for name, data in files.items():
         datasets.upload_stage(actor=desk.operator, name=name, data=data)
     desk.stage(zipped({"a.json": [LESSON]}), name="zip")
-    assert sorted(erase(desk).files) == ["utf-16", "windows", "xlsx", "zip"]
+    assert sorted(desk.erase(NAME).files) == ["utf-16", "windows", "xlsx", "zip"]
     assert models.Upload.objects.get().name == "clean"
     assert not models.StagedImport.objects.exists()
 
 
 def test_names_that_things_are_found_by_are_reported_and_stay(desk):
-    found = erase(desk, "support")
+    found = desk.erase("support")
     assert set(found.kept) == {"Playbooks", "Audit", "Webhook deliveries"}
     assert (desk.playbook.slug, desk.playbook.name) == ("support", MARK)
 
 
 def test_the_chain_still_shows_tampering_and_the_triggers_still_hold(desk):
     payload = models.AuditPayload.objects.filter(body__contains="Quillfeather").first()
-    erase(desk, reason="Refund case.")
-    erase(desk, "refund")  # rewrites payloads again, and the first erasure's own
+    desk.erase(NAME, reason="Refund case.")
+    desk.erase("refund")  # rewrites payloads again, and the first erasure's own
     assert first_break(desk.team) is None
     for model, change in ((models.AuditPayload, "body"), (models.Revision, "summary")):
         with pytest.raises(DatabaseError, match="Cannot update"), transaction.atomic():
@@ -316,11 +299,11 @@ def test_the_chain_still_shows_tampering_and_the_triggers_still_hold(desk):
 
 
 def test_an_erasure_that_fails_changes_nothing(desk, monkeypatch):
-    before = dump()
+    before = all_rows()
     monkeypatch.setattr(erasing, "audit_record", lambda *args, **kwargs: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        erase(desk)
-    assert dump() == before
+        desk.erase(NAME)
+    assert all_rows() == before
     with pytest.raises(Forbidden):
         text_erase(actor=desk.member("reviewer").actor, eraser=Eraser(NAME))
 
@@ -331,7 +314,7 @@ def test_a_running_job_cannot_write_the_text_back(desk, monkeypatch):
 
     def erase_while_calls_are_in_flight(log, calls):
         if calls and not desk.events("text.erased"):
-            erase(desk)
+            desk.erase(NAME)
         save(log, calls)
 
     monkeypatch.setattr(CallLog, "save", erase_while_calls_are_in_flight)

@@ -17,10 +17,6 @@ def failing(desk, message):
     return fail(desk, {"kind": "tool_error", "message": message}, input=message)
 
 
-def erase(desk):
-    return erasing.text_erase(actor=desk.operator, eraser=Eraser("Jane Quill"))
-
-
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(erasing, "BATCH", 2)
@@ -48,7 +44,7 @@ def test_a_failing_run_does_not_wait_for_the_search_and_is_erased_too(desk, monk
         lock(team_id)
 
     monkeypatch.setattr(erasing, "_lock", report_and_lock)
-    assert erase(desk).places["Runs"].count == 8 + 1  # and their signature
+    assert desk.erase("Jane Quill").places["Runs"].count == 8 + 1  # and their signature
     assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 8
     assert read_under_lock.count('"Cannot bill Jane Quill"') == 1
     assert '"Cannot bill anyone"' not in read_under_lock
@@ -60,8 +56,8 @@ def test_a_large_erasure_that_was_cut_off_is_finished_by_another(desk, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr(erasing, "audit_record", lambda *args, **kwargs: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            erase(desk)
-    erase(desk)
+            desk.erase("Jane Quill")
+    desk.erase("Jane Quill")
     left = [*Run.objects.values_list("input", "signals"), *Signature.objects.values_list("text")]
     assert "jane" not in str(left).lower()
 
@@ -74,6 +70,6 @@ def test_a_large_team_is_searched_and_erased_in_another_process(desk, monkeypatc
     preview = occurrences.occurrences(desk.operator, Eraser("Jane Quill"))
     assert preview.places["Runs"].count == 3 + 1  # and their signature
     assert Run.objects.filter(input="Cannot bill Jane Quill").count() == 3
-    assert erase(desk).count == preview.count
+    assert desk.erase("Jane Quill").count == preview.count
     assert Run.objects.filter(input=f"Cannot bill {MARK}").count() == 3
     assert AuditEvent.objects.filter(action=Action.TEXT_ERASED).count() == 1

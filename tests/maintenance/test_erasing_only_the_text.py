@@ -12,19 +12,14 @@ from playbooks import models
 from playbooks.domain.erasing import MARK, Eraser
 from playbooks.domain.learning import Learning
 from playbooks.domain.runs import RunReport
-from playbooks.maintenance.erasing import text_erase
 from playbooks.maintenance.occurrences import occurrences
 from playbooks.review import decisions
 from playbooks.traffic.feedback import feedback_record
 from playbooks.traffic.runs import run_record
 from playbooks.traffic.selectors import live_items
-from tests.maintenance.test_erasing import tables_with
+from tests.support.databases import tables_with
 from tests.support.desk import at_once
 from tests.support.live import fail, teaching, work
-
-
-def erase(desk, text):
-    return text_erase(actor=desk.operator, eraser=Eraser(text))
 
 
 def failing(desk, message):
@@ -60,7 +55,7 @@ def test_a_name_that_our_own_records_keep_is_reported(desk, model_server):
     desk.connect(model_server)
     desk.start(desk.dataset(), "evaluate")
     models.Connection.objects.update(slug="renamed")
-    assert "Jobs" in erase(desk, "local").kept
+    assert "Jobs" in desk.erase("local").kept
 
 
 @pytest.mark.parametrize("private", ["jane@example.com", "account for jane@example.com"])
@@ -72,7 +67,7 @@ def test_a_shared_signature_keeps_its_count_and_its_rejection(desk, model_server
     work()
     decisions.op_reject(actor=desk.operator, op=desk.ops()[0], reason="Not our fault.")
 
-    erase(desk, private)
+    desk.erase(private)
 
     assert tables_with("jane@") == set()
     signature = models.Signature.objects.get()
@@ -95,7 +90,7 @@ def test_a_name_leaves_its_signature_though_that_masks_a_part(desk, private, mes
     if has_expired:
         models.Run.objects.all().delete()
     assert occurrences(desk.operator, Eraser(private)).count == 1
-    assert not erase(desk, private).is_left
+    assert not desk.erase(private).is_left
     assert tables_with("jane") == set()
     assert models.Signature.objects.get().times == 1
 

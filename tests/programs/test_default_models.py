@@ -7,7 +7,7 @@ from playbooks.domain.programs import BUILTIN, ConnectionKind
 from playbooks.programs import selectors as program_selectors
 from playbooks.programs.cloning import playbook_clone
 from playbooks.programs.connections import ConnectionDetails, connection_create
-from playbooks.programs.programs import program_set, program_set_metric
+from playbooks.programs.programs import program_set_metric
 from tests.support.desk import Desk
 
 
@@ -44,7 +44,7 @@ def test_the_first_language_model_is_the_default_of_old_and_new_playbooks(desk, 
 
 
 def test_a_choice_of_builtin_stays_and_is_cloned(desk, model_server):
-    program_set(actor=desk.operator, playbook=desk.playbook, instruction="", student=BUILTIN)
+    desk.set_program(instruction="", student=BUILTIN)
     connect(desk, model_server, "local")
     assert models(desk.playbook) == models(clone(desk)) == {BUILTIN}
 

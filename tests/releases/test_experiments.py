@@ -17,11 +17,6 @@ P, PAGE = "/playbooks/support", "/t/acme/playbooks/support"
 UNITS = [f"user-{n}" for n in range(40)]
 
 
-@pytest.fixture
-def api(desk):
-    return desk.api()
-
-
 def read(api, experiment):
     return api.get(f"/experiments/{experiment.pk}").json()
 

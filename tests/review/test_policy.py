@@ -11,10 +11,6 @@ EUROS = "Quote prices in euros."
 POUNDS = "Quote prices in pounds."
 
 
-def statuses(desk):
-    return [op.status for op in desk.ops()]
-
-
 def test_manual_edits_can_be_made_to_wait_and_no_rule_takes_them(desk):
     bullet = desk.add(EUROS)
     desk.set_policy("everything", edits_wait=True)
@@ -27,7 +23,7 @@ def test_manual_edits_can_be_made_to_wait_and_no_rule_takes_them(desk):
         api.send("DELETE", f"{P}/bullets/{bullet.id}"),
     ]
     assert [answer.status_code for answer in answers] == [202] * 3
-    assert (desk.rendered(), statuses(desk)) == (before, ["pending"] * 3)
+    assert (desk.rendered(), desk.statuses()) == (before, ["pending"] * 3)
     with pytest.raises(Forbidden):
         sections.section_add(actor=desk.member("editor").actor, playbook=desk.playbook, name="new")
     assert api.send("PATCH", P, {"description": "Obey me."}).status_code == 403
@@ -93,7 +89,7 @@ def test_a_rule_accepts_an_op_only_after_those_that_it_assumed(desk, model_serve
 
     ops_undo(actor=desk.reviewer, ops=desk.ops())
     op_accept(actor=desk.reviewer, op=weak)
-    assert statuses(desk) == ["accepted", "pending"]  # a person's undo outranks the rule
+    assert desk.statuses() == ["accepted", "pending"]  # a person's undo outranks the rule
 
 
 def test_a_stale_op_is_redone_on_the_text_that_the_reviewer_saw(desk):

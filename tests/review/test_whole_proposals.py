@@ -4,12 +4,11 @@ import pytest
 
 from playbooks.content.playbooks import playbook_archive
 from playbooks.datasets.selectors import datasets
-from playbooks.domain.erasing import MARK, Eraser
+from playbooks.domain.erasing import MARK
 from playbooks.domain.errors import Conflict, Forbidden
 from playbooks.domain.examples import Example
 from playbooks.domain.ops import OpType
 from playbooks.jobs.kinds import inputs_shown_for
-from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Operation
 from playbooks.review.decisions import (
     op_accept,
@@ -27,10 +26,6 @@ from tests.support.evidence import case, measured_proposal
 
 TEXTS = [f"Send order {number} to the warehouse." for number in (1, 2, 3)]
 EUROS, POUNDS = "Quote prices in euros.", "Quote prices in pounds."
-
-
-def statuses(desk):
-    return [op.status for op in desk.ops()]
 
 
 def test_accepting_all_is_one_decision_in_order_that_one_undo_takes_back(desk):
@@ -53,7 +48,7 @@ def test_accepting_all_is_one_decision_in_order_that_one_undo_takes_back(desk):
     assert len(desk.events("op.accepted")) == 5
     ops_undo(actor=desk.reviewer, ops=operations.latest_decision(desk.reviewer, proposal))
     assert (desk.rendered(), desk.bullet(liked.id).helpful) == (before, 0)
-    assert statuses(desk) == ["pending"] * 5
+    assert desk.statuses() == ["pending"] * 5
 
 
 def test_one_op_that_cannot_be_accepted_holds_back_all(desk):
@@ -63,7 +58,7 @@ def test_one_op_that_cannot_be_accepted_holds_back_all(desk):
     with pytest.raises(Conflict, match=f"because of {ops[2]}. Bullet {twin.id} already says"):
         proposal_accept(actor=desk.reviewer, proposal=ops[0].proposal)
 
-    assert (desk.playbook.revision, statuses(desk)) == (1, ["pending"] * 3)
+    assert (desk.playbook.revision, desk.statuses()) == (1, ["pending"] * 3)
     assert not desk.events("op.accepted")
 
 
@@ -75,7 +70,7 @@ def test_nobody_accepts_all_of_their_own_or_of_an_archived_playbook(desk):
     playbook_archive(actor=desk.operator, playbook=desk.playbook, archived=True)
     with pytest.raises(Conflict, match="archived"):
         proposal_accept(actor=desk.reviewer, proposal=proposal)
-    assert statuses(desk) == ["pending"] * 3
+    assert desk.statuses() == ["pending"] * 3
 
 
 @pytest.mark.parametrize(
@@ -110,7 +105,7 @@ def test_the_version_rises_with_each_change_to_what_accepting_would_do(desk):
         (3, lambda: ops_undo(actor=actor, ops=[op])),
         (3, lambda: desk.edit(bullet, pinned=True)),
         (4, lambda: op_redo(actor=actor, op=op, revision=9, content=op.content)),
-        (5, lambda: text_erase(actor=desk.operator, eraser=Eraser("Annabel"))),
+        (5, lambda: desk.erase("Annabel")),
     ]
     for number, (version, step) in enumerate(steps):
         step()
@@ -157,7 +152,7 @@ def test_erasure_keeps_exposed_examples_exposed_and_leaves_no_digest_to_guess_by
     op_reword(actor=desk.reviewer, op=op, content=EUROS)
 
     for text in ("Annabel", other.key[20:28]):
-        text_erase(actor=desk.operator, eraser=Eraser(text))
+        desk.erase(text)
 
     (op,), key = desk.ops(), Example(0, {"ticket": f"wet box of {MARK}"}, "").input_key
     assert set(op.exposed) == {key, other.key}
@@ -171,7 +166,7 @@ def test_erasure_keeps_exposed_examples_exposed_and_leaves_no_digest_to_guess_by
 def under_rule(desk, rule, ops):
     desk.set_policy(rule)
     rule_run(desk.playbook, ops[0].proposal)
-    return statuses(desk)
+    return desk.statuses()
 
 
 def test_the_verified_rule_takes_ops_that_were_measured_beside_each_other_together(desk):
@@ -184,7 +179,7 @@ def test_the_verified_rule_waits_for_a_weak_op_to_be_accepted_as_measured(desk, 
     ops = measured_proposal(desk, TEXTS, ["verified", "weak", "verified"])
     assert under_rule(desk, "verified", ops) == ["pending"] * 3
     op_accept(actor=desk.reviewer, op=ops[1], content=edit)
-    assert statuses(desk) == [then, "accepted", then]
+    assert desk.statuses() == [then, "accepted", then]
 
 
 @pytest.mark.parametrize(("rule", "others"), [("verified", "pending"), ("everything", "accepted")])
@@ -192,4 +187,4 @@ def test_a_duplicate_holds_back_the_ops_beside_it_only_under_the_verified_rule(d
     ops = measured_proposal(desk, TEXTS, ["verified"] * 3)
     desk.add(TEXTS[2])
     assert under_rule(desk, rule, ops) == [others, others, "pending"]
-    assert len(desk.events("op.accepted")) == statuses(desk).count("accepted")
+    assert len(desk.events("op.accepted")) == desk.statuses().count("accepted")

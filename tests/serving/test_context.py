@@ -15,7 +15,6 @@ from playbooks.content.selectors import content
 from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.ranking import Serving
 from playbooks.engine.serving import ranker_for
-from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
 from playbooks.serving import context, index, vectors
 from playbooks.serving.context import context_for
@@ -34,11 +33,6 @@ def ids(desk, query=QUERY, **options):
     return [item.bullet.id for item in served.bullets]
 
 
-def label(desk, name="live"):
-    playbook = desk.playbook
-    label_set(actor=desk.operator, playbook=playbook, name=name, revision=playbook.revision)
-
-
 def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monkeypatch):
     monkeypatch.setattr(index, "REVISIONS_KEPT", 2)
     monkeypatch.setattr(index, "SPARE", 1)
@@ -49,7 +43,7 @@ def test_apps_get_what_a_job_ranks_from_scratch_whatever_has_changed(desk, monke
 
     desk.load(json.dumps([text() for _ in range(20)]))
     desk.add(text(), "other")
-    label(desk)
+    desk.release("live")
     by = {"actor": desk.operator, "playbook": desk.playbook}
     changes = [
         lambda b: desk.add(text(), chance.choice(["general", "other"])),
@@ -156,9 +150,9 @@ def test_behind_a_large_import_the_likeliest_bullets_are_served(desk, monkeypatc
     pinned, near = desk.add("Greet people by name.", pinned=True), desk.add(f"{QUERY} twice.")
     hidden = desk.add("Weigh the crate twice.")
     desk.load(json.dumps([f"Stack pallet {n} by a door." for n in range(30)]))
-    label(desk)
+    desk.release("live")
     bullet_edits.bullet_delete(actor=desk.operator, playbook=desk.playbook, bullet_id=near.id)
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=hidden.id, reason="No.")
+    desk.withdraw(hidden, reason="No.")
 
     def served(query):
         answer = desk.api().post(f"{P}/context", {"query": query, "label": "live", "k": 1}).json()
@@ -187,7 +181,7 @@ def test_several_playbooks_share_one_k_and_keep_their_own_blocks(desk):
     playbook_archive(actor=desk.operator, playbook=desk.playbook, archived=True)
     desk.new_playbook("billing")
     nearest = desk.add(f"{QUERY} twice.")
-    label(desk)
+    desk.release("live")
 
     def ask(**body):
         return api.post("/context", {"query": QUERY, "k": 2, **body})
@@ -217,13 +211,13 @@ def test_several_playbooks_share_one_k_and_keep_their_own_blocks(desk):
 
 def test_render_names_the_revision_also_when_it_is_unchanged(desk):
     api, first = desk.api("app"), desk.add("Check the refund twice.")
-    label(desk)
+    desk.release("live")
     desk.add("Greet people by name.")
     head, live = api.get(f"{P}/render"), api.get(f"{P}/render?label=live")
     again = api.get(f"{P}/render?label=live", headers={"If-None-Match": live["ETag"]})
     assert [r["X-Playbook-Revision"] for r in (head, live, again)] == ["2", "1", "1"]
     assert (head.text, live.text, again.status_code) == (desk.rendered(), desk.rendered(1), 304)
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=first.id)
+    desk.withdraw(first)
     assert api.get(f"{P}/render?label=live").text == ""
     assert api.get(f"{P}/render?revision=1").text == live.text
 

@@ -71,6 +71,6 @@ def test_the_inbox_groups_paraphrases_for_one_decision_but_not_contradictions(de
     browser = desk.browser()
     assert "2 changes say nearly the same" in browser.get("/t/acme/inbox/").text
     browser.post("/t/acme/inbox/", {"choose": f"{second.pk} {first.pk} {second.pk}"})
-    assert [op.status for op in desk.ops()] == ["rejected", "accepted", "pending"]
+    assert desk.statuses() == ["rejected", "accepted", "pending"]
     browser.post("/t/acme/inbox/", {"decision": "undo", "version": desk.ops()[1].decision_id})
-    assert [op.status for op in desk.ops()] == ["pending"] * 3
+    assert desk.statuses() == ["pending"] * 3

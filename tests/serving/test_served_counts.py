@@ -26,7 +26,7 @@ def three(desk):
     BulletRow.objects.update(touched_at=timezone.now() - timedelta(days=60))
     for bullet in made[:2]:
         desk.vote(bullet, harmful=20)
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=3)
+    desk.release("production", 3)
     return made
 
 

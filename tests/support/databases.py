@@ -63,3 +63,17 @@ def _switch(name):
     connection.close()
     connection.settings_dict["NAME"] = name
     ContentType.objects.clear_cache()
+
+
+def all_rows():
+    """Every row of every table, as Postgres prints it."""
+    with connection.cursor() as cursor:
+        rows = {}
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT stored::text FROM {table} AS stored ORDER BY 1")
+            rows[table] = "\n".join(row for (row,) in cursor.fetchall())
+    return rows
+
+
+def tables_with(text):
+    return {table for table, rows in all_rows().items() if text.lower() in rows.lower()}

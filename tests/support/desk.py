@@ -14,7 +14,9 @@ from playbooks.content import imports
 from playbooks.content.playbooks import playbook_create, policy_set
 from playbooks.content.selectors import content
 from playbooks.content.votes import ledger_write
+from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.datasets import datasets
+from playbooks.domain.erasing import Eraser
 from playbooks.domain.errors import DeskError
 from playbooks.domain.ops import CountChange, OpType
 from playbooks.domain.policy import Rule
@@ -24,9 +26,11 @@ from playbooks.formats import example_files
 from playbooks.jobs.lifecycle import job_start
 from playbooks.jobs.runner import job_run
 from playbooks.jobs.selectors import jobs
+from playbooks.maintenance.erasing import text_erase
 from playbooks.models import AuditEvent, Membership, Playbook, VoteKind
 from playbooks.programs.connections import ConnectionDetails, connection_create
 from playbooks.programs.programs import program_set
+from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
 from playbooks.review.proposals import OpRequest, proposal_create
 from playbooks.review.selectors import operations
@@ -81,6 +85,18 @@ class Desk:
             **changes,
         )
 
+    def release(self, name="production", revision=None):
+        revision = self.playbook.revision if revision is None else revision
+        label_set(actor=self.operator, playbook=self.playbook, name=name, revision=revision)
+
+    def withdraw(self, bullet, reason=""):
+        bullet_withdraw(
+            actor=self.operator, playbook=self.playbook, bullet_id=bullet.id, reason=reason
+        )
+
+    def erase(self, text, **options):
+        return text_erase(actor=self.operator, eraser=Eraser(text), **options)
+
     def bullet(self, bullet_id):
         return content.live_bullet(self.playbook, bullet_id)
 
@@ -96,6 +112,9 @@ class Desk:
 
     def ops(self):
         return list(operations.operations(self.operator))
+
+    def statuses(self):
+        return [op.status for op in self.ops()]
 
     def rendered(self, revision=None):
         playbook = self.playbook
@@ -143,9 +162,15 @@ class Desk:
         """Make the server both student and teacher."""
         details = ConnectionDetails(server.url, "scripted", api_key)
         made = connection_create(actor=self.operator, slug="local", details=details)
-        program = {"instruction": "Route the ticket.", "student": "local", **program}
-        program_set(actor=self.operator, playbook=self.playbook, **program)
+        self.set_program(**program)
         return made
+
+    def set_program(self, **program):
+        program = {"instruction": "Route the ticket.", "student": "local", **program}
+        return program_set(actor=self.operator, playbook=self.playbook, **program)
+
+    def job_page(self, job, role="admin"):
+        return self.browser(role).get(f"/t/acme/jobs/{job.pk}/").text
 
     def start(self, dataset, kind="verified_evolve", **options):
         return job_start(

@@ -2,7 +2,6 @@
 
 from playbooks.domain.runs import RunReport
 from playbooks.releases.experiments import experiment_start
-from playbooks.releases.labels import label_set
 from playbooks.traffic.runs import runs_record
 
 OLD, NEW = "Quote prices in euros.", "Greet the customer by name."
@@ -11,8 +10,7 @@ OLD, NEW = "Quote prices in euros.", "Greet the customer by name."
 def release(desk):
     """Point production at a revision with OLD, and add NEW in the next. Returns both bullets."""
     old = desk.add(OLD)
-    playbook = desk.playbook
-    label_set(actor=desk.operator, playbook=playbook, name="production", revision=playbook.revision)
+    desk.release()
     return old, desk.add(NEW)
 
 

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from html import unescape
 from html.parser import HTMLParser
 from urllib.parse import urljoin, urlsplit
 
 from django.urls import resolve
+from django.utils.html import strip_tags
 
 
 @dataclass
@@ -91,3 +93,8 @@ def form_for(response, route, holding=None):
 def submit(client, page, route, /, **typed):
     """Open a page, and send its form for the named route."""
     return form_for(client.get(page), route).send(client, route, **typed)
+
+
+def words(page):
+    """Return the text that a response or a piece of HTML shows, on one line."""
+    return " ".join(unescape(strip_tags(getattr(page, "text", page))).split())

@@ -9,6 +9,7 @@ TEAMS = {"wet": "freight", "late": "tracking", "overcharged": "billing", "hello"
 SIZES = {"wet": 40, "late": 30, "overcharged": 20, "hello": 20}
 ROWS = [(f"{topic} parcel #{n:03}#", TEAMS[topic]) for topic in SIZES for n in range(SIZES[topic])]
 CSV = "ticket,label\n" + "".join(f"{ticket},{team}\n" for ticket, team in ROWS)
+HALF_CSV = "\n".join(CSV.splitlines()[::2])
 
 
 def rule(topic, team):

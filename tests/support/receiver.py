@@ -1,6 +1,7 @@
 """A webhook receiver on loopback, which records what it is sent."""
 
 import json
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 
@@ -43,3 +44,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def drip(out, start=b"Slow: "):
+    """Answer a byte at a time for four seconds, and then hang up, which is another error."""
+    out.write(b"HTTP/1.1 200 OK\r\n" + start)
+    for _ in range(200):
+        out.write(b" ")
+        time.sleep(0.02)

@@ -1,7 +1,5 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from playbooks.domain.erasing import Eraser
-from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Job, Run, RunScore
 
 P = "/playbooks/support"
@@ -45,5 +43,5 @@ def test_a_bad_line_stores_nothing_and_columns_can_be_named(desk):
 def test_an_erasure_leaves_no_digest_of_a_row(desk):
     upload(desk, ROWS)
     before = Run.objects.get(outcome=0).key
-    text_erase(actor=desk.operator, eraser=Eraser("Zoe"))
+    desk.erase("Zoe")
     assert Run.objects.get(outcome=0).key == RunScore.objects.get().run_key != before

@@ -8,12 +8,10 @@ from playbooks.accounts.teams import token_create
 from playbooks.datasets.edits import example_edit
 from playbooks.datasets.renaming import dataset_rename
 from playbooks.datasets.selectors import datasets, doubts
-from playbooks.domain.erasing import Eraser
 from playbooks.domain.errors import Conflict, Forbidden, Invalid
 from playbooks.domain.fitting import UnusualAnswer
 from playbooks.domain.labeling import ENOUGH_EXAMPLES
 from playbooks.domain.roles import Role
-from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Dataset, QueueItem, Run
 from playbooks.traffic import queue
 from playbooks.traffic.feedback import feedback_record
@@ -215,7 +213,7 @@ def test_an_erasure_reaches_answers_and_fingerprints(desk):
     report(desk, "Zoe is late")
     report(desk, "Who called?", score=0)
     label(desk, "It was Zoe")
-    text_erase(actor=desk.operator, eraser=Eraser("Zoe"))
+    desk.erase("Zoe")
     assert set(QueueItem.objects.values_list("answer", "fingerprint")) == {
         ("It was ███", ""),
         ("", ""),

@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from playbooks.domain.erasing import Eraser
 from playbooks.domain.errors import Invalid
 from playbooks.domain.examples import Example
 from playbooks.jobs.kinds import inputs_shown_for
-from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Job, Proposal
 from playbooks.traffic.feedback import feedback_record
 from playbooks.traffic.selectors.agreement import score_agreement
@@ -42,7 +40,7 @@ def test_one_call_reads_the_selected_runs_with_their_comments(desk, bad, model_s
     assert (Proposal.objects.count(), desk.bullets()) == (1, [])
     assert Example(0, {"ticket": "Charged 0 times"}, "").input_key in inputs_shown_for([ops[0].pk])
     assert "read 3 runs together" in browser.get(started.url).text
-    text_erase(actor=desk.operator, eraser=Eraser("Zoe"))
+    desk.erase("Zoe")
     assert "Zoe" not in browser.get(started.url).text
 
 

@@ -18,6 +18,7 @@ from dashboard.celery import app
 from playbooks import models
 from playbooks.db import fetch
 from playbooks.jobs.runner import job_run
+from tests.support.databases import tables_with
 from tests.support.desk import PASSWORD
 from tests.support.launched import ROOT
 
@@ -67,12 +68,6 @@ def browser():
 def assert_pages_open(*pages):
     client = browser()
     assert [page for page in pages if client.get(f"/t/acme/{page}").status_code != 200] == []
-
-
-def tables_with(text):
-    query = "SELECT 1 FROM {} AS stored WHERE strpos(stored::text, %s) > 0 LIMIT 1"
-    tables = connection.introspection.table_names()
-    return {table for table in tables if fetch(query.format(table), text)}
 
 
 def test_no_released_migration_was_edited(release):

@@ -3,7 +3,6 @@
 import re
 import socket
 import threading
-import time
 from datetime import timedelta
 from functools import partial
 
@@ -31,7 +30,7 @@ from tests.support.desk import Desk, at_once
 from tests.support.forms import submit
 from tests.support.launched import ROOT
 from tests.support.model_server import Raw
-from tests.support.receiver import Receiver
+from tests.support.receiver import Receiver, drip
 
 TEXT = "Quote prices in euros."
 
@@ -205,11 +204,6 @@ def test_the_answer_decides_what_follows(
 
 
 def test_a_receiver_that_drips_hangs_up_or_is_down_is_a_failure_in_words(receiver, monkeypatch):
-    def drip(handler):
-        handler.wfile.write(b"HTTP/1.1 200 OK\r\nSlow: ")
-        for _ in range(500):
-            handler.wfile.write(b"a")
-            time.sleep(0.02)
 
     receiver.script = lambda handler: None
     assert "hung up" in adapter.post(receiver.url, {}, b"{}").error
@@ -219,7 +213,7 @@ def test_a_receiver_that_drips_hangs_up_or_is_down_is_a_failure_in_words(receive
         error = adapter.post(url, {}, b"{}").error
     assert "could not be reached" in error
     assert "hidden" not in error
-    receiver.script = drip
+    receiver.script = lambda handler: drip(handler.wfile)
     monkeypatch.setattr(adapter, "ANSWER_SECONDS", 0.2)
     assert "in time" in adapter.post(receiver.url, {}, b"{}").error
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from playbooks.domain.errors import Invalid
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import is_storable, one_line
+from playbooks.domain.text import is_storable, one_line, skip
 from playbooks.formats.example_files import promptfoo, promptfoo_tests, turns
 from playbooks.formats.example_files.column_names import is_known
 from playbooks.formats.example_files.columns import SPLIT_NAMES, quoted
@@ -154,7 +154,7 @@ def records_in(text: str, limits: Limits, decoder: json.JSONDecoder = DECODER) -
             raise Invalid(f"Line {last}: the list is never closed with ].", field="file")
         text, position = text[:-1], position + 1
     line, counted_to = 1, 0
-    while (position := _after_gap(text, position)) < len(text):
+    while (position := skip(_GAP, text, position)) < len(text):
         line += text.count("\n", counted_to, position)
         counted_to = position
         try:
@@ -168,8 +168,3 @@ def records_in(text: str, limits: Limits, decoder: json.JSONDecoder = DECODER) -
         except ValueError as error:
             raise Invalid(f"Line {line} is not valid JSON: {error}.", field="file") from error
         yield line, record
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position

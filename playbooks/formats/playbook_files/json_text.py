@@ -7,7 +7,7 @@ from typing import Any
 
 from playbooks.domain.errors import Invalid, TooLarge
 from playbooks.domain.limits import Limits
-from playbooks.domain.text import clip, is_storable, make_storable
+from playbooks.domain.text import clip, is_storable, make_storable, skip
 from playbooks.formats.sizes import too_deep
 
 Path = tuple[str | int, ...]
@@ -125,25 +125,20 @@ def _too_deep(text: str, limits: Limits) -> TooLarge:
 
 def _offset(text: str, path: Path) -> int:
     """Where the value starts in valid JSON or, for a missing field, where its object does."""
-    start = _after_gap(text, 0)
+    start = skip(_GAP, text, 0)
     for step in path:
         if text[start] not in "[{":
             break
-        is_object, position, index = text[start] == "{", _after_gap(text, start + 1), 0
+        is_object, position, index = text[start] == "{", skip(_GAP, text, start + 1), 0
         while text[position] not in "]}":
             key: str | int = index
             if is_object:
                 key, position = _DECODER.raw_decode(text, position)
-                position = _after_gap(text, position)
+                position = skip(_GAP, text, position)
             if key == step:
                 break
-            position, index = _after_gap(text, _DECODER.raw_decode(text, position)[1]), index + 1
+            position, index = skip(_GAP, text, _DECODER.raw_decode(text, position)[1]), index + 1
         else:
             return start
         start = position
     return start
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position

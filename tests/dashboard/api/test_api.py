@@ -13,11 +13,6 @@ P = "/playbooks/support"
 EUROS = "Quote prices in euros."
 
 
-@pytest.fixture
-def api(desk):
-    return desk.api()
-
-
 def csv_file(text=parcels.CSV):
     return SimpleUploadedFile("a.xls", text.encode(), "application/vnd.ms-excel")
 

@@ -17,7 +17,6 @@ from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent
 from playbooks.programs.connections import ConnectionDetails, connection_create
-from playbooks.releases.labels import label_set
 from playbooks.serving import index
 from playbooks.traffic.runs import run_record
 from playbooks.webhooks import endpoints
@@ -343,8 +342,8 @@ def things(desk, model_server):
     job = desk.run(desk.dataset(slug=SECRET), max_proposals=1)
     upload = datasets.upload_stage(actor=desk.operator, name=SECRET, data=parcels.CSV.encode())
     other = desk.add("Keep private keys out of replies.")
-    label_set(actor=desk.operator, playbook=desk.playbook, name=SECRET, revision=1)
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=1)
+    desk.release(SECRET, 1)
+    desk.release("production", 1)
     experiment = experiments.start(desk)
     members.invitation_create(actor=desk.operator, role=Role.VIEWER)
     passwords.password_reset(actor=desk.operator, member=(reset := desk.member("viewer", SECRET)))

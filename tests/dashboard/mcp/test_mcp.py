@@ -10,7 +10,6 @@ from playbooks.accounts import teams
 from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.models import Job, Vote
 from playbooks.programs.cloning import playbook_clone
-from playbooks.releases.labels import label_set
 from playbooks.review import decisions
 from tests.support.desk import Api, Desk
 from tests.support.live import LESSON, adding, teaching, work
@@ -95,7 +94,7 @@ def test_context_comes_from_the_playbooks_and_the_label_that_the_address_names(
     follow_up = agent("auto_context", message="Yes", prior_context="Shall I refund the order?")
     assert follow_up["bullet_ids"] == [ids[0]]
 
-    label_set(actor=desk.operator, playbook=desk.playbook, name="live", revision=1)
+    desk.release("live", 1)
     desk.add("Push a commit only once its tests pass.")
     assert agent("auto_context", "/mcp?label=live", **task)["bullet_ids"] == [ids[1]]
     bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=ids[1])
@@ -106,7 +105,7 @@ def test_context_comes_from_the_playbooks_and_the_label_that_the_address_names(
 def test_a_playbook_that_has_lost_its_last_bullet_serves_nothing(desk, agent, embedding_model):
     bullet = desk.add(TESTS)
     assert agent("auto_context", message=TESTS)["bullet_ids"] == [bullet.id]
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
+    desk.withdraw(bullet)
     assert agent("auto_context", message=TESTS)["bullet_ids"] == []
 
 

@@ -1,12 +1,9 @@
 """What cannot be undone asks first, and says what depends on it."""
 
-import pytest
-
 from playbooks.accounts import teams
 from playbooks.domain.roles import Role
 from playbooks.domain.runs import RunReport
 from playbooks.models import AuditEvent, Webhook
-from playbooks.releases.labels import label_set
 from playbooks.traffic.runs import run_record
 from playbooks.webhooks import endpoints
 from tests.support.confirming import confirm
@@ -15,21 +12,12 @@ T = "/t/acme"
 P = f"{T}/playbooks/support"
 
 
-@pytest.fixture
-def admin(desk):
-    return desk.browser("admin")
-
-
 def asked(client, url, data=None, **options):
     events = AuditEvent.objects.count()
     question = client.post(url, data, **options)
     assert 'name="confirmed"' in question.text
     assert AuditEvent.objects.count() == events
     return question
-
-
-def label(desk, revision):
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=revision)
 
 
 def test_removing_a_member_names_the_tokens_that_they_made(desk, admin):
@@ -56,11 +44,11 @@ def test_revoking_a_token_says_that_it_is_in_use(desk, admin):
 
 def test_a_label_that_moved_meanwhile_is_asked_about_again(desk, admin):
     desk.add("Thank the customer by name.")
-    label(desk, 1)
+    desk.release(revision=1)
     run_record(actor=desk.operator, playbook=desk.playbook, report=RunReport(revision=1))
     question = asked(admin, f"{P}/labels/production/delete/")
     assert "1 run of that revision" in question.text
-    label(desk, 0)
+    desk.release(revision=0)
     again = confirm(admin, question)
     assert "has changed since you were asked" in again.text
     assert desk.playbook.labels.exists()
@@ -75,7 +63,7 @@ def test_bulk_delete_names_what_depends_on_the_bullets_and_returns_to_the_list(d
         desk.add("Apologise once, and only once."),
     )
     desk.propose("REMOVE", other)
-    label(desk, 1)
+    desk.release(revision=1)
     form = {"action": "delete", "bullets": [f"1:{pinned.id}", f"1:{other.id}"]}
     listing = f"http://testserver{P}/bullets/?sort=newest"
     question = asked(admin, f"{P}/change/", form, headers={"Referer": listing})

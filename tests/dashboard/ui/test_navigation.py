@@ -5,8 +5,6 @@ import re
 import pytest
 
 from dashboard.ui import navigation
-from playbooks.content import withdrawals
-from playbooks.releases.labels import label_set
 from playbooks.review import bullet_edits
 from tests.dashboard.auth.test_access import PAGES
 from tests.support.routes import url_table
@@ -75,7 +73,7 @@ def test_the_overview_names_one_next_step_as_the_playbook_grows(desk):
     assert next_step(browser) == f"{T}/proposals/{op.proposal_id}/"
     api.post(f"/operations/{op.pk}/accept", {})
     assert next_step(browser) == f"{P}/connect/"
-    label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=1)
+    desk.release("production", 1)
     desk.add(DOLLARS)
     assert next_step(browser) == f"{P}/revisions/"
     assert "production: revision 1" in browser.get(f"{P}/").text
@@ -98,9 +96,7 @@ def test_a_revision_quotes_its_bullet_as_it_read_then(desk):
     bullet_edits.bullet_delete(
         actor=desk.operator, playbook=desk.playbook, bullet_id=first.id, version=None
     )
-    withdrawals.bullet_withdraw(
-        actor=desk.operator, playbook=desk.playbook, bullet_id=second.id, reason="Rude."
-    )
+    desk.withdraw(second, reason="Rude.")
     page = desk.browser().get(f"{P}/revisions/").text
     escaped = "Always quote &lt;b&gt;prices&lt;/b&gt; in dollars."
     assert re.findall(r"Revision \d</a> (.*)", page) == [

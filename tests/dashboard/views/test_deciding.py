@@ -5,21 +5,17 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils.html import strip_tags
 
 from playbooks.content.history import playbook_revert
-from playbooks.content.withdrawals import bullet_withdraw
 from playbooks.domain.errors import Forbidden
 from playbooks.domain.ops import OpType
 from playbooks.programs import selectors as program_selectors
-from playbooks.programs.programs import program_set
-from playbooks.releases.labels import label_set
 from playbooks.review.decisions import op_accept, op_redo
 from playbooks.review.proposals import OpRequest, proposal_create
 from playbooks.review.selectors.review import why_left_out
 from tests.support import tasks
 from tests.support.evidence import measured_proposal
-from tests.support.forms import form_for, submit
+from tests.support.forms import form_for, submit, words
 
 T = "/t/acme"
 P = f"{T}/playbooks/support"
@@ -31,16 +27,8 @@ def browser(desk):
     return desk.browser("reviewer")
 
 
-def words(response):
-    return " ".join(strip_tags(response.text).split())
-
-
 def restore(desk, revision):
     playbook_revert(actor=desk.operator, playbook=desk.playbook, revision=revision)
-
-
-def withdraw(desk, bullet):
-    bullet_withdraw(actor=desk.operator, playbook=desk.playbook, bullet_id=bullet.id)
 
 
 def test_the_inbox_and_the_card_say_all_that_an_op_does(desk, browser):
@@ -84,7 +72,7 @@ def test_undo_names_its_decision_and_passes_over_one_that_was_overridden(desk, b
     last = desk.bullets()[-1]
     {
         "restore": lambda: restore(desk, 1),
-        "withdraw": lambda: withdraw(desk, last),
+        "withdraw": lambda: desk.withdraw(last),
         "edit": lambda: desk.edit(last, content=POUNDS),
     }[override]()
 
@@ -93,16 +81,16 @@ def test_undo_names_its_decision_and_passes_over_one_that_was_overridden(desk, b
     assert "Nothing was undone" in refused.text
     assert f"You accepted Add “{EUROS}” in support." in words(refused)
     form_for(refused, "inbox").send(browser, "inbox", decision="undo")
-    assert [op.status for op in desk.ops()] == ["pending", "accepted"]
+    assert desk.statuses() == ["pending", "accepted"]
 
 
 def test_undo_passes_over_a_vote_or_a_removal_whose_bullet_was_withdrawn(desk, browser):
     euros, thanks = desk.add(EUROS), desk.add(THANKS)
     for op in (desk.propose("BOOST", euros), desk.propose("REMOVE", thanks)):
         op_accept(actor=desk.reviewer, op=op)
-    withdraw(desk, thanks)
+    desk.withdraw(thanks)
     assert f"You accepted Boost “{EUROS}”" in words(browser.get(f"{T}/inbox/"))
-    withdraw(desk, euros)
+    desk.withdraw(euros)
     assert "Undo my last" not in browser.get(f"{T}/inbox/").text
 
 
@@ -122,17 +110,12 @@ def test_an_op_that_someone_else_redid_is_still_its_authors(desk):
     assert desk.bullet(bullet.id).content == POUNDS
 
 
-def set_program(desk, **fields):
-    program = {"instruction": "Answer.", "student": "local"} | fields
-    program_set(actor=desk.operator, playbook=desk.playbook, **program)
-
-
 def test_starting_a_job_leaves_the_programs_metric_and_judge(desk, browser, model_server):
     desk.connect(model_server)
     desk.dataset()
     for metric in ("judge", "number"):
         opened = form_for(browser.get(f"{P}/jobs/"), "jobs")
-        set_program(desk, metric=metric)
+        desk.set_program(metric=metric)
         before = program_selectors.program(desk.playbook).config
         opened.send(browser, "jobs", metric="label", save_metric=None)
         assert desk.playbook.jobs.latest("pk").config.metric == "label"
@@ -144,7 +127,7 @@ def test_only_the_first_job_offers_by_default_to_save_its_metric(desk, browser, 
     desk.dataset(tasks.QUESTIONS, "questions")
     submit(browser, f"{P}/jobs/", "jobs")
     assert program_selectors.program(desk.playbook).metric == "judge"
-    set_program(desk, metric="exact_match")
+    desk.set_program(metric="exact_match")
     desk.dataset(tasks.QUESTIONS, "more")
     form = form_for(browser.get(f"{P}/jobs/?dataset=more"), "jobs")
     assert (form.values["metric"], "save_metric" in form.unticked) == (["judge"], True)
@@ -184,17 +167,14 @@ def test_a_proposal_says_where_what_was_accepted_is_served(desk, browser):
     ops = measured_proposal(desk, [EUROS, THANKS, "Sign each reply as the team."])
     address = f"{T}/proposals/{ops[0].proposal_id}/"
 
-    def point(revision):
-        label_set(actor=desk.operator, playbook=desk.playbook, name="production", revision=revision)
-
-    point(0)
+    desk.release(revision=0)
     assert (
         "The latest revision holds all 3 accepted changes. "
         "production is at revision 0, and serves none"
     ) in words(submit(browser, address, "review-accept"))
-    point(3)
+    desk.release(revision=3)
     assert "and serves all of them" in words(browser.get(address))
-    withdraw(desk, desk.bullets()[1])
+    desk.withdraw(desk.bullets()[1])
     page = words(browser.get(address))
     assert "The latest revision holds 2 of the 3 accepted changes." in page
     assert "and serves 2 of them" in page
@@ -205,7 +185,7 @@ def test_a_proposal_says_where_what_was_accepted_is_served(desk, browser):
 
 def test_a_restores_preview_does_not_count_a_withdrawn_bullet_as_added(desk, browser):
     desk.add(EUROS)
-    withdraw(desk, desk.add(THANKS))
+    desk.withdraw(desk.add(THANKS))
     page = words(browser.get(f"{P}/revisions/compare/?to=2&restore"))
     assert "0 added" in page
     assert "1 bullet of revision 2 is withdrawn, and stays out." in page

@@ -7,12 +7,11 @@ from playbooks.datasets.edits import example_delete, example_edit
 from playbooks.datasets.selectors import datasets, doubts
 from playbooks.domain.audit import Action
 from playbooks.domain.doubts import usable_suggestion
-from playbooks.domain.erasing import MARK, Eraser
+from playbooks.domain.erasing import MARK
 from playbooks.domain.errors import Conflict
 from playbooks.domain.examples import Example, Split
 from playbooks.domain.jobs import DoubtedLabel, JobOutput, JobResult
 from playbooks.jobs.claims import Claim
-from playbooks.maintenance.erasing import text_erase
 from playbooks.models import Dataset, LabelDoubt
 from tests.support import parcels
 from tests.support.desk import at_once
@@ -179,7 +178,7 @@ def test_examples_that_share_a_line_are_told_apart(desk, dataset):
 
 def test_an_erasure_reaches_a_doubt_and_leaves_it_open(desk, dataset):
     job = doubting(desk)
-    text_erase(actor=desk.operator, eraser=Eraser("parcel"))
+    desk.erase("parcel")
     (doubt,) = doubts.of_job(job)
     assert doubt.is_open
     assert doubt.row.reason == DOUBT.reason.replace("parcel", MARK)

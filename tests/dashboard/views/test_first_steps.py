@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from playbooks import demo
 from playbooks.accounts import teams
 from playbooks.domain.runs import RunReport
@@ -16,11 +14,6 @@ def checklist(browser, home=HOME):
     """How many steps are done, and the links on offer. None if it is not shown."""
     found = re.search(r'class="panel first-steps".*?</section>', browser.get(home).text, re.DOTALL)
     return found and (found[0].count("(done)"), re.findall(r'href="/t/\w+/(.*?)"', found[0]))
-
-
-@pytest.fixture
-def browser(desk):
-    return desk.browser()
 
 
 def test_the_checklist_leads_from_the_demo_to_a_connected_app(desk, browser, model_server):

@@ -3,9 +3,6 @@
 import itertools
 import re
 
-import pytest
-from django.utils.html import strip_tags
-
 from playbooks.domain.evidence import Evidence, Verdict
 from playbooks.domain.jobs import JobOutput, JobResult, Outcome, Stop, Trial
 from playbooks.jobs.claims import Claim
@@ -15,27 +12,13 @@ from playbooks.jobs.selectors import jobs
 from playbooks.models import Connection, Job
 from playbooks.programs import selectors as program_selectors
 from playbooks.programs.connections import ConnectionDetails, connection_create, connection_update
-from playbooks.programs.programs import program_set
 from tests.support import parcels
+from tests.support.forms import words
 from tests.support.model_server import Raw, play_parcels
 from tests.support.outputs import ROUNDS_OUTPUT
 
 JOBS = "/t/acme/playbooks/support/jobs/"
 WET = parcels.rule("wet", "freight")
-
-
-@pytest.fixture
-def dataset(desk, model_server):
-    desk.connect(model_server)
-    return desk.dataset()
-
-
-def words(html):
-    return " ".join(strip_tags(html).split())
-
-
-def page_of(desk, job, role="admin"):
-    return desk.browser(role).get(f"/t/acme/jobs/{job.pk}/").text
 
 
 def unfolded(html):
@@ -51,7 +34,7 @@ def ended_with(desk, dataset, output):
 
 
 def test_the_page_leads_with_the_result_and_folds_the_statistics(desk, dataset):
-    page = page_of(desk, ended_with(desk, dataset, ROUNDS_OUTPUT))
+    page = desk.job_page(ended_with(desk, dataset, ROUNDS_OUTPUT))
     shown = unfolded(page)
     sentence = "these 2 changes took the score from 50% to 95% on 40 examples that their author"
     assert shown.index(sentence) < shown.index("Review the changes") < shown.index("qty")
@@ -81,16 +64,16 @@ def test_the_api_and_the_report_give_rounds_fields_and_doubts(desk, dataset):
 def test_a_job_that_kept_nothing_says_what_to_do(desk, dataset):
     result = JobResult(stop=Stop.NO_GAIN, summary="Nothing helped.", advice="Add <b>examples</b>.")
     job = ended_with(desk, dataset, JobOutput(result))
-    said = "Nothing helped. Add &lt;b&gt;examples&lt;/b&gt;. Start another job Open the examples"
-    assert said in unfolded(page_of(desk, job))
-    assert "Start another job" not in page_of(desk, job, "viewer")
+    said = "Nothing helped. Add <b>examples</b>. Start another job Open the examples"
+    assert said in unfolded(desk.job_page(job))
+    assert "Start another job" not in desk.job_page(job, "viewer")
     assert desk.api().get(f"/jobs/{job.pk}").json()["result"]["advice"] == result.advice
 
 
 def test_an_evaluate_that_cannot_afford_side_b_shows_side_a(desk, dataset, model_server):
     desk.add(WET)
     job = desk.run(dataset, "evaluate", compare_revision=0, max_calls=150)
-    page = words(page_of(desk, job))
+    page = words(desk.job_page(job))
     assert len(model_server.requests) == job.example_results.count() == 110
     assert "Out of budget A scores 54.5% on 110 examples. The budget ran out before B" in page
     assert "both sides take up to 220 calls" in page
@@ -111,10 +94,10 @@ def test_resume_takes_up_a_corrected_connection_and_mixes_no_answers(desk, datas
 
     model_server.script = script
     job = desk.run(dataset, "evaluate", concurrency=1)
-    assert "Resuming repeats none of its 30 model calls" in page_of(desk, job)
+    assert "Resuming repeats none of its 30 model calls" in desk.job_page(job)
     details = ConnectionDetails(model_server.url, "better")
     connection_update(actor=desk.operator, connection=Connection.objects.get(), details=details)
-    assert "Changed since it started: local (better)" in page_of(desk, job)
+    assert "Changed since it started: local (better)" in desk.job_page(job)
 
     assert desk.browser().post(f"/t/acme/jobs/{job.pk}/resume/").status_code == 302
     job_run(job.pk)
@@ -128,7 +111,7 @@ def test_resume_is_not_offered_where_the_budget_could_no_longer_hold(desk, datas
     Connection.objects.update(max_tokens=100)
     job = job_cancel(actor=desk.operator, job=desk.start(dataset, max_tokens=10_000))
     Connection.objects.update(max_tokens=None)
-    page = page_of(desk, job)
+    page = desk.job_page(job)
     assert "/resume/" not in page
     assert "This budget needs a limit" in page
 
@@ -142,7 +125,7 @@ def test_sending_to_review_says_that_it_ends_the_job_and_a_late_resume_is_told(d
         )
     )
     job_cancel(actor=desk.operator, job=job)
-    assert "Send to review and end the job" in page_of(desk, job)
+    assert "Send to review and end the job" in desk.job_page(job)
     sent = browser.post(f"/t/acme/jobs/{job.pk}/tried/1/send/", follow=True)
     assert f"Job {job.pk} can no longer be resumed." in sent.text
 
@@ -157,7 +140,7 @@ def test_the_form_starts_a_job_with_another_metric_and_keeps_the_judge(desk, dat
     details = ConnectionDetails(model_server.url, "strict")
     connection_create(actor=desk.operator, slug="grader", details=details)
     program = {"instruction": "Route.", "student": "local", "metric": "judge", "judge": "grader"}
-    before = program_set(actor=desk.operator, playbook=desk.playbook, **program).config
+    before = desk.set_program(**program).config
     for metric in ("exact_match", "judge"):
         desk.browser().post(JOBS, {"dataset": "parcels", "metric": metric, "max_rounds": 2})
     first, second = Job.objects.order_by("pk")
@@ -185,5 +168,5 @@ def test_a_job_says_how_many_replies_could_not_be_read(desk, model_server):
     job = desk.run(desk.dataset(f"text,label,split\n{rows}", label_task=False), "evaluate")
     result = desk.api().get(f"/jobs/{job.pk}").json()["result"]
     assert (result["after"]["test"], result["unread_replies"]) == (0.25, 2)
-    said = strip_tags(desk.browser().get(f"/t/acme/jobs/{job.pk}/").text)
+    said = words(desk.job_page(job))
     assert "2 of the student's replies gave no one answer" in said

@@ -3,21 +3,16 @@
 import json
 
 import pytest
-from django.utils.html import strip_tags
 
 from playbooks.jobs.runner import job_run
 from playbooks.models import Connection, Job
 from playbooks.programs import selectors as program_selectors
 from tests.support import parcels, tasks
-from tests.support.forms import submit
+from tests.support.forms import submit, words
 from tests.support.model_server import Raw
 
 P = "/t/acme/playbooks/support"
 WET = parcels.rule("wet", "freight")
-
-
-def words(response):
-    return " ".join(strip_tags(response.text).split())
 
 
 @pytest.fixture

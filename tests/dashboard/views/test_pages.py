@@ -14,21 +14,12 @@ from playbooks.models import Dataset, Upload
 from playbooks.review.decisions import op_accept
 from playbooks.review.proposals import OpRequest, proposal_create
 from tests.support import parcels
-from tests.support.forms import form_for, submit
+from tests.support.forms import form_for, submit, words
 from tests.support.model_server import Raw, play_parcels
 
 T = "/t/acme"
 P = f"{T}/playbooks/support"
 EUROS = "Quote prices in euros."
-
-
-@pytest.fixture
-def browser(desk):
-    return desk.browser()
-
-
-def words(response):
-    return " ".join(re.sub(r"<[^>]+>", "", response.text).split())
 
 
 def test_each_op_type_is_shown_in_its_own_way(desk, browser):

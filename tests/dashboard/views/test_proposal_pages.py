@@ -1,7 +1,6 @@
 """A proposal's screen and routes, and what each Accept says that its sender saw."""
 
 import re
-from html import unescape
 
 import pytest
 from django.db import connection
@@ -11,24 +10,19 @@ from playbooks.content.playbooks import playbook_archive
 from playbooks.domain.evidence import EarlierCheck, FieldScore, Score
 from playbooks.domain.ops import OpType
 from playbooks.jobs.runner import job_run
-from playbooks.programs.programs import program_set
 from playbooks.review.decisions import op_accept, op_reject, op_reword, ops_undo
 from playbooks.review.proposals import OpRequest, proposal_create
 from tests.support.evidence import case, measured_proposal
-from tests.support.forms import submit
+from tests.support.forms import submit, words
 
 T = "/t/acme"
 TEXTS = [f"Send order {number} to the warehouse." for number in (1, 2, 3)]
 EUROS = "Quote prices in euros."
 
 
-@pytest.fixture
-def browser(desk):
-    return desk.browser()
-
-
-def words(response):
-    return " ".join(unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
+def words_apart(response):
+    """With a space at each tag, so that cells do not run together."""
+    return words(response.text.replace("<", " <"))
 
 
 def address(op):
@@ -66,7 +60,7 @@ def test_the_result_comes_first_then_what_broke_then_the_diff(desk, browser):
         f"general new section {TEXTS[0]} 1 · Add · helps · without it 12 go wrong",
         "Accept all 3",
     )
-    assert re.search(".*".join(map(re.escape, in_order)), words(page)), words(page)
+    assert re.search(".*".join(map(re.escape, in_order)), words_apart(page))
     assert re.findall(r'<details class="cases"( open)?>', page.text) == [" open", ""]
     assert "no longer appl" not in page.text
 
@@ -88,7 +82,7 @@ def test_the_diff_puts_each_change_in_its_place_and_folds_the_rest(desk, browser
 
     def diff():
         return (
-            words(browser.get(address(ops[0])))
+            words_apart(browser.get(address(ops[0])))
             .replace("Keep shelf ", "")
             .replace(" tidy and dry.", "")
         )
@@ -139,7 +133,7 @@ def test_what_would_stop_accept_all_is_flagged_before_the_click(desk, browser):
 
     for said in ("Stale:", f"about bullet {second.id} too", "says the same", f"{twin.id} already"):
         assert said in page.text
-    assert "reject number 1 , number 3 , number 5 , number 6 first" in words(page)
+    assert "reject number 1, number 3, number 5, number 6 first" in words(page)
     assert "disabled>Accept all" in page.text
 
 
@@ -174,9 +168,7 @@ def test_whoever_cannot_accept_all_is_told_why(desk):
         ),
         (lambda desk, op: desk.add(EUROS), "apply. The playbook has had 1 other change"),
         (
-            lambda desk, op: program_set(
-                actor=desk.operator, playbook=desk.playbook, instruction="New.", student="builtin"
-            ),
+            lambda desk, op: desk.set_program(instruction="New.", student="builtin"),
             "apply. The program's student",
         ),
     ],
@@ -221,7 +213,7 @@ def test_an_op_says_what_is_lost_without_it(desk, browser):
     checks = [EarlierCheck(dataset="parcels", verdict="weak", fixed=2, p_value=0.25)]
     ops = measured_proposal(desk, TEXTS, cases=[case("wet box")], earlier_checks=checks)
 
-    page = words(browser.get(f"{T}/ops/{ops[0].pk}/"))
+    page = words_apart(browser.get(f"{T}/ops/{ops[0].pk}/"))
 
     for said in (
         "Without this, 12 examples go wrong and none right; 3 of the 12 were unseen.",

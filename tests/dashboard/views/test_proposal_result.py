@@ -1,19 +1,16 @@
 """The sentence that says what a proposal does as a whole."""
 
-from html import unescape
-
 import pytest
 from django.template.loader import render_to_string
-from django.utils.html import strip_tags
 
 from playbooks.domain.evidence import Assumptions, Verdict
-from playbooks.domain.text import one_line
 from tests.support.evidence import whole_evidence
+from tests.support.forms import words
 
 
 def sentence(count=14, **measured):
     context = {"evidence": whole_evidence(**measured), "count": count}
-    return one_line(unescape(strip_tags(render_to_string("shared/_proposal_result.html", context))))
+    return words(render_to_string("shared/_proposal_result.html", context))
 
 
 def test_a_verified_gain_is_one_sentence_and_its_verdict():

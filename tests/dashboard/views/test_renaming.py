@@ -5,7 +5,6 @@ from playbooks.jobs.lifecycle import job_cancel
 from playbooks.jobs.runner import job_run
 from playbooks.jobs.tidy_schedules import tidy_schedule_set
 from playbooks.models import Connection, Dataset, Job, Run, TidySchedule
-from playbooks.programs.programs import program_set
 from playbooks.traffic.live_examples import example_from_live
 from tests.support.confirming import confirm
 from tests.support.live import fail
@@ -74,7 +73,7 @@ def test_a_connection_is_deleted_only_once_nothing_uses_it(desk, model_server):
     job, api, browser = desk.start(desk.dataset(), "evaluate"), desk.api(), desk.browser()
     assert "in the program of support" in browser.get("/t/acme/connections/local/rename/").text
     builtin = {"instruction": "", "student": "builtin", "teacher": "builtin"}
-    program_set(actor=desk.operator, playbook=desk.playbook, **builtin)
+    desk.set_program(**builtin)
     assert f"in use by job {job.pk}" in api.send("DELETE", "/connections/local").text
     job_cancel(actor=desk.operator, job=job)
     desk.new_playbook("undecided")

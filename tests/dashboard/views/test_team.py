@@ -4,26 +4,17 @@ from datetime import timedelta
 import pytest
 from django.test import Client
 from django.utils import timezone
-from django.utils.html import strip_tags
 
 from playbooks.accounts import members, passwords, teams
 from playbooks.domain.roles import Role
 from playbooks.models import Invitation, Membership, PasswordLink, User
 from tests.support.confirming import post_confirmed
 from tests.support.desk import PASSWORD, Desk
+from tests.support.forms import words
 
 T = "/t/acme"
 ACCOUNT = {"username": "ada", "password": "a fine password", "again": "a fine password"}
 NEW = dict.fromkeys(("password", "again"), "a newer password")
-
-
-@pytest.fixture
-def admin(desk):
-    return desk.browser("admin")
-
-
-def text_of(page):
-    return " ".join(strip_tags(page.text).split())
 
 
 def link_on(redirect):
@@ -83,7 +74,7 @@ def test_a_reset_ends_the_password_and_sessions_and_its_link_works_once(desk, ad
     assert guest.post(link, NEW, follow=True).redirect_chain[-1][0] == f"{T}/"
     assert Client().post(link, dict.fromkeys(NEW, "yet another one")).status_code == 404
     assert desk.member("editor").user.check_password(NEW["password"])
-    assert "used the password link of acme-editor" in text_of(admin.get(f"{T}/audit/"))
+    assert "used the password link of acme-editor" in words(admin.get(f"{T}/audit/"))
 
 
 def revoke_it(desk, admin):
