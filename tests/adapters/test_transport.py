@@ -81,7 +81,6 @@ def test_the_operators_proxy_is_used_unless_the_host_is_exempt(model_server, mon
 @pytest.mark.parametrize("connect", [chat, agent])
 @pytest.mark.parametrize("start", [b"Slow: ", b"Content-Length: 999\r\n\r\n"])
 def test_the_timeout_bounds_a_whole_call_to_a_server_that_drips(connect, start):
-
     with Receiver() as server:
         server.script = lambda handler: drip(handler.wfile, start)
         with pytest.raises(ModelUnavailable, match=r"no answer in 0\.2 seconds"):

@@ -30,7 +30,6 @@ def read(server, **options):
 
 @pytest.mark.parametrize("start", [b"Slow: ", b"Content-Length: 999\r\n\r\n"])
 def test_the_timeout_bounds_a_whole_request_to_a_server_that_drips(server, start):
-
     server.script = lambda out: drip(out, start)
     with pytest.raises(Unavailable, match="Timeout"):
         read(server, timeout=0.3)

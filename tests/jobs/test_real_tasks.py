@@ -86,10 +86,9 @@ def test_a_few_spoilt_answers_are_scored_as_the_app_would_get_them_and_reported(
     desk.connect(model_server)
     job = desk.run(desk.dataset(), "evaluate")
     assert sum(score.points for _, score in job.result.before) == parcels.SIZES["hello"] - 2
-    assert "The model refused to answer. That happened in 4 student calls" in words(
-        desk.job_page(job)
-    )
-    assert "context window. That happened in 4 student calls" in words(desk.job_page(job))
+    said = words(desk.job_page(job))
+    assert "The model refused to answer. That happened in 4 student calls" in said
+    assert "context window. That happened in 4 student calls" in said
 
 
 def play_order_agent(request):

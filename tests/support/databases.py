@@ -75,5 +75,7 @@ def all_rows():
     return rows
 
 
-def tables_with(text):
-    return {table for table, rows in all_rows().items() if text.lower() in rows.lower()}
+def tables_with(*texts):
+    """The tables that hold any of the texts, in any case."""
+    lowered = {table: rows.lower() for table, rows in all_rows().items()}
+    return {table for table, rows in lowered.items() if any(text.lower() in rows for text in texts)}

@@ -9,6 +9,8 @@ from urllib.parse import urljoin, urlsplit
 from django.urls import resolve
 from django.utils.html import strip_tags
 
+from playbooks.domain.text import one_line
+
 
 @dataclass
 class PageForm:
@@ -97,4 +99,4 @@ def submit(client, page, route, /, **typed):
 
 def words(page):
     """Return the text that a response or a piece of HTML shows, on one line."""
-    return " ".join(unescape(strip_tags(getattr(page, "text", page))).split())
+    return one_line(unescape(strip_tags(getattr(page, "text", page))))

@@ -18,7 +18,7 @@ from dashboard.celery import app
 from playbooks import models
 from playbooks.db import fetch
 from playbooks.jobs.runner import job_run
-from tests.support.databases import tables_with
+from tests.support.databases import all_rows, tables_with
 from tests.support.desk import PASSWORD
 from tests.support.launched import ROOT
 
@@ -160,12 +160,13 @@ def test_an_erasure_reaches_what_the_release_stored(stored, monkeypatch):
     case = models.Operation.objects.get(pk=stored["fresh"]).evidence.cases[0]
     assert case.input.startswith("wet parcel")
     renamed = (models.ClientTask, models.ModelCall, models.PromptPart)
-    assert tables_with("wet") >= {model._meta.db_table for model in renamed}
+    holding = {table for table, rows in all_rows().items() if "wet" in rows}
+    assert holding >= {model._meta.db_table for model in renamed}
 
     monkeypatch.setattr("sys.stdin", io.StringIO("wet"))
     call_command("erase", "acme", "--yes", stdout=io.StringIO())
 
-    assert tables_with("wet parcel") | tables_with("'wet'") | tables_with(case.key) == set()
+    assert tables_with("wet parcel", "'wet'", case.key) == set()
     assert_pages_open(f"ops/{stored['fresh']}/", f"jobs/{stored['by_client']}/")
     call_command("verify_audit")
 

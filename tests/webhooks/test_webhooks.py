@@ -204,7 +204,6 @@ def test_the_answer_decides_what_follows(
 
 
 def test_a_receiver_that_drips_hangs_up_or_is_down_is_a_failure_in_words(receiver, monkeypatch):
-
     receiver.script = lambda handler: None
     assert "hung up" in adapter.post(receiver.url, {}, b"{}").error
     with socket.socket() as ours:

@@ -60,7 +60,8 @@ def test_the_result_comes_first_then_what_broke_then_the_diff(desk, browser):
         f"general new section {TEXTS[0]} 1 · Add · helps · without it 12 go wrong",
         "Accept all 3",
     )
-    assert re.search(".*".join(map(re.escape, in_order)), words_apart(page))
+    shown = words_apart(page)
+    assert re.search(".*".join(map(re.escape, in_order)), shown), shown
     assert re.findall(r'<details class="cases"( open)?>', page.text) == [" open", ""]
     assert "no longer appl" not in page.text
 
